@@ -1,0 +1,22 @@
+"""Who is asked, and what asking cost."""
+
+from typing import Literal
+
+from .base import Value
+
+Role = Literal["review", "fix"]
+Failure = Literal["missing", "exit", "timeout", "api", "quota", "cut_off", "too_large"]
+
+
+class Agent(Value):
+    cli: str
+    model: str | None = None
+    command: tuple[str, ...] = ()
+
+
+class Usage(Value):
+    """None is unknown, which is not the same as free."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
