@@ -1,0 +1,33 @@
+"""One way to ask any agent."""
+
+from pathlib import Path
+
+from ....events.agents import Agent
+from ..contract import Answer, Request
+from . import command
+from .base import Diagnosis, Driver
+
+__all__ = ["DRIVERS", "Diagnosis", "ask", "diagnose", "missing"]
+
+DRIVERS: dict[str, Driver] = {"command": command}
+
+
+def ask(request: Request) -> Answer:
+    """Whatever the agent does wrong comes back as a failure, never as an exception."""
+    if problem := missing(request.agent, request.root):
+        return Answer(failure="missing", detail=problem)
+    return DRIVERS[request.agent.cli].ask(request)
+
+
+def missing(agent: Agent, root: Path) -> str | None:
+    """Why this agent cannot be started, and the way out. Runs nothing."""
+    if agent.cli not in DRIVERS:
+        return f'There is no driver for {agent.cli!r}. Set "cli" to one of: {", ".join(sorted(DRIVERS))}.'
+    return DRIVERS[agent.cli].missing(agent, root)
+
+
+def diagnose(agent: Agent, root: Path) -> Diagnosis:
+    """Whether relook can work with the installed program. Calls no model."""
+    if problem := missing(agent, root):
+        return Diagnosis(False, problem)
+    return DRIVERS[agent.cli].diagnose(agent, root)

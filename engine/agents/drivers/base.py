@@ -1,0 +1,89 @@
+"""What a driver is, and what all those that run a program share."""
+
+import os
+import re
+import shutil
+import signal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from ....events.agents import Agent, Failure
+from ..contract import Answer, Request
+from ..process import MAX_OUTPUT, Finished, run_process
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    ok: bool
+    detail: str
+
+
+class Driver(Protocol):
+    """A driver is a module with these three functions."""
+
+    def ask(self, request: Request) -> Answer: ...
+
+    def missing(self, agent: Agent, root: Path) -> str | None: ...
+
+    def diagnose(self, agent: Agent, root: Path) -> Diagnosis: ...
+
+
+def locate(program: str, root: Path) -> str | None:
+    """A path is taken from the project's root, and a bare name from PATH."""
+    if "\0" in program:
+        return None
+    found = shutil.which(str(root.absolute() / program) if os.sep in program else program)
+    return found and str(Path(found).absolute())
+
+
+def call(argv: Sequence[str], request: Request, env: Mapping[str, str]) -> Finished:
+    return run_process(
+        [locate(argv[0], request.root) or argv[0], *argv[1:]],
+        cwd=request.root,
+        env={**request.env, **env},
+        stdin=request.prompt.encode(errors="replace"),
+        idle_timeout=request.idle_timeout,
+        max_timeout=request.max_timeout,
+        cancel=request.cancel,
+    )
+
+
+def process_failure(program: str, finished: Finished, request: Request) -> tuple[Failure, str] | None:
+    """Why the process failed, whatever it printed on stdout."""
+    said = tail(finished.stderr.decode(errors="replace"))
+    ending = f": {said}" if said else "."
+    match finished.ended:
+        case "missing":
+            return "missing", f"{program} could not be started{ending}"
+        case "idle":
+            return "timeout", f"{program} printed nothing for {request.idle_timeout:g} s and was stopped{ending}"
+        case "timeout":
+            return "timeout", f"{program} was still running after {request.max_timeout:g} s and was stopped{ending}"
+        case "cancelled":
+            return "exit", f"{program} was cancelled."
+        case "too_large":
+            return "too_large", f"{program} printed more than {MAX_OUTPUT >> 20} MB and was stopped."
+        case "exited" if finished.returncode < 0:
+            return "exit", f"{program} was killed by {_signal_name(-finished.returncode)}{ending}"
+        case "exited" if finished.returncode:
+            return "exit", f"{program} exited with status {finished.returncode}{ending}"
+        case "exited":
+            return None
+
+
+def tail(text: str, limit: int = 500) -> str:
+    """The end of a program's complaint, as one printable line."""
+    end = text.strip()[-4 * limit :]
+    line = " ".join("".join(char if char.isprintable() else " " for char in _COLOUR.sub("", end)).split())
+    return line if len(line) <= limit else "…" + line[-limit:]
+
+
+def _signal_name(number: int) -> str:
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return f"signal {number}"
