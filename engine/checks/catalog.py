@@ -1,0 +1,135 @@
+"""The built-in checks, and the personas that run them."""
+
+import pkgutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...events.replies import SEVERITIES, Report
+from .findings import CheckError, Finding, Outcome, to_reports
+from .source import read_source
+
+__all__ = ["CHECKS", "Check", "CheckError", "Inspection", "inspect"]
+
+REVIEW_TYPES = ("planreview", "tasksreview", "architecturereview", "qualityreview", "phasereview")
+PYTHON = (".py", ".pyi", ".pyw")
+MARKDOWN = (".md", ".markdown")
+ANY_TEXT = ("",)
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    # "module:function", imported on first use.
+    function: str
+    suffixes: tuple[str, ...]
+    # The role that runs it in each of REVIEW_TYPES. A check that can raise a C or H needs light roles.
+    roles: tuple[str, str, str, str, str]
+    # What a person should do about a finding that the fixer cannot remove.
+    advice: str
+    ruff_fixes: bool = False
+
+    @property
+    def personas(self) -> set[str]:
+        return {f"{review_type}-{role}" for review_type, role in zip(REVIEW_TYPES, self.roles, strict=True)}
+
+    def run(self, root: Path, paths: Sequence[str]) -> Outcome:
+        suitable = [path for path in paths if path.lower().endswith(self.suffixes)]
+        if not suitable:
+            return Outcome([], 0)
+        function: Callable[[Path, Sequence[str]], Outcome] = pkgutil.resolve_name(f"{__package__}.{self.function}")
+        outcome = function(root, suitable)
+        return Outcome(_without_secrets(root, outcome.findings), outcome.examined)
+
+
+CHECKS = (
+    Check(
+        "defects",
+        "python:check_defects",
+        PYTHON,
+        ("critical", "senior", "architect", "qa", "qa"),
+        "Correct the code by hand or, if it is right, end the line with `# noqa: {rule}`.",
+        ruff_fixes=True,
+    ),
+    Check(
+        "secrets",
+        "secrets:check_secrets",
+        ANY_TEXT,
+        ("critical", "senior", "security", "security", "qa"),
+        "Revoke the credential and read its replacement from the environment. "
+        "If it is made up, add the comment `pragma: allowlist secret` to its line.",
+    ),
+    Check(
+        "links",
+        "links:check_links",
+        MARKDOWN,
+        ("pm", "techlead", "architect", "qa", "docs"),
+        "Create the missing file, or correct or remove the link.",
+    ),
+    Check(
+        "placeholders",
+        "placeholders:check_placeholders",
+        MARKDOWN,
+        ("pm", "techlead", "architect", "qa", "docs"),
+        "Replace the placeholder with the answer, or put it in backticks if the text only mentions it.",
+    ),
+    Check(
+        "task-ids",
+        "task_ids:check_task_ids",
+        MARKDOWN,
+        ("pm", "techlead", "architect", "qa", "docs"),
+        "Give each task an ID of its own, and make it depend only on listed tasks that can finish before it.",
+    ),
+    Check(
+        "lint",
+        "python:check_lint",
+        PYTHON,
+        ("value", "devops", "sre", "code", "regression"),
+        "Change the code by hand or, if it is right, end the line with `# noqa: {rule}`.",
+        ruff_fixes=True,
+    ),
+    Check(
+        "complexity",
+        "python:check_complexity",
+        PYTHON,
+        ("risk", "junior", "performance", "testdesign", "regression"),
+        "Split the function into smaller ones, or end its `def` line with `# noqa: C901`.",
+    ),
+    Check(
+        "anchors",
+        "links:check_anchors",
+        MARKDOWN,
+        ("value", "junior", "sre", "code", "ux"),
+        "Point the link at a heading that exists.",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Inspection:
+    reports: list[Report]
+    # For each check that the persona runs, the number of files it looked at. Zero proves nothing.
+    examined: dict[str, int]
+
+
+def inspect(persona: str, root: Path, paths: Sequence[str]) -> Inspection:
+    """Run the persona's checks, or all of them for an unknown persona. Raises CheckError if one cannot run."""
+    checks = [check for check in CHECKS if persona in check.personas] or CHECKS
+    outcomes = {check.name: check.run(root, sorted(set(paths))) for check in checks}
+    reports = [report for name, outcome in outcomes.items() for report in to_reports(name, outcome.findings)]
+    reports.sort(key=lambda report: SEVERITIES.index(report.severity))
+    return Inspection(reports, {name: outcome.examined for name, outcome in outcomes.items()})
+
+
+def _without_secrets(root: Path, findings: Sequence[Finding]) -> list[Finding]:
+    """Any check may quote a line that holds a credential, which must reach neither a description nor a key."""
+    from .secrets import find_secrets, mask
+
+    known = {
+        path: [secret.value for secret in find_secrets(path, read_source(root, path).text)]
+        for path in {finding.path for finding in findings}
+    }
+    return [
+        replace(each, message=mask(each.message, known[each.path]), subject=mask(each.subject, known[each.path]))
+        for each in findings
+    ]

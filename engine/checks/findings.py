@@ -1,0 +1,92 @@
+"""What a check finds, and how findings become reports."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from ...events.replies import SEVERITIES, Report, Severity
+
+FOLD_ABOVE = 3
+
+
+class CheckError(Exception):
+    """A check could not do its work, so nothing is known about the files."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: Severity
+    path: str
+    line: int
+    message: str
+    # The offending symbol or text. It identifies the finding when its line moves.
+    subject: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    findings: list[Finding]
+    examined: int
+
+
+def to_reports(check: str, findings: Iterable[Finding]) -> list[Report]:
+    """One report for each finding, except that many advisory ones of one rule in one file share a report."""
+    reports: list[Report] = []
+    for group in _by_file_and_rule(findings):
+        advisory = [finding for finding in group if finding.severity in ("M", "L")]
+        folded = len(advisory) > FOLD_ABOVE
+        for finding, key in _keyed(check, group):
+            if not folded or finding.severity in ("C", "H"):
+                reports.append(_report(finding, finding.severity, finding.message, key))
+        if folded:
+            reports.append(_fold(check, advisory))
+    return reports
+
+
+def live_keys(check: str, findings: Iterable[Finding]) -> set[str]:
+    """Every key that these findings could have been reported under, alone or folded."""
+    keys: set[str] = set()
+    for group in _by_file_and_rule(findings):
+        keys.add(_key(check, group[0]))
+        keys.update(key for _, key in _keyed(check, group))
+    return keys
+
+
+def check_and_rule(key: str) -> tuple[str, str]:
+    check, _, rest = key.partition(":")
+    return check, rest.partition(":")[0]
+
+
+def _by_file_and_rule(findings: Iterable[Finding]) -> Iterable[list[Finding]]:
+    groups: defaultdict[tuple[str, str], list[Finding]] = defaultdict(list)
+    for finding in sorted(findings, key=lambda finding: (finding.path, finding.line)):
+        groups[finding.path, finding.rule].append(finding)
+    return groups.values()
+
+
+def _keyed(check: str, group: Sequence[Finding]) -> Iterator[tuple[Finding, str]]:
+    seen: Counter[str] = Counter()
+    for finding in group:
+        subject = " ".join(finding.subject.split())
+        seen[subject] += 1
+        yield finding, _key(check, finding, subject, str(seen[subject]))
+
+
+def _key(check: str, finding: Finding, *details: str) -> str:
+    identity = "\0".join((finding.path, *details)).encode(errors="backslashreplace")
+    return f"{check}:{finding.rule}:{hashlib.sha256(identity).hexdigest()[:16]}"
+
+
+def _fold(check: str, group: Sequence[Finding]) -> Report:
+    first, *others = group
+    lines = [str(line) for line in dict.fromkeys(finding.line for finding in others)]
+    listed = ", ".join(lines[:5]) + (", ..." if len(lines) > 5 else "")
+    message = f"{first.message}; {len(others)} more like it in this file (lines {listed})"
+    severity = SEVERITIES[min(SEVERITIES.index(finding.severity) for finding in group)]
+    return _report(first, severity, message, _key(check, first))
+
+
+def _report(finding: Finding, severity: Severity, description: str, key: str) -> Report:
+    return Report(severity=severity, description=description, location=f"{finding.path}:{finding.line}", key=key)

@@ -1,0 +1,95 @@
+"""Relative links and anchors in Markdown. Nothing here uses the network."""
+
+import os
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from urllib.parse import unquote
+
+from .findings import Finding, Outcome
+from .markdown import Block, is_template, read_blocks
+
+_MARKDOWN = (".md", ".markdown")
+# A missing document or picture is a hole in the text. Any other file may be one that a plan is about to create.
+_PART_OF_THE_TEXT = (*_MARKDOWN, ".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
+# A scheme, a site-absolute path, a bundler's alias or a template's slot.
+_NOT_RELATIVE = re.compile(r"^(?:[a-z][a-z0-9+.-]*:|[/~@]|www\.)|[{}<>$*\\]|\.\.\.|path/to/", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Link:
+    line: int
+    written: str
+    # From the root.
+    target: str
+    anchor: str
+
+
+def check_links(root: Path, paths: Sequence[str]) -> Outcome:
+    findings: list[Finding] = []
+    for path in paths:
+        for link in _relative_links(path, read_blocks(root, path)):
+            if not _resolves(root, link.target):
+                severity = "H" if link.target.lower().endswith(_PART_OF_THE_TEXT) else "M"
+                message = f"Broken link to `{link.written}`: {link.target} does not exist"
+                findings.append(Finding("missing-file", severity, path, link.line, message, link.written))
+    return Outcome(findings, len(paths))
+
+
+def check_anchors(root: Path, paths: Sequence[str]) -> Outcome:
+    @cache
+    def anchors_of(path: str) -> set[str]:
+        return _anchors(read_blocks(root, path))
+
+    findings: list[Finding] = []
+    for path in paths:
+        for link in _relative_links(path, read_blocks(root, path)):
+            checkable = link.target.lower().endswith(_MARKDOWN) and os.path.isfile(root / link.target)  # noqa: PTH113
+            if not checkable or re.fullmatch(r"|top|L\d+(?:-L\d+)?", link.anchor):
+                continue
+            if _loosely(link.anchor.removeprefix("user-content-")) not in anchors_of(link.target):
+                message = f"Broken link to `{link.written}`: {link.target} has no such heading"
+                findings.append(Finding("missing-anchor", "M", path, link.line, message, link.written))
+    return Outcome(findings, len(paths))
+
+
+def _relative_links(path: str, blocks: Sequence[Block]) -> Iterator[_Link]:
+    if is_template(path):
+        return
+    for line in (line for block in blocks for line in block.lines if not line.silenced):
+        for href in line.links:
+            address, _, anchor = href.partition("#")
+            # Editors and agents write `file.md:12` for a line of a file.
+            file = re.sub(r"(?::\d+(?:-\d+)?){1,2}$", "", unquote(address.partition("?")[0]))
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(path), file)) if file else path
+            # Beyond the root lie a forge's own pages (../../issues) and other repositories.
+            if not _NOT_RELATIVE.search(file) and target.split("/")[0] != "..":
+                yield _Link(line.number, unquote(href), target, unquote(anchor))
+
+
+def _resolves(root: Path, target: str) -> bool:
+    """Site generators serve page.md as `page` or `page.html`."""
+    page = target.removesuffix(".html")
+    # Unlike Path.exists, this is False for a name that is too long.
+    return any(os.path.exists(root / name) for name in (target, f"{page}.md", f"{page}.mdx", f"{page}.rst"))  # noqa: PTH110
+
+
+def _anchors(blocks: Sequence[Block]) -> set[str]:
+    anchors = {_loosely(name) for block in blocks for name in block.html_ids}
+    seen: Counter[str] = Counter()
+    for block in blocks:
+        anchors.update(_loosely(name) for name in re.findall(r"\{:? ?#([\w.:-]+)", block.text))
+        if block.kind == "heading":
+            slug = _loosely(block.text)
+            anchors.add(f"{slug}{seen[slug] or ''}")
+            seen[slug] += 1
+    return anchors
+
+
+def _loosely(anchor: str) -> str:
+    """Renderers disagree on punctuation and spaces in anchors, so only letters and digits are compared."""
+    return "".join(filter(str.isalnum, anchor.casefold()))

@@ -1,0 +1,129 @@
+"""Runs the ruff that is installed beside relook. It never writes in the project."""
+
+import json
+import os
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .findings import CheckError
+from .ruff_config import RuffConfig, group_by_config
+from .source import Source, read_source
+
+SYNTAX_ERROR = "invalid-syntax"
+_UNREADABLE = "E902"
+_TIMEOUT_SECONDS = 300
+# Windows allows 32,767 characters in a command line.
+_BATCH_CHARACTERS = 24_000
+_REPORT_ONLY = ("--no-fix", "--no-fix-only", "--output-format=json")
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    code: str
+    message: str
+    # Both are (line, column), counted from 1.
+    start: tuple[int, int]
+    end: tuple[int, int]
+
+
+def diagnose(
+    root: Path, paths: Sequence[str], options: Sequence[str], unconfigured: Sequence[str] = ()
+) -> Iterator[tuple[Source, list[Diagnostic]]]:
+    """Each file that the project does not exclude, with its diagnostics.
+
+    The options in `unconfigured` are added for files that no ruff config covers.
+    """
+    root = root.resolve()
+    for config, group in group_by_config(root, paths).items():
+        arguments = [*_base_options(config), *_REPORT_ONLY, *options, *(() if config else unconfigured)]
+        for batch in _batches(group):
+            included = _included(root, config, batch) if config else batch
+            sources = [read_source(root, path) for path in included]
+            # ruff reads only UTF-8 from disk, so the other files go through its standard input.
+            on_disk = [f"./{source.path}" for source in sources if source.encoding == "utf-8"]
+            found = _parse(_run(root, [*arguments, *on_disk]), config) if on_disk else {}
+            for source in sources:
+                if source.encoding != "utf-8":
+                    found |= _parse(_run(root, arguments, source), config)
+                yield source, found.get(root / source.path, [])
+
+
+def safely_fixed(root: Path, source: Source, rules: Sequence[str]) -> str:
+    """The source's text after ruff's safe fixes for these rules."""
+    root = root.resolve()
+    [config] = group_by_config(root, [source.path])
+    options = [*_base_options(config), "--fix-only", "--no-unsafe-fixes", f"--select={','.join(rules)}"]
+    fixed = _run(root, options, source).decode()
+    # ruff prints nothing for a file that it skips.
+    return fixed or source.text
+
+
+def _base_options(config: RuffConfig | None) -> list[str]:
+    if config is None:
+        # The newest grammar and builtins, so that modern code is not taken for a mistake.
+        return ["--isolated", "--target-version=py314"]
+    # The project pins its own ruff, not relook's.
+    return ["--config", 'required-version=">=0"']
+
+
+def _included(root: Path, config: RuffConfig, paths: Sequence[str]) -> list[str]:
+    options = [*_base_options(config), "--show-files", "--force-exclude"]
+    if not config.sets_exclude:
+        options += ["--config", "exclude=[]"]
+    # A listing has one path a line, so a name with a line break is looked up as a whole.
+    listing = "\n" + _run(root, [*options, *(f"./{path}" for path in paths)]).decode().replace("\r\n", "\n")
+    return [path for path in paths if f"\n{root / path}\n" in listing]
+
+
+def _batches(paths: Sequence[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for path in paths:
+        if size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+        batch.append(path)
+        size += len(path) + 5
+    yield batch
+
+
+def _run(root: Path, arguments: Sequence[str], piped: Source | None = None) -> bytes:
+    from ruff.__main__ import find_ruff_bin  # pyright: ignore[reportMissingTypeStubs, reportPrivateImportUsage]
+
+    if piped:
+        arguments = [*arguments, "--no-force-exclude", f"--stdin-filename={root / piped.path}", "-"]
+    try:
+        done = subprocess.run(
+            [find_ruff_bin(), "check", "--no-cache", "--exit-zero", *arguments],
+            cwd=root,
+            # RUFF_OUTPUT_FILE, for one, would send the results elsewhere.
+            env={name: value for name, value in os.environ.items() if not name.startswith("RUFF_")} | {"NO_COLOR": "1"},
+            input=piped.text.encode() if piped else b"",
+            capture_output=True,
+            timeout=_TIMEOUT_SECONDS,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise CheckError(f"ruff did not finish in {_TIMEOUT_SECONDS} seconds. Review fewer files at once.") from error
+    except OSError as error:
+        raise CheckError(f"Cannot run ruff: {error}. Reinstall it with `pip install ruff`.") from error
+    if done.returncode != 0:
+        cause = " ".join(done.stderr.decode(errors="replace").split())[:600]
+        raise CheckError(f"ruff stopped with exit code {done.returncode}; check the project's ruff settings. {cause}")
+    return done.stdout
+
+
+def _parse(output: bytes, config: RuffConfig | None) -> dict[Path, list[Diagnostic]]:
+    found: dict[Path, list[Diagnostic]] = {}
+    try:
+        for entry in json.loads(output):
+            code = entry["code"] or SYNTAX_ERROR
+            if code in (_UNREADABLE, "panic"):
+                raise CheckError(f"ruff could not check {entry['filename']}: {entry['message']}")
+            if not (config and config.ignores(code, entry.get("name", ""))):
+                start, end = ((entry[side]["row"], entry[side]["column"]) for side in ("location", "end_location"))
+                found.setdefault(Path(entry["filename"]), []).append(Diagnostic(code, entry["message"], start, end))
+    except (ValueError, KeyError, TypeError) as error:
+        raise CheckError("ruff's output could not be read. Reinstall it with `pip install ruff`.") from error
+    return found

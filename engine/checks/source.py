@@ -1,0 +1,59 @@
+"""A file's text, with what it takes to write it back in the same encoding."""
+
+import codecs
+import io
+import re
+import tokenize
+from dataclasses import dataclass
+from pathlib import Path
+
+from .findings import CheckError
+
+# UTF-32 comes first because its little-endian mark starts with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str
+    text: str
+    encoding: str
+    mark: bytes = b""
+
+    def encode(self, text: str) -> bytes:
+        return self.mark + text.encode(self.encoding)
+
+
+def read_source(root: Path, path: str) -> Source:
+    try:
+        data = (root / path).read_bytes()
+    except OSError as error:
+        raise CheckError(f"Cannot read {path}: {error.strerror}. Make it readable or leave it out.") from error
+    mark, marked = next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", "utf-8"))
+    for encoding in (marked, declared_encoding(data)):
+        try:
+            return Source(path, data[len(mark) :].decode(encoding), encoding, mark)
+        except (UnicodeError, LookupError):
+            continue
+    return Source(path, data.decode("latin-1"), "latin-1")
+
+
+def declared_encoding(data: bytes) -> str:
+    """The encoding in which Python would read these bytes."""
+    # Without the replacement, a non-ASCII byte on the first two lines hides the declaration.
+    head = data[:1000].decode("ascii", "replace").encode()
+    try:
+        return tokenize.detect_encoding(io.BytesIO(head).readline)[0]
+    except SyntaxError:
+        return "utf-8"
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as editors number them: unlike str.splitlines, a form feed or U+2028 ends none."""
+    return re.split(r"\r\n|\r|\n", text)

@@ -1,0 +1,181 @@
+"""Task lists: IDs given twice, dependencies on tasks that are not there, and cycles."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path, PurePosixPath
+
+from .findings import Finding, Outcome
+from .markdown import Block, Line, is_template, read_blocks
+
+_ID = r"(?:T-?|TASK[-_ ]?|Task[- ])\d{1,6}(?:\.\d{1,3})*[a-z]?(?![\w]|-(?!T)\w)"
+_MENTIONED = re.compile(rf"(?<![\w-]){_ID}|(?<=\d-){_ID}")
+_LEADING = re.compile(rf"(?P<box>\[[ xX~/-]\] )?(?:\[P\] )?\[?(?P<id>{_ID})\]?(?P<rest>.*)")
+_NUMBERED = re.compile(r"\[[ xX~/-]\]\*? (?P<id>\d{1,3}(?:\.\d{1,3})+|\d{1,3}(?=\.))\.? ")
+_LIST = rf"(?P<ids>\[?{_ID}(?:(?:[ ,&+/、~–\[\]-]|and|through|to){{1,8}}{_ID})*)"
+_WAITS = re.compile(
+    rf"(?i:\b(?:depends(?: on)?|depends_on|dependenc(?:y|ies)|deps?|blocked by|requires|prerequisites?)|依存|\(after"
+    rf"|, after)[:：]? ?{_LIST}"
+)
+_BLOCKS = re.compile(rf"(?i:\bblocks):? {_LIST}")
+_NEGATED = re.compile(r"(?:\bnot|\bno longer|n't|\bnever|\bno) $", re.IGNORECASE)
+_WAITS_COLUMN = re.compile(r"depend|deps|blocked by|requires|prereq|after|依存", re.IGNORECASE)
+# What follows the ID when a line is about several tasks, or about the order of one.
+_NOT_A_TITLE = re.compile(rf"\W*$|\W*(?:and |to |through )?{_ID}|\W*(?:depends|blocks|requires|must|before|after)\b")
+
+
+@dataclass
+class _TaskList:
+    # Each definition is (block kind, line, ID as written).
+    definitions: dict[str, list[tuple[str, Line, str]]] = field(default_factory=dict[str, list[tuple[str, Line, str]]])
+    # Each is (the task that waits, the task it waits for, line), with IDs as written.
+    waits: list[tuple[str, str, Line]] = field(default_factory=list[tuple[str, str, Line]])
+    # The IDs that start a line of any form, and so may be tasks.
+    listed: set[str] = field(default_factory=set[str])
+
+    def define(self, form: str, line: Line, written: str) -> None:
+        self.definitions.setdefault(_normal(written), []).append((form, line, written))
+
+
+def check_task_ids(root: Path, paths: Sequence[str]) -> Outcome:
+    findings: list[Finding] = []
+    for path in paths:
+        tasks = _read_tasks(read_blocks(root, path))
+        if tasks.definitions and not is_template(path):
+            findings += [*_duplicates(path, tasks), *_unknown(path, tasks), *_cycles(path, tasks)]
+    return Outcome(findings, len(paths))
+
+
+def _normal(written: str) -> str:
+    """T7, T007 and Task 7 are one task."""
+    return re.sub(r"^\D*0*(?=\d)", "", written)
+
+
+def _read_tasks(blocks: Sequence[Block]) -> _TaskList:
+    tasks = _TaskList()
+    # The tasks whose details a block may be, innermost last. Headings rank below zero, so they enclose lists.
+    owners: list[tuple[int, str]] = []
+    columns: dict[int, str] = {}
+    row_task: str | None = None
+    section = 0
+    for block in blocks:
+        if block.quoted or block.kind == "html":
+            continue
+        if block.kind == "header_cell":
+            columns[block.depth] = block.text
+        elif block.kind == "cell":
+            row_task = _read_cell(tasks, block, columns.get(block.depth, ""), row_task if block.depth else None)
+        else:
+            rank = {"heading": block.depth - 7, "item": block.depth}.get(block.kind, block.depth + 1)
+            owners = [owner for owner in owners if owner[0] < rank]
+            section += block.kind == "heading"
+            if task := _read_definition(tasks, block, section, owners):
+                owners.append((rank, task))
+            for line in block.lines:
+                _read_order(tasks, line, owners[-1][1] if owners else None)
+    return tasks
+
+
+def _read_definition(tasks: _TaskList, block: Block, section: int, owners: Sequence[tuple[int, str]]) -> str | None:
+    line = block.lines[0]
+    if block.kind == "item" and (numbered := _NUMBERED.match(line.text)):
+        # Plain numbers may start again under each heading, or under each parent.
+        tasks.define(f"number {section} {owners[-1:]}", line, numbered["id"])
+        return numbered["id"]
+    match = _LEADING.match(line.text)
+    if not match:
+        return None
+    task = match["id"]
+    is_detail = any(_normal(owner) == _normal(task) for _, owner in owners)
+    if not _NOT_A_TITLE.match(match["rest"]) and not is_detail:
+        form = "checkbox" if match["box"] else f"heading {block.depth}" if block.kind == "heading" else "mention"
+        # "Task 1" is a position, and may start again in each phase. "T001" is a name.
+        tasks.define(f"{form} {owners[-1:]} {section}" if " " in task and match["box"] else form, line, task)
+    if match["box"] or block.kind == "heading":
+        tasks.listed.update(map(_normal, _MENTIONED.findall(_WAITS.split(_BLOCKS.split(line.text)[0])[0])))
+    return task
+
+
+def _read_cell(tasks: _TaskList, cell: Block, column: str, row_task: str | None) -> str | None:
+    line = cell.lines[0]
+    if _WAITS_COLUMN.match(column):
+        if row_task:
+            tasks.waits += [(row_task, other, line) for other in _MENTIONED.findall(line.text)]
+    elif row_task is None and cell.depth <= 1 and (match := _LEADING.match(line.text)):
+        tasks.define("row" if column.lower() in ("id", "task id") else "mention", line, match["id"])
+        return match["id"]
+    return row_task
+
+
+def _read_order(tasks: _TaskList, line: Line, owner: str | None) -> None:
+    for pattern in (_WAITS, _BLOCKS):
+        for match in pattern.finditer(line.text):
+            before = line.text[max(0, match.start() - 200) : match.start()]
+            # "T003 depends on T001" names its subject; "(depends on T001)" and "Depends on: T001" take the owner.
+            named = re.search(rf"({_ID})(?: \([^()]*\))?:? (?:is |also )?$", before)
+            implied = re.search(r"(?:^|[(\[,;.|—–-]) ?$", before) or ":" in match[0]
+            subject = named[1] if named else owner if implied else None
+            if subject and not _NEGATED.search(before):
+                for other in _MENTIONED.findall(match["ids"]):
+                    tasks.waits.append((subject, other, line) if pattern is _WAITS else (other, subject, line))
+
+
+def _duplicates(path: str, tasks: _TaskList) -> Iterator[Finding]:
+    for definitions in tasks.definitions.values():
+        first_of: dict[str, Line] = {}
+        for form, line, written in definitions:
+            first = first_of.setdefault(form, line)
+            if first is not line and form != "mention" and not line.silenced:
+                # Headings and tables often come back to a task, and a checklist may repeat one word for word.
+                certain = form.startswith(("checkbox", "number")) and _title(first) != _title(line)
+                certain = certain or (form.startswith("heading") and " " not in written and _is_task_file(path))
+                message = f"Task ID {written} is used twice: it is already taken on line {first.number}"
+                yield Finding("duplicate", "H" if certain else "M", path, line.number, message, written)
+
+
+def _title(line: Line) -> str:
+    return re.sub(r"\[[^\]]{0,20}\]|\W", "", line.text).casefold()
+
+
+def _is_task_file(path: str) -> bool:
+    return "task" in PurePosixPath(path).name.lower()
+
+
+def _unknown(path: str, tasks: _TaskList) -> Iterator[Finding]:
+    # Any other document may list a few tasks and refer to the rest.
+    severity = "H" if _is_task_file(path) else "M"
+    reported: set[tuple[str, int]] = set()
+    for waiting, awaited, line in tasks.waits:
+        for task in (waiting, awaited):
+            known = _normal(task) in tasks.definitions or _normal(task) in tasks.listed
+            if not (known or line.silenced or (task, line.number) in reported):
+                reported.add((task, line.number))
+                message = f"{waiting} depends on {awaited}, but this document has no task {task}"
+                yield Finding("unknown", severity, path, line.number, message, f"{waiting} {awaited} {task}")
+
+
+def _cycles(path: str, tasks: _TaskList) -> Iterator[Finding]:
+    written = {_normal(task): task for wait in tasks.waits for task in wait[:2]}
+    graph: dict[str, dict[str, Line]] = {}
+    for waiting, awaited, line in tasks.waits:
+        if not line.silenced:
+            graph.setdefault(_normal(waiting), {}).setdefault(_normal(awaited), line)
+    while cycle := _find_cycle(graph):
+        line = graph[cycle[0]][cycle[1 % len(cycle)]]
+        chain = " → ".join(written[task] for task in (*cycle, cycle[0]))
+        message = f"Circular task dependency, so none of these can start: {chain}"
+        yield Finding("cycle", "H", path, line.number, message, chain)
+        for task in cycle:
+            del graph[task]
+
+
+def _find_cycle(graph: dict[str, dict[str, Line]]) -> list[str]:
+    """Tasks that each wait for the next, and the last for the first, starting from the lowest ID."""
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        cycle: list[str] = error.args[1][:0:-1]
+        lowest = cycle.index(min(cycle, key=lambda task: (len(task), task)))
+        return cycle[lowest:] + cycle[:lowest]
+    return []
