@@ -4,12 +4,12 @@ from pathlib import Path
 
 from ....events.agents import Agent
 from ..contract import Answer, Request
-from . import command
+from . import claude, command, opencode
 from .base import Diagnosis, Driver
 
 __all__ = ["DRIVERS", "Diagnosis", "ask", "diagnose", "missing"]
 
-DRIVERS: dict[str, Driver] = {"command": command}
+DRIVERS: dict[str, Driver] = {"claude": claude, "command": command, "opencode": opencode}
 
 
 def ask(request: Request) -> Answer:

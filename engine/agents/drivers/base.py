@@ -40,13 +40,13 @@ def locate(program: str, root: Path) -> str | None:
     return found and str(Path(found).absolute())
 
 
-def call(argv: Sequence[str], request: Request, env: Mapping[str, str]) -> Finished:
+def call(argv: Sequence[str], request: Request, env: Mapping[str, str], *, watch_idle: bool = True) -> Finished:
     return run_process(
         [locate(argv[0], request.root) or argv[0], *argv[1:]],
         cwd=request.root,
         env={**request.env, **env},
         stdin=request.prompt.encode(errors="replace"),
-        idle_timeout=request.idle_timeout,
+        idle_timeout=request.idle_timeout if watch_idle else None,
         max_timeout=request.max_timeout,
         cancel=request.cancel,
     )

@@ -1,0 +1,93 @@
+"""Claude Code, in print mode."""
+
+from itertools import takewhile
+from pathlib import Path
+
+from ....events.agents import Agent, Failure, Role, Usage
+from ..contract import Answer, Request
+from .base import Diagnosis, call
+from .cli import CUT_OFF, Program, Reading, api_error
+from .output import Json, events_in, tokens
+
+PROGRAM = Program("claude", "@anthropic-ai/claude-code", "2.1.358", ("--help",))
+
+_ACCESS: dict[Role, tuple[str, ...]] = {
+    "review": ("--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk"),
+    "fix": ("--tools", "Read,Grep,Glob,Edit,Write", "--permission-mode", "acceptEdits"),
+}
+_INPUT_KINDS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_TOKEN_LIMITS = frozenset({"max_tokens", "model_context_window_exceeded"})
+
+
+def ask(request: Request) -> Answer:
+    finished = call(_argv(request.agent, request.role), request, {})
+    return PROGRAM.answer(request, finished, _read(events_in(finished.stdout)))
+
+
+def missing(agent: Agent, root: Path) -> str | None:
+    return PROGRAM.missing(root)
+
+
+def diagnose(agent: Agent, root: Path) -> Diagnosis:
+    return PROGRAM.diagnose(root, _argv(agent, "review"))
+
+
+def _argv(agent: Agent, role: Role) -> list[str]:
+    return [
+        *("claude", "--print", "--no-session-persistence"),
+        # Partial messages keep a long reply from looking idle.
+        *("--output-format", "stream-json", "--verbose", "--include-partial-messages"),
+        # The user's settings hold their sign-in. The project's could run commands, or send the key elsewhere.
+        *("--setting-sources", "user", "--safe-mode", "--strict-mcp-config", "--disable-slash-commands"),
+        *_ACCESS[role],
+        *([f"--model={agent.model}"] if agent.model else []),
+    ]
+
+
+def _read(events: list[Json]) -> Reading:
+    def of_type(kind: str) -> list[Json]:
+        return [event for event in events if event["type"].text == kind]
+
+    result = (of_type("result") or [Json()])[-1]
+    stream = [event["event"] for event in of_type("stream_event")]
+    # It dresses its own error reports as messages of the assistant.
+    messages = [event["message"] for event in of_type("assistant") if not event["error"].text]
+    failed = bool(result["is_error"].value) or result["subtype"].text.startswith("error")
+    return Reading(
+        text=_last_message(messages) or ("" if failed else result["result"].text),
+        complete=isinstance(result["result"].value, str),
+        error=_error(result, stream, failed),
+        usage=_usage(result, stream),
+    )
+
+
+def _last_message(messages: list[Json]) -> str:
+    """A message comes as one event a block, and `result` repeats only the last of them."""
+    parts = (message for message in messages if message["id"] == messages[-1]["id"])
+    return "".join(block["text"].text for part in parts for block in part["content"].members)
+
+
+def _error(result: Json, stream: list[Json], failed: bool) -> tuple[Failure, str] | None:
+    stops = [stop for event in stream if (stop := event["delta"]["stop_reason"].text)]
+    # At the limit it asks the model to go on, then reports success with only what came after.
+    since_tools = takewhile(lambda stop: stop != "tool_use", reversed(stops))
+    if _TOKEN_LIMITS.intersection([result["stop_reason"].text, *since_tools]):
+        return CUT_OFF
+    if not failed:
+        return None
+    reasons = "; ".join(error.text for error in result["errors"].members)
+    return api_error(reasons or result["result"].text or result["subtype"].text, result["api_error_status"].amount)
+
+
+def _usage(result: Json, stream: list[Json]) -> Usage:
+    if result["usage"].members:
+        inputs = outputs = [result["usage"]]
+    else:
+        # It was stopped before its summary.
+        inputs = [event["message"]["usage"] for event in stream]
+        outputs = [event["usage"] for event in stream]
+    return Usage(
+        input_tokens=tokens(usage[kind] for usage in inputs for kind in _INPUT_KINDS),
+        output_tokens=tokens(usage["output_tokens"] for usage in outputs),
+        cost_usd=result["total_cost_usd"].amount,
+    )
