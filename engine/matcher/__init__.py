@@ -1,10 +1,16 @@
-"""Tells when two review findings describe the same problem."""
+"""Tells when two review findings describe the same problem. When in doubt, it keeps both."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .clusters import Link, cluster
+from .evidence import Profile, compare, unit_vectors
+from .places import locate
+from .words import read
+
 VERSION = 1
+THRESHOLD = 0.42
+"""Chosen by benchmarks/matcher.py."""
 
 
 @dataclass(frozen=True)
@@ -12,37 +18,76 @@ class Finding:
     text: str
     location: str = ""
     source: str = ""
+    """Who reported it."""
     key: str | None = None
+    """A tool's fingerprint. Two findings that both have one are the same exactly when the keys are equal."""
 
 
-def group(findings: Sequence[Finding]) -> list[list[int]]:
-    """Partition the indexes by problem, ordered by first member."""
-    groups: list[list[int]] = []
+def group(findings: Sequence[Finding], *, threshold: float = THRESHOLD) -> list[list[int]]:
+    """Partition the indexes by problem, ordered by first member.
+
+    Two findings from one source are separate problems, unless they are identical or share a key.
+    """
+    copies = _copies(findings)
+    distinct = [findings[indexes[0]] for indexes in copies]
+    unkeyed = [i for i, finding in enumerate(distinct) if finding.key is None]
+    if not unkeyed:
+        return copies
+    profiles = _profiles(distinct)
+    sources = [{findings[i].source for i in indexes} - {""} for indexes in copies]
+    allowed: dict[tuple[int, int], Link] = {}
+    for b, finding in enumerate(distinct):
+        for a in range(b) if finding.key is None else (a for a in unkeyed if a < b):
+            if sources[a].isdisjoint(sources[b]) and (link := compare(profiles[a], profiles[b], lines_shift=False)):
+                allowed[a, b] = link
+    clusters = cluster(len(distinct), allowed, threshold)
+    return sorted(sorted(index for member in members for index in copies[member]) for members in clusters)
+
+
+def match(findings: Sequence[Finding], known: Sequence[Finding], *, threshold: float = THRESHOLD) -> list[int | None]:
+    """For each finding of one reviewer's reply, the index of the known issue that it repeats, or None.
+
+    A reply's findings are separate problems, so a known issue goes only to the closest of them (and its copies).
+    On a tie the earlier known issue wins.
+    """
+    copies = _copies(findings)
+    distinct = [findings[indexes[0]] for indexes in copies]
+    by_key = {issue.key: i for i, issue in reversed(list(enumerate(known))) if issue.key is not None}
+    repeats = {i: by_key[finding.key] for i, finding in enumerate(distinct) if finding.key in by_key}
+    taken = set(repeats.values())
+    for _, issue, i in sorted(_candidates(distinct, known, threshold)):
+        if i not in repeats and issue not in taken:
+            repeats[i] = issue
+            taken.add(issue)
+    answers = {index: repeats.get(i) for i, indexes in enumerate(copies) for index in indexes}
+    return [answers[index] for index in range(len(findings))]
+
+
+def _candidates(findings: list[Finding], known: Sequence[Finding], threshold: float) -> list[tuple[float, int, int]]:
+    """(-score, known issue, finding) for each pair that keys do not settle and that reaches the threshold."""
+    unkeyed = [i for i, issue in enumerate(known) if issue.key is None]
+    rivals = [range(len(known)) if finding.key is None else unkeyed for finding in findings]
+    if not any(rivals):
+        return []
+    profiles = _profiles([*known, *findings])
+    candidates: list[tuple[float, int, int]] = []
+    for i, profile in enumerate(profiles[len(known) :]):
+        for issue in rivals[i]:
+            link = compare(profile, profiles[issue], lines_shift=True)
+            if link and sum(link) >= threshold:
+                candidates.append((-sum(link), issue, i))
+    return candidates
+
+
+def _copies(findings: Sequence[Finding]) -> list[list[int]]:
+    """The indexes of findings with one key or, lacking keys, with one text and location."""
+    copies: dict[str | tuple[str, str], list[int]] = {}
     for index, finding in enumerate(findings):
-        for members in groups:
-            if all(_joins(finding, findings[member]) for member in members):
-                members.append(index)
-                break
-        else:
-            groups.append([index])
-    return groups
+        copies.setdefault((finding.text, finding.location) if finding.key is None else finding.key, []).append(index)
+    return list(copies.values())
 
 
-def match(findings: Sequence[Finding], known: Sequence[Finding]) -> list[int | None]:
-    """For each finding of one reply, the known issue that it repeats."""
-    return [next((i for i, issue in enumerate(known) if _same(finding, issue)), None) for finding in findings]
-
-
-def _joins(a: Finding, b: Finding) -> bool:
-    if a.source and a.source == b.source and (a.key is None or b.key is None):
-        return (a.text, a.location) == (b.text, b.location)
-    return _same(a, b)
-
-
-def _same(a: Finding, b: Finding) -> bool:
-    if a.key is not None and b.key is not None:
-        return a.key == b.key
-    if a.location.split(":")[0] != b.location.split(":")[0]:
-        return False
-    ours, theirs = (set(re.findall(r"\w+", finding.text.casefold())) for finding in (a, b))
-    return len(ours & theirs) >= 0.7 * len(ours | theirs)
+def _profiles(findings: Sequence[Finding]) -> list[Profile]:
+    wordings = [read(finding.text) for finding in findings]
+    places = [locate(finding.location) for finding in findings]
+    return [Profile(*parts) for parts in zip(wordings, places, unit_vectors(wordings), strict=True)]

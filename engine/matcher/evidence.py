@@ -1,0 +1,101 @@
+"""Weighs the evidence that two findings are one problem: wording, place, and what rules it out."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from .places import NOWHERE, Place, in_different_files, lines_between, under_different_anchors
+from .words import Wording
+
+# Imagined findings added to a batch, a quarter of which use any term: a small batch says little about rarity.
+_PRIOR_FINDINGS = 10
+_ONE_LINER_WORDS = 10
+_ENOUGH_SHARED_WORDS = 4
+_NEARBY_LINES = 3
+_PLACE_WEIGHT = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    wording: Wording
+    place: Place
+    vector: dict[str, float]
+
+
+def unit_vectors(wordings: Sequence[Wording]) -> list[dict[str, float]]:
+    """TF-IDF, with each term's rarity taken from the batch itself."""
+    users = Counter(term for wording in wordings for term in wording.terms)
+    size = len(wordings) + _PRIOR_FINDINGS
+    rarity = {term: math.log(1 + size / (count + _PRIOR_FINDINGS / 4)) for term, count in users.items()}
+    vectors: list[dict[str, float]] = []
+    for wording in wordings:
+        weights = {term: (1 + math.log(count)) * rarity[term] for term, count in wording.terms.items()}
+        length = math.hypot(*weights.values())
+        vectors.append({term: weight / length for term, weight in weights.items()})
+    return vectors
+
+
+def compare(a: Profile, b: Profile, *, lines_shift: bool) -> tuple[float, float] | None:
+    """The cosine of the texts and what the places add to it, or None if these must stay apart."""
+    bonus = _place_bonus(a, b, lines_shift)
+    if bonus is None or _name_different_things(a.wording, b.wording):
+        return None
+    ours, theirs = a.vector, b.vector
+    # fsum is exact, so the order of a set, which varies from run to run, cannot change the result.
+    return math.fsum([ours[term] * theirs[term] for term in ours.keys() & theirs.keys()]), bonus
+
+
+def _place_bonus(a: Profile, b: Profile, lines_shift: bool) -> float | None:
+    if a.place is NOWHERE or b.place is NOWHERE:
+        return 0.0
+    if in_different_files(a.place, b.place):
+        return None
+    gap = lines_between(a.place, b.place)
+    if gap is not None and (lines_shift or gap <= _NEARBY_LINES):
+        return _PLACE_WEIGHT / (1 + gap)
+    if gap is not None or under_different_anchors(a.place, b.place):
+        # A one-liner says too little to identify a problem without its place.
+        shortest = min(len(a.wording.words), len(b.wording.words))
+        return None if shortest <= _ONE_LINER_WORDS else -_PLACE_WEIGHT
+    return _PLACE_WEIGHT if a.place.anchor and a.place.anchor == b.place.anchor else 0.0
+
+
+def _name_different_things(a: Wording, b: Wording) -> bool:
+    """Whether similar wording hides a different subject, as in "Unused import os" and "Unused import sys"."""
+    if a.labels and any(numbers.isdisjoint(b.labels.get(series, numbers)) for series, numbers in a.labels.items()):
+        return True
+    shared = a.words & b.words
+    longest = max(len(a.words), len(b.words))
+    one_liners = longest <= _ONE_LINER_WORDS
+    if not one_liners and 2 * len(shared) < longest:
+        return False  # long and independently worded: the cosine is a fair judge
+    only_a, only_b = _unmatched(a, b), _unmatched(b, a)
+    if not (only_a and only_b):
+        # One only adds detail, unless it is "No tests" against "Tests are slow".
+        fuller, barer = (a, b) if only_a else (b, a)
+        contradicts = bool(only_a or only_b) and barer.says_absent and not fuller.says_absent
+        return contradicts and len(shared) < _ENOUGH_SHARED_WORDS
+    if len(only_a) == len(only_b) == 1:
+        return True
+    if one_liners and len(shared) < _ENOUGH_SHARED_WORDS:
+        return True
+    if one_liners and not only_a.isdisjoint(a.names) and not only_b.isdisjoint(b.names):
+        return True
+    return _template(a, shared) == _template(b, shared)
+
+
+def _unmatched(ours: Wording, theirs: Wording) -> frozenset[str]:
+    """Our words that they lack. `userId` and "user id" match; `get_user` and `get_user_id` do not."""
+    unmatched = ours.words - theirs.words
+    if not (ours.compounds or theirs.compounds):
+        return unmatched
+    spelled_out = [name for name in unmatched.intersection(ours.compounds) if ours.compounds[name] <= theirs.words]
+    joined = [parts for name, parts in theirs.compounds.items() if name not in ours.words and parts <= ours.words]
+    return unmatched.difference(spelled_out, *joined)
+
+
+def _template(wording: Wording, shared: frozenset[str]) -> list[tuple[str, ...]]:
+    """The runs of shared words, with an empty slot for each run of other words."""
+    return [tuple(run) if is_shared else () for is_shared, run in groupby(wording.sequence, shared.__contains__)]
