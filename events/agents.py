@@ -20,3 +20,15 @@ class Usage(Value):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
+
+
+class Staffing(Value):
+    """The agent behind one name, and the config key that chose it."""
+
+    agent: Agent
+    fallback: Agent | None = None
+    key: str = ""
+
+    @property
+    def builtin(self) -> bool:
+        return self.agent.cli == "checks"

@@ -1,0 +1,181 @@
+"""What a review loop concludes, and what it asks for next. Both are pure functions of its state."""
+
+from ...events import loop as ev
+from ...events import run as run_ev
+from ...events.base import Event
+from ...events.loop import Issue
+from ...events.replies import SEVERITIES, FixSummary
+from ...projections.loop import LoopState, listed
+from ..runs.tasks import Cancel, Chore, Work
+from .judging import judge_fix, judge_reports, objectors
+from .seats import fixer_seat, personas_for, reviewer_seats
+
+STALLED_AFTER = 2
+OBJECTORS_TO_CUT_SHORT = 2
+GROWTH_LIMIT = 1.5
+
+
+def next_tasks(state: LoopState) -> list[Work]:
+    match state.phase:
+        case "capturing":
+            return [Chore("capture")]
+        case "reviewing":
+            return _review_work(state)
+        case "fixing":
+            return _fix_work(state)
+        case _:
+            return []
+
+
+def conclude(state: LoopState) -> list[Event]:
+    match state.phase:
+        case "opening":
+            return _open_iteration(state)
+        case "reviewing":
+            return _while_reviewing(state)
+        case "judging":
+            return [*judge_reports(state), ev.ReportsJudged()] if state.iteration.collation else _end_iteration(state)
+        case "fixing":
+            return _after_fix(state)
+        case "resuming":
+            return _resume(state)
+        case _:
+            return []
+
+
+def _review_work(state: LoopState) -> list[Work]:
+    if gate := next((gate for gate in state.policy.gates if gate.name not in state.iteration.gates), None):
+        return [Chore("gate", gate.name)]
+    if state.iteration.cut_short:
+        return [Cancel(call.sent.task) for call in state.running] or [Chore("collate")]
+    due: list[Work] = [seat.task() for seat in reviewer_seats(state) if seat.status == "due"]
+    return due if due or state.running else [Chore("collate")]
+
+
+def _fix_work(state: LoopState) -> list[Work]:
+    if chore := unfinished_fix(state):
+        return [chore]
+    seat = fixer_seat(state)
+    return [seat.task()] if seat.status == "due" else []
+
+
+def unfinished_fix(state: LoopState) -> Chore | None:
+    """However a call of the fixer ended, its edits are recorded, and the refused ones put back, before all else."""
+    if state.phase != "fixing" and state.phase != "resuming":
+        return None
+    if state.to_restore:
+        return Chore("restore")
+    calls = fixer_seat(state).calls if state.iterations and state.iteration.fix else ()
+    if calls and calls[-1].status != "running" and len(state.iteration.patches) < len(calls):
+        return Chore("patch", calls[-1].sent.task)
+    return None
+
+
+def _open_iteration(state: LoopState) -> list[Event]:
+    if not any(state.content.values()) and state.policy.targets:
+        return [run_ev.RunFailed(reason="nothing_to_review", detail="the target is gone")]
+    carried = [issue for issue in state.issues.earlier.values() if issue.status == "open"]
+    edited = [
+        issue
+        for issue in [*state.issues.open(), *carried]
+        if issue.id not in state.issues.claims and issue.digest != state.digest(issue.path)
+    ]
+    return [
+        *(ev.IssueCarried(id=issue.id) for issue in carried),
+        *(ev.ClaimMade(id=issue.id, claim="fixed", by="hand", note="fixed by hand") for issue in edited),
+        ev.IterationStarted(iteration=len(state.iterations) + 1, personas=personas_for(state)),
+    ]
+
+
+def _while_reviewing(state: LoopState) -> list[Event]:
+    iteration = state.iteration
+    if state.policy.gates and len(iteration.gates) == len(state.policy.gates) and not iteration.gates_ended:
+        ran = [gate.status for gate in iteration.gates.values() if gate.status != "skipped"]
+        return [ev.GatesEnded(passed=ran.count("passed"), total=len(ran))]
+    if not state.policy.early_termination or iteration.cut_short:
+        return []
+    against = objectors(state)
+    waiting = any(seat.status in ("due", "running") for seat in reviewer_seats(state))
+    return [ev.IterationCutShort(objectors=against)] if waiting and len(against) >= OBJECTORS_TO_CUT_SHORT else []
+
+
+def _blocking(state: LoopState) -> list[Issue]:
+    return [issue for issue in state.issues.open() if state.blocks(issue.severity)]
+
+
+def _end_iteration(state: LoopState) -> list[Event]:
+    silent = [seat.failure() for seat in reviewer_seats(state) if seat.status != "answered"]
+    ending = _ending(state, silent)
+    actions: dict[type, ev.Action] = {ev.FixRequested: "FIX", run_ev.Escalated: "CONFIRM", run_ev.RunFailed: "FAILED"}
+    complete = not silent and not state.iteration.disturbed
+    return [_ended(state, complete, actions.get(type(ending), "DONE")), ending]
+
+
+def _ended(state: LoopState, complete: bool, action: ev.Action) -> Event:
+    severities = [issue.severity for issue in state.issues.open()]
+    counts = {severity: severities.count(severity) for severity in SEVERITIES}
+    return ev.IterationEnded(iteration=state.iteration.number, complete=complete, open=counts, action=action)
+
+
+def _ending(state: LoopState, silent: list[str]) -> Event:
+    """The first that fits decides."""
+    iteration, blocking = state.iteration, _blocking(state)
+    incomplete = run_ev.RunFailed(reason="incomplete", detail="no readable answer from " + "; ".join(silent))
+    if iteration.disturbed:
+        return run_ev.RunFailed(reason="files_changed", detail=f"changed under review: {listed(iteration.disturbed)}")
+    if not blocking:
+        return incomplete if silent else run_ev.Passed()
+    still_open = f"still open: {listed([issue.id for issue in blocking])}"
+    if not state.policy.fix:
+        return run_ev.ChangesNeeded(reason="no_fix", detail=still_open)
+    if not silent and _stalled(state):
+        return run_ev.ChangesNeeded(reason="stalled", detail=f"nothing new in two iterations; {still_open}")
+    if iteration.number >= state.limit:
+        return run_ev.Escalated(reason="iteration_limit", detail=f"the limit of {state.limit} is reached; {still_open}")
+    if request := _fix_request(state):
+        return request
+    # Every blocking issue has a claim that nobody has checked, so there is nothing to hand the fixer.
+    unchecked = run_ev.ChangesNeeded(reason="unchecked", detail=f"its reporter took no part; {still_open}")
+    return incomplete if silent else unchecked
+
+
+def _stalled(state: LoopState) -> bool:
+    last = state.iterations[-STALLED_AFTER:]
+    complete = all(earlier.ended and earlier.ended.complete for earlier in last[:-1])
+    return len(last) == STALLED_AFTER and complete and not any(iteration.new_blocking for iteration in last)
+
+
+def _fix_request(state: LoopState) -> ev.FixRequested | None:
+    unclaimed = [issue for issue in state.issues.open() if issue.id not in state.issues.claims]
+    if not any(state.blocks(issue.severity) for issue in unclaimed):
+        return None
+    unclaimed.sort(key=lambda issue: SEVERITIES.index(issue.severity))
+    oversized = state.captured.lines > state.iterations[0].captured.lines * GROWTH_LIMIT
+    return ev.FixRequested(issues=tuple(issue.id for issue in unclaimed), oversized=oversized)
+
+
+def _after_fix(state: LoopState) -> list[Event]:
+    seat = fixer_seat(state)
+    if unfinished_fix(state) or seat.status in ("due", "running"):
+        return []
+    summary = seat.calls[-1].parsed
+    if not isinstance(summary, FixSummary):
+        return [run_ev.RunFailed(reason="fixer_failed", detail="no readable answer from " + seat.failure())]
+    events = [*judge_fix(state, summary), ev.FixEnded()]
+    if state.iteration.changes and state.drift in state.visited:
+        detail = "the last fix brought the files back to an earlier state of this run"
+        return [*events, run_ev.Escalated(reason="oscillation", detail=detail)]
+    return [*events, ev.ReviewRequested()]
+
+
+def _resume(state: LoopState) -> list[Event]:
+    iteration = state.iterations[-1] if state.iterations else None
+    if iteration is None or iteration.fixed:
+        return [ev.ReviewRequested()]
+    if state.changed_while_away or iteration.disturbed:
+        return [*([] if iteration.ended else [_ended(state, False, "FAILED")]), ev.ReviewRequested()]
+    if iteration.fix:
+        return [iteration.fix]
+    if iteration.ended and iteration.ended.action == "CONFIRM":
+        return [_fix_request(state) or ev.ReviewRequested()]
+    return [ev.ReviewRetried()]

@@ -1,0 +1,53 @@
+"""A state machine from a table, run by `transitions`."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from ...events.base import Event
+from ...events.run import ReplyReceived, TaskCancelled, TaskDispatched, TaskFailed
+
+Row = tuple[str, Sequence[type[Event]], str]
+"""(source states, separated by spaces; events; destination)"""
+
+ANY = "*"
+SAME = "="
+CALLS = (TaskDispatched, ReplyReceived, TaskFailed, TaskCancelled)
+
+
+class IllegalTransition(Exception):
+    pass
+
+
+class Machine:
+    """One machine serves every aggregate of its kind: it is asked about states, and holds none."""
+
+    def __init__(self, *table: Row) -> None:
+        self.table = table
+        named = [state for sources, _, destination in table for state in (*sources.split(), destination)]
+        self.states = [state for state in dict.fromkeys(named) if state not in (ANY, SAME)]
+
+    @cached_property
+    def _machine(self) -> Any:
+        import transitions
+
+        machine: Any = transitions.Machine(None, states=self.states, initial="new", auto_transitions=False)
+        for sources, events, destination in self.table:
+            for event in events:
+                machine.add_transition(event.__name__, ANY if sources == ANY else sources.split(), destination)
+        return machine
+
+    def step(self, state: str, event: Event) -> str:
+        name = type(event).__name__
+        found = self._machine.get_transitions(name, source=state)
+        if not found:
+            raise IllegalTransition(f"{name} cannot happen in state {state}")
+        return found[0].dest
+
+    def diagram(self) -> str:
+        """Mermaid, without the events that leave a state as it is."""
+        lines = ["stateDiagram-v2", "    [*] --> new"]
+        for sources, events, destination in self.table:
+            names = ", ".join(event.__name__ for event in events)
+            lines += [f"    {source} --> {destination}: {names}" for source in sources.split() if destination != SAME]
+        return "\n".join(lines)

@@ -1,0 +1,52 @@
+"""Large text, compressed and addressed by its hash."""
+
+import zlib
+
+from ..errors import RelookError
+from ..text import digest_of, storable
+from .database import Database
+
+
+class Blobs:
+    """A blob is written with the first event that names it, so a run that is never recorded leaves nothing."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._staged: dict[str, bytes] = {}
+
+    def put(self, data: bytes | str) -> str:
+        data = storable(data).encode() if isinstance(data, str) else data
+        self._staged[digest := digest_of(data)] = data
+        return digest
+
+    def flush(self, digests: set[str]) -> None:
+        for digest in digests & self._staged.keys():
+            if not self._database.query("SELECT 1 FROM blobs WHERE hash = ?", digest):
+                self._database.execute("INSERT INTO blobs VALUES (?, ?)", [(digest, zlib.compress(self._staged[digest]))])
+
+    def find(self, digest: str) -> bytes | None:
+        """None if it is missing or does not match its hash."""
+        return self._staged[digest] if digest in self._staged else self.stored(digest)
+
+    def stored(self, digest: str) -> bytes | None:
+        rows = self._database.query("SELECT data FROM blobs WHERE hash = ?", digest)
+        try:
+            data = zlib.decompress(rows[0][0]) if rows else None
+        except (zlib.error, TypeError):
+            return None
+        return data if data is not None and digest_of(data) == digest else None
+
+    def get(self, digest: str) -> bytes:
+        if (data := self.find(digest)) is None:
+            raise RelookError("store_damaged", f"blob {digest[:12]} is missing or changed. Run `relook audit`.")
+        return data
+
+    def text(self, digest: str) -> str:
+        return self.get(digest).decode(errors="replace")
+
+    def resolve(self, prefix: str) -> str:
+        found = self._database.query("SELECT hash FROM blobs WHERE hash >= ? AND hash < ? LIMIT 2", prefix, prefix + "g")
+        if len(found) != 1:
+            problem = "more than one blob starts with" if found else "no blob starts with"
+            raise RelookError("unknown_blob", f"{problem} {prefix!r}. `relook events RUN --json` has the full hashes.")
+        return found[0][0]

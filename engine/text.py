@@ -1,0 +1,49 @@
+"""Bytes to text, in one place."""
+
+import codecs
+import hashlib
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+
+
+def encoding_of(data: bytes) -> str | None:
+    """None for binary data. What is not Unicode is read as Latin-1, which gives every byte back."""
+    marked = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
+    if marked is None and b"\0" in data[:8000]:
+        return None
+    try:
+        data.decode(marked or "utf-8")
+    except UnicodeDecodeError:
+        return None if marked and marked != "utf-8-sig" else "latin-1"
+    return marked or "utf-8"
+
+
+def decode(data: bytes) -> str | None:
+    encoding = encoding_of(data)
+    return data.decode(encoding) if encoding else None
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as editors number them: `str.splitlines` would also break at a form feed."""
+    lines = text.replace("\r\n", "\n").split("\n")
+    return lines if lines[-1] else lines[:-1]
+
+
+def storable(text: str) -> str:
+    """JSON cannot hold the lone surrogates that models and file names produce."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def one_line(text: str, most: int = 4000) -> str:
+    text = " ".join(storable(text).replace("\0", " ").split())
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

@@ -1,0 +1,211 @@
+"""Events of the review loop."""
+
+from typing import Literal
+
+from .base import Blob, Conclusion, Observation, Value
+from .files import Content, FileChange, Part, Skipped
+from .replies import Severity
+from .run import Actor
+
+Status = Literal["open", "fixed", "rejected", "dismissed"]
+Action = Literal["FIX", "DONE", "CONFIRM", "FAILED"]
+
+
+class Issue(Value):
+    id: str
+    severity: Severity
+    description: str
+    location: str = ""
+    verified: bool = False
+    raised_by: tuple[str, ...]
+    status: Status = "open"
+    note: str = ""
+    regression_of: str | None = None
+    key: str | None = None
+    # The run that raised it and that run's feature folder. An ID alone repeats across folders and clones.
+    origin: str
+    home: str
+    # The file that it follows (or the whole target), and that content's hash when it was last seen open.
+    path: str
+    digest: str | None
+    # Counts changes, so that the later of two copies wins without trusting a clock.
+    revision: int = 1
+    fix: tuple[FileChange, ...] = ()
+
+    @property
+    def number(self) -> str:
+        """The ID without the `@run` that tells two equal ones apart."""
+        return self.id.partition("@")[0]
+
+    @property
+    def identity(self) -> str:
+        return f"{self.number}@{self.origin}"
+
+
+class HistoryRecalled(Observation):
+    """What earlier runs left on these files, and what their fixers did."""
+
+    issues: tuple[Issue, ...]
+    earlier_fixes: tuple[str, ...]
+
+
+class ContentCaptured(Observation):
+    content: Content
+    skipped: tuple[Skipped, ...]
+    lines: int
+    parts: tuple[Part, ...]
+    taken_out: tuple[str, ...] = ()
+
+
+class GateChecked(Observation):
+    gate: str
+    status: Literal["passed", "failed", "skipped"]
+    detail: str = ""
+    output: Blob | None = None
+    seconds: float = 0
+
+
+class FilesChanged(Observation):
+    """Edits made while reviewers ran. Those to the paths in `disturbing` void the iteration."""
+
+    changes: tuple[FileChange, ...]
+    disturbing: tuple[str, ...]
+
+
+class RepliesCollated(Observation):
+    """The matcher's groups, as (task, index of the report), and the first free ID number."""
+
+    matcher: int
+    groups: tuple[tuple[tuple[str, int], ...], ...]
+    next_number: int
+
+
+class PatchRecorded(Observation):
+    """What one call of the fixer did. The `refused` edits are to protected files."""
+
+    task: str
+    changes: tuple[FileChange, ...]
+    refused: tuple[FileChange, ...] = ()
+
+
+class FilesRestored(Observation):
+    paths: tuple[str, ...]
+
+
+class EditsUndone(Observation):
+    by: Actor
+    changes: tuple[FileChange, ...]
+    everything: bool
+
+
+class IssueDismissed(Observation):
+    """Recorded in the folder's ledger, and in each run that has the issue open."""
+
+    by: Actor
+    branch: str | None
+    type: str
+    issue: Issue
+    reason: str
+
+
+class IterationStarted(Conclusion):
+    iteration: int
+    personas: tuple[str, ...]
+
+
+class IssueCarried(Conclusion):
+    id: str
+
+
+class GatesEnded(Conclusion):
+    passed: int
+    total: int
+
+
+class IterationCutShort(Conclusion):
+    objectors: tuple[str, ...]
+
+
+class IssueRaised(Conclusion):
+    issue: Issue
+
+
+class IssueRepeated(Conclusion):
+    """A report of a known issue. It reopens one that was claimed or closed."""
+
+    id: str
+    severity: Severity
+    by: tuple[str, ...]
+    location: str
+    path: str | None
+    reopened: bool
+    new: bool
+
+
+class ReportDiscarded(Conclusion):
+    id: str
+    by: str
+    description: str
+    because: Literal["fixed", "dismissed"]
+
+
+class ClaimMade(Conclusion):
+    id: str
+    claim: Literal["fixed", "rejected"]
+    by: Literal["fixer", "hand"]
+    note: str = ""
+    fix: tuple[FileChange, ...] = ()
+
+
+class ClaimUpheld(Conclusion):
+    """Some of the reporters have checked a claim, and others have yet to."""
+
+    id: str
+    by: tuple[str, ...]
+
+
+class IssueFixed(Conclusion):
+    id: str
+    note: str = ""
+    fix: tuple[FileChange, ...] = ()
+    confirmed_by: tuple[str, ...] = ()
+
+
+class IssueRejected(Conclusion):
+    id: str
+    note: str = ""
+    confirmed_by: tuple[str, ...] = ()
+
+
+class IssueLeftOpen(Conclusion):
+    id: str
+    because: Literal["cannot_fix", "remaining", "void"]
+    note: str
+
+
+class ReportsJudged(Conclusion):
+    pass
+
+
+class IterationEnded(Conclusion):
+    iteration: int
+    complete: bool
+    open: dict[Severity, int]
+    action: Action
+
+
+class FixRequested(Conclusion):
+    issues: tuple[str, ...]
+    oversized: bool
+
+
+class FixEnded(Conclusion):
+    pass
+
+
+class ReviewRequested(Conclusion):
+    pass
+
+
+class ReviewRetried(Conclusion):
+    pass

@@ -1,0 +1,49 @@
+"""The settings that a run's first event freezes."""
+
+from typing import Literal
+
+from .base import Blob, Value
+from .replies import Severity
+
+Depth = Literal["light", "standard", "deep"]
+
+
+class Risk(Value):
+    score: int
+    lines: int
+    files: int
+    sensitive: tuple[str, ...] = ()
+    new_dependencies: tuple[str, ...] = ()
+
+
+class Base(Value):
+    """What the change is measured against. No commit is the empty tree."""
+
+    name: str
+    commit: str | None = None
+
+
+class Gate(Value):
+    name: str
+    command: tuple[str, ...]
+    detected: bool = False
+
+
+class LoopPolicy(Value):
+    kind: Literal["loop"] = "loop"
+    type: str
+    prefix: str
+    targets: tuple[str, ...]
+    folder: str
+    base: Base | None
+    risk: Risk | None
+    depth: Depth
+    max_iterations: int
+    personas: tuple[str, ...]
+    light_personas: tuple[str, ...]
+    briefs: dict[str, Blob]
+    gates: tuple[Gate, ...] = ()
+    protected: tuple[str, ...] = ()
+    fix: bool = True
+    early_termination: bool = True
+    blocking_severity: Severity = "H"

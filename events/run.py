@@ -1,0 +1,110 @@
+"""Events that every workflow's runs share."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from .agents import Failure, Role, Staffing, Usage
+from .base import Blob, Conclusion, Observation, Value
+from .policy import LoopPolicy
+from .replies import FixSummary, Review
+
+Parsed = Annotated[Review | FixSummary, Field(discriminator="kind")]
+
+
+class Actor(Value):
+    name: str
+    host: str
+    via: str
+
+
+class RunStarted(Observation):
+    rules: int
+    project: str
+    branch: str | None
+    head: str | None
+    by: Actor
+    policy: LoopPolicy
+    staff: dict[str, Staffing]
+    warnings: tuple[str, ...] = ()
+
+
+class TaskDispatched(Observation):
+    task: str
+    agent: str
+    role: Role
+    iteration: int
+    part: int
+    cli: str
+    model: str | None
+    prompt: Blob
+
+
+class ReplyReceived(Observation):
+    """`parsed` is the reply as reader version `reader` read it, or None with the `problem`."""
+
+    task: str
+    reply: Blob
+    reader: int
+    parsed: Parsed | None
+    problem: str = ""
+    usage: Usage
+    seconds: float
+
+
+class TaskFailed(Observation):
+    task: str
+    failure: Failure
+    detail: str
+    output: Blob | None
+    usage: Usage
+    seconds: float
+
+
+class TaskCancelled(Observation):
+    task: str
+    reason: Literal["not_needed", "interrupted"]
+    usage: Usage
+
+
+class RunResumed(Observation):
+    by: Actor
+    staff: dict[str, Staffing]
+    changed: tuple[str, ...] = ()
+
+
+class OperatorContinued(Observation):
+    by: Actor
+    staff: dict[str, Staffing]
+    changed: tuple[str, ...] = ()
+    more: int
+    reason: str = ""
+
+
+class OperatorAccepted(Observation):
+    by: Actor
+    reason: str = ""
+
+
+class OperatorAborted(Observation):
+    by: Actor
+    reason: str = ""
+
+
+class Passed(Conclusion):
+    pass
+
+
+class ChangesNeeded(Conclusion):
+    reason: str
+    detail: str
+
+
+class Escalated(Conclusion):
+    reason: str
+    detail: str
+
+
+class RunFailed(Conclusion):
+    reason: str
+    detail: str

@@ -1,0 +1,73 @@
+"""What there is to tell someone who watches a run."""
+
+from ..events import loop as loop_ev
+from ..events import run as ev
+from ..events.base import Event
+from ..events.policy import LoopPolicy
+from ..events.replies import Review
+from .loop import LoopState, listed
+from .run import Call, Json, RunState
+
+
+def narrate(state: RunState, event: Event) -> list[Json]:
+    """Notes of kind `line`, `warning` and `task`. A later note about a task replaces the earlier one."""
+    match event:
+        case ev.RunStarted():
+            return [{"kind": "warning", "text": warning} for warning in event.warnings]
+        case ev.RunResumed() | ev.OperatorContinued():
+            changed = f"; changed since: {listed(event.changed)}" if event.changed else ""
+            return [line(f"resuming run {state.id}{changed}")]
+        case ev.TaskDispatched():
+            return [_task(state.calls[event.task], "running", event.model or event.cli)]
+        case ev.ReplyReceived() | ev.TaskFailed() | ev.TaskCancelled():
+            call = state.calls[event.task]
+            return [_task(call, call.status, _result(call))]
+        case _:
+            return _narrate_loop(state, event) if isinstance(state, LoopState) else []
+
+
+def _narrate_loop(state: LoopState, event: Event) -> list[Json]:
+    review_type = state.policy.type
+    match event:
+        case loop_ev.IterationStarted(iteration=1):
+            return [line(headline(state.policy, len(event.personas)))]
+        case loop_ev.GatesEnded():
+            return [line(f"[REVIEW-PROGRESS: {review_type} [gates]: {event.passed}/{event.total} passed]")]
+        case loop_ev.IterationEnded():
+            counts = " ".join(f"{severity}:{count}" for severity, count in event.open.items())
+            issues = f"{sum(event.open.values())} issues ({counts})"
+            return [line(f"[REVIEW-PROGRESS: {review_type} #{event.iteration}: {issues} → {event.action}]")]
+        case _:
+            return []
+
+
+def headline(policy: LoopPolicy, personas: int) -> str:
+    depth = policy.depth
+    if risk := policy.risk:
+        facts = [counted(risk.lines, "line"), counted(risk.files, "file")]
+        facts += ["auth or crypto"] if risk.sensitive else []
+        facts += ["new dependencies"] if risk.new_dependencies else []
+        depth += f" (score {risk.score}: {', '.join(facts)})"
+    words = [policy.type, depth, counted(personas, "persona"), f"at most {counted(policy.max_iterations, 'iteration')}"]
+    return " · ".join([*words, f"base {policy.base.name}"] if policy.base else words)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def line(text: str) -> Json:
+    return {"kind": "line", "text": text}
+
+
+def _task(call: Call, status: str, text: str) -> Json:
+    sent = call.sent
+    name = f"{sent.agent} (part {sent.part})" if sent.part else sent.agent
+    return {"kind": "task", "task": sent.task, "agent": name, "status": status, "text": text, "seconds": call.seconds}
+
+
+def _result(call: Call) -> str:
+    if isinstance(call.parsed, Review):
+        reports = call.parsed.reports
+        return f"{call.parsed.verdict}, {counted(len(reports), 'finding')}" if reports else call.parsed.verdict
+    return "done" if call.parsed else f"{call.status}: {call.problem}"

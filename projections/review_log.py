@@ -1,0 +1,104 @@
+"""The entries of `review-log.yaml`, and the window on them that reviewers are shown."""
+
+from ..events.loop import IssueDismissed
+from ..events.replies import Review
+from .issues import IssueBook
+from .ledger import dismissed
+from .loop import Iteration, LoopState
+from .run import Json
+from .yaml_text import Inline, dump_yaml
+
+RECENT = 2
+
+
+def iteration_entries(state: LoopState) -> list[Json]:
+    return [_entry(state, iteration) for iteration in state.iterations if iteration.ended]
+
+
+def dismissal_entry(event: IssueDismissed, at: str) -> Json:
+    issue = dismissed(event)
+    described = _issue(IssueBook({issue.id: issue}).describe(issue.id))
+    return {"run": issue.origin, "type": event.type, **described, "by": event.by.name, "timestamp": at}
+
+
+def window(state: LoopState) -> str:
+    """The last two iterations in full, every pending issue, and a line for each older fixed issue."""
+    ended = [iteration for iteration in state.iterations if iteration.ended]
+    recent = ended[-RECENT:]
+    shown = {issue_id for iteration in recent for issue_id in iteration.issues}
+    last_seen = {issue_id: iteration.number for iteration in ended for issue_id in iteration.issues}
+    older = [issue for issue in state.issues.values() if issue.id not in shown]
+    fixed = [issue for issue in older if issue.status == "fixed"]
+    settled = [issue for issue in [*older, *state.issues.earlier.values()] if issue.status in ("rejected", "dismissed")]
+    document: Json = {
+        "omitted_fixed": [Inline(id=issue.id, sev=issue.severity, iter=last_seen.get(issue.id)) for issue in fixed],
+        "settled": [
+            Inline(id=issue.id, status=issue.status, description=issue.description, reason=issue.note)
+            for issue in settled
+        ],
+        "iterations": [
+            {
+                "iteration": iteration.number,
+                "verdicts": _verdicts(state, iteration),
+                "issues": [_issue(issue, tracking=False) for issue in iteration.issues.values()],
+            }
+            for iteration in recent
+        ],
+        "pending": [_issue(state.issues.describe(issue.id), tracking=False) for issue in state.issues.open()],
+    }
+    header = f"# {len(fixed)} older fixed issues omitted (reflected in target file)\n"
+    return header + dump_yaml(document)
+
+
+def _entry(state: LoopState, iteration: Iteration) -> Json:
+    assert iteration.ended
+    policy = state.policy
+    builtin = all(state.staff[persona].builtin for persona in iteration.personas)
+    entry: Json = {
+        "run": state.id,
+        "type": policy.type,
+        "iteration": iteration.number,
+        "target": target_label(state),
+        "timestamp": iteration.at,
+        "target_lines": iteration.captured.lines,
+        "reviewed_by": "built-in checks, no model" if builtin else None,
+        "gates": Inline({name: gate.status for name, gate in iteration.gates.items()}),
+        "verdicts": _verdicts(state, iteration),
+        "open": Inline(iteration.ended.open),
+        "action": iteration.ended.action,
+        "outcome": state.outcome if iteration is state.iteration else None,
+        "resolutions": [
+            Inline(action=each["action"], by=each["by"]["name"], reason=each["reason"])
+            for each in (state.resolutions if iteration is state.iteration else [])
+        ],
+        "discarded": [Inline(report.model_dump()) for report in iteration.discarded],
+        "edited": [change.path for change in iteration.changes],
+    }
+    return {**_filled(entry), "issues": [_issue(issue) for issue in iteration.issues.values()]}
+
+
+def target_label(state: LoopState) -> str:
+    return ", ".join(state.policy.targets) or "."
+
+
+def _verdicts(state: LoopState, iteration: Iteration) -> Json:
+    verdicts: Json = {}
+    for persona in iteration.personas:
+        last_by_part = {call.sent.part: call for call in state.calls_in(iteration, persona)}
+        said = {
+            call.parsed.verdict if isinstance(call.parsed, Review) else call.status for call in last_by_part.values()
+        }
+        worst_first = ("failed", "unreadable", "cancelled", "NO-GO", "CONDITIONAL", "GO")
+        verdicts[persona] = next((word for word in worst_first if word in said), "cancelled")
+    return verdicts
+
+
+def _issue(issue: Json, tracking: bool = True) -> Json:
+    shown = {key: value for key, value in issue.items() if key not in ("verified", "path", "tracking")}
+    shown["raised_by"] = tuple(issue["raised_by"])
+    shown["unverified"] = bool(issue["location"]) and not issue["verified"]
+    return _filled({**shown, "tracking": Inline(issue["tracking"]) if tracking else None})
+
+
+def _filled(entry: Json) -> Json:
+    return {key: value for key, value in entry.items() if value or type(value) is int}

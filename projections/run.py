@@ -1,0 +1,174 @@
+"""What every run's state holds: its calls, what they cost, and how it ended."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from ..events import run as ev
+from ..events.agents import Staffing, Usage
+from ..events.base import Event
+
+Json = dict[str, Any]
+Rows = dict[str, list[tuple[Any, ...]]]
+
+OUTCOMES = ("passed", "accepted", "changes_needed", "needs_operator", "failed", "aborted")
+FINAL = ("passed", "accepted", "changes_needed", "aborted")
+
+
+@dataclass
+class Call:
+    sent: ev.TaskDispatched
+    status: Literal["running", "answered", "unreadable", "failed", "cancelled"] = "running"
+    parsed: ev.Parsed | None = None
+    reply: str | None = None
+    problem: str = ""
+    usage: Usage | None = None
+    seconds: float | None = None
+    # Resuming a failed run gives each agent its attempts back.
+    forgiven: bool = False
+
+    def describe(self) -> Json:
+        return {
+            **self.sent.model_dump(),
+            "status": self.status,
+            "problem": self.problem,
+            "reply": self.reply,
+            "seconds": self.seconds,
+            **(self.usage or Usage()).model_dump(),
+        }
+
+
+@dataclass
+class Aggregate:
+    id: str
+    phase: str = "new"
+    version: int = 0
+
+    def apply(self, event: Event, at: str) -> None:
+        raise NotImplementedError
+
+    def rows(self) -> Rows:
+        """This aggregate's rows in the read model, by table, less the first column, which is its ID."""
+        raise NotImplementedError
+
+
+@dataclass
+class RunState(Aggregate):
+    started: ev.RunStarted = field(init=False)
+    started_at: str = ""
+    updated_at: str = ""
+    seconds: float = 0
+    staff: dict[str, Staffing] = field(default_factory=dict[str, Staffing])
+    calls: dict[str, Call] = field(default_factory=dict[str, Call])
+    warnings: list[str] = field(default_factory=list[str])
+    reason: str | None = None
+    detail: str = ""
+    resolutions: list[Json] = field(default_factory=list[Json])
+
+    @property
+    def outcome(self) -> str | None:
+        return self.phase if self.phase in OUTCOMES else None
+
+    @property
+    def running(self) -> list[Call]:
+        return [call for call in self.calls.values() if call.status == "running"]
+
+    @property
+    def cost(self) -> float:
+        return sum(call.usage.cost_usd or 0 for call in self.calls.values() if call.usage)
+
+    def apply(self, event: Event, at: str) -> None:
+        """`phase` is still the one before the event: the machine moves it afterwards."""
+        if self.updated_at and self.outcome is None and not isinstance(event, ev.RunResumed):
+            passed = datetime.fromisoformat(at) - datetime.fromisoformat(self.updated_at)
+            self.seconds += max(passed.total_seconds(), 0)
+        self.updated_at = at
+        self._apply_to_calls(event)
+        match event:
+            case ev.RunStarted():
+                self.started, self.started_at, self.staff = event, at, event.staff
+                self.warnings += event.warnings
+            case ev.RunResumed() | ev.OperatorContinued():
+                self.staff, self.reason, self.detail = event.staff, None, ""
+                for call in self.calls.values():
+                    call.forgiven |= self.phase == "failed"
+            case ev.ChangesNeeded() | ev.Escalated() | ev.RunFailed():
+                self.reason, self.detail = event.reason, event.detail
+            case _:
+                pass
+        if isinstance(event, ev.OperatorContinued | ev.OperatorAccepted | ev.OperatorAborted):
+            action = type(event).__name__.removeprefix("Operator").lower()
+            self.resolutions.append({"action": action, "reason": event.reason, "by": event.by.model_dump(), "at": at})
+
+    def _apply_to_calls(self, event: Event) -> None:
+        match event:
+            case ev.TaskDispatched():
+                self.calls[event.task] = Call(event)
+            case ev.ReplyReceived():
+                call = self.calls[event.task]
+                call.status = "answered" if event.parsed else "unreadable"
+                call.parsed, call.reply, call.problem = event.parsed, event.reply, event.problem
+                call.usage, call.seconds = event.usage, event.seconds
+            case ev.TaskFailed():
+                call = self.calls[event.task]
+                call.status, call.reply, call.problem = "failed", event.output, event.detail
+                call.usage, call.seconds = event.usage, event.seconds
+            case ev.TaskCancelled():
+                call = self.calls[event.task]
+                call.status, call.problem, call.usage = "cancelled", event.reason.replace("_", " "), event.usage
+            case _:
+                pass
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
+    def summary(self) -> Json:
+        """A run as `runs` lists it."""
+        usages = [call.usage or Usage() for call in self.calls.values()]
+        models = sorted({_label(call.sent) for call in self.calls.values() if call.sent.cli != "checks"})
+        return {
+            "run": self.id,
+            "kind": self.started.policy.kind,
+            "state": self.phase,
+            "outcome": self.outcome,
+            "reason": self.reason,
+            "detail": self.detail,
+            "project": self.started.project,
+            "branch": self.started.branch,
+            "started_at": self.started_at,
+            "updated_at": self.updated_at,
+            "version": self.version,
+            "seconds": round(self.seconds, 2),
+            "models": models,
+            "usage": {
+                "calls": len(usages),
+                "input_tokens": _total([usage.input_tokens for usage in usages]),
+                "output_tokens": _total([usage.output_tokens for usage in usages]),
+                "cost_usd": _total([usage.cost_usd for usage in usages]),
+                "calls_of_unknown_cost": sum(usage.cost_usd is None for usage in usages),
+            },
+        }
+
+    def describe(self) -> Json:
+        """A run as `show` gives it."""
+        return {
+            **self.summary(),
+            "warnings": list(self.warnings),
+            "resolutions": list(self.resolutions),
+            "calls": [call.describe() for call in self.calls.values()],
+        }
+
+    def run_row(self, subject: str) -> tuple[Any, ...]:
+        """`subject` is equal for the runs that one and the same command would start."""
+        start = self.started
+        return (start.policy.kind, start.project, start.branch or "", subject, self.phase, self.summary())
+
+
+def _label(sent: ev.TaskDispatched) -> str:
+    return f"{sent.cli}:{sent.model}" if sent.model else sent.cli
+
+
+def _total(amounts: list[float | None]) -> float | None:
+    known = [amount for amount in amounts if amount is not None]
+    return round(sum(known), 6) if known else None
