@@ -14,8 +14,8 @@ from pathlib import Path
 from relook.engine.matcher import THRESHOLD, Finding, group, match
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared/corpus/duplicates/findings.jsonl"
-THRESHOLDS = [hundredths / 100 for hundredths in range(38, 51)]
-MERGE_BUDGET = 0.018  # a margin under the 2% target
+THRESHOLDS = [hundredths / 100 for hundredths in range(42, 55)]
+MERGE_BUDGET = 0.017  # a margin under the 2% target
 
 
 def cross_tool_pairs(rows):

@@ -9,7 +9,7 @@ from .places import locate
 from .words import read
 
 VERSION = 1
-THRESHOLD = 0.42
+THRESHOLD = 0.47
 """Chosen by benchmarks/matcher.py."""
 
 
@@ -89,5 +89,7 @@ def _copies(findings: Sequence[Finding]) -> list[list[int]]:
 
 def _profiles(findings: Sequence[Finding]) -> list[Profile]:
     wordings = [read(finding.text) for finding in findings]
-    places = [locate(finding.location) for finding in findings]
-    return [Profile(*parts) for parts in zip(wordings, places, unit_vectors(wordings), strict=True)]
+    return [
+        Profile(wording, locate(finding.location), vector, frozenset(vector))
+        for finding, wording, vector in zip(findings, wordings, unit_vectors(wordings), strict=True)
+    ]

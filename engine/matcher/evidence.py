@@ -10,7 +10,7 @@ from .places import NOWHERE, Place, in_different_files, lines_between, under_dif
 from .words import Wording
 
 # Imagined findings added to a batch, a quarter of which use any term: a small batch says little about rarity.
-_PRIOR_FINDINGS = 10
+_PRIOR_FINDINGS = 40
 _ONE_LINER_WORDS = 10
 _ENOUGH_SHARED_WORDS = 4
 _NEARBY_LINES = 3
@@ -22,6 +22,8 @@ class Profile:
     wording: Wording
     place: Place
     vector: dict[str, float]
+    terms: frozenset[str]
+    """The keys of the vector, as sets intersect faster than dictionary views."""
 
 
 def unit_vectors(wordings: Sequence[Wording]) -> list[dict[str, float]]:
@@ -44,7 +46,7 @@ def compare(a: Profile, b: Profile, *, lines_shift: bool) -> tuple[float, float]
         return None
     ours, theirs = a.vector, b.vector
     # fsum is exact, so the order of a set, which varies from run to run, cannot change the result.
-    return math.fsum([ours[term] * theirs[term] for term in ours.keys() & theirs.keys()]), bonus
+    return math.fsum([ours[term] * theirs[term] for term in a.terms & b.terms]), bonus
 
 
 def _place_bonus(a: Profile, b: Profile, lines_shift: bool) -> float | None:
