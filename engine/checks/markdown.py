@@ -1,8 +1,9 @@
 """A Markdown document as blocks of prose, without its code blocks, comments and front matter."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -47,8 +48,14 @@ class Block:
         return " ".join(line.text for line in self.lines)
 
 
-def read_blocks(root: Path, path: str) -> list[Block]:
-    text = _FRONT_MATTER.sub(lambda match: "\n" * match[0].count("\n"), read_source(root, path).text)
+def read_blocks(root: Path, path: str) -> Sequence[Block]:
+    return _parse(read_source(root, path).text)
+
+
+# Four checks read each document, in every iteration, and parsing is most of their time.
+@lru_cache(maxsize=1024)
+def _parse(document: str) -> Sequence[Block]:
+    text = _FRONT_MATTER.sub(lambda match: "\n" * match[0].count("\n"), document)
     # A parser builds its rule tables on first use, so threads do not share one.
     tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(text)
     blocks: list[Block] = []

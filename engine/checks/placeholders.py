@@ -20,16 +20,17 @@ _RULES: tuple[tuple[str, Severity, re.Pattern[str]], ...] = (
     # The whole line, or the value after a label.
     ("blank", "H", re.compile(rf"(?:{_LINE_START}|[:：=] ?| [-–—] )[\[(<]?{_WORD}[\])>]?(?:[.。]?$| \(| [-–—] )")),
     ("blank", "H", re.compile(r"\b(?:is|are|remains?|still) TBD\b|\[NEEDS CLARIFICATION\]\.?$")),
-    ("note", "H", re.compile(rf"(?:{_LINE_START}|[.:。] |[\[(]){_WORD}(?:\([\w@ -]{{1,40}}\))?[:：] ?\S")),
+    ("note", "H", re.compile(rf"(?:{_LINE_START}|[.:。] |\(|\[(?!NEEDS)){_WORD}(?:\([\w@ -]{{1,40}}\))?[:：] ?\S")),
     ("slot", "H", re.compile(rf"(?:^|: | - ){_SLOT}(?:$| \()")),
     ("slot", "M", re.compile(rf"{_SLOT}|(?<!\$)\{{\{{ ?[A-Z_]{{3,}} ?\}}\}}|(?i:\blorem ipsum dolor\b)")),
     ("blank", "M", re.compile(r"(?<![\w/-])TBD(?![\w/-])|\[NEEDS CLARIFICATION\]")),
 )
 _QUOTATION = re.compile(r"\"[^\"]{0,200}\"|“[^”]{0,200}”|「[^」]{0,200}」|(?<!\w)'[^']{0,200}'(?!\w)")
 _MENTION = re.compile(
-    rf"{_WORD}\]?s? (?:markers?|placeholders?|comments?|tags?|items?|entries|lists?)\b|{_WORD}\]?(?:,| or| and|/) ?\[?{_WORD}"
+    rf"{_WORD}\]?s? (?:markers?|placeholders?|comments?|tags?|items?|entries|lists?)\b"
+    rf"|{_WORD}\]?(?:,| or| and|/) ?\[?{_WORD}"
     rf"|\b(?i:no|any|all|every|each|as|like|with|without|for|remove|resolve|replace|use|write) \[?{_WORD}\]?(?![:：])"
-    r"|\b(?i:markers?|placeholders?|for example|such as)\b"
+    rf"|\b(?i:markers|placeholders|for example|such as|e\.g\.)[:,]? [\[(]?{_WORD}"
 )
 # A lone TODO names a section or a state of work, as in a "TODO" heading or "Status: TODO".
 _STATE_OF_WORK = re.compile(r"(?i:status|state)[:：] ?TODO")

@@ -28,6 +28,7 @@ _PROVIDED_ELSEWHERE = re.compile(
     r"unicode|basestring|long|unichr|xrange|raw_input|execfile|file|buffer|cmp|reload|reduce|intern|StandardError"
     r"|WindowsError|get_ipython|display|_|ngettext|__\w+__"
 )
+_SILENCED_FOR_TYPES = re.compile(r"# ?(?:(?:type|pyright): ?ignore|pylint: ?disable=.*undefined)")
 _MAKES_NAMES = re.compile(
     r"\b(?:globals|locals|vars)\(\)\s*(?:\[|\.update|\.setdefault|$|[,)])|(?<![.\w])exec\(|sys\.modules\[__name__\]"
     r"|\bsetattr\(\s*(?:__)?builtins|\b(?:__)?builtins(?:__)?\.\w+\s*=[^=]|\bglobal_enum\b|\._convert_\(",
@@ -90,7 +91,8 @@ def _weigh_defect(source: Source, lines: Sequence[str], diagnostic: Diagnostic) 
         return "C"
     if diagnostic.code in ("F821", "F822") and _may_be_defined(source, lines, diagnostic):
         return "M"
-    return "H"
+    # Formatting a string that has no placeholder is harmless when the operand is a mapping.
+    return "M" if diagnostic.code == "F507" and " 0 placeholder" in diagnostic.message else "H"
 
 
 def _may_be_defined(source: Source, lines: Sequence[str], diagnostic: Diagnostic) -> bool:
@@ -100,6 +102,7 @@ def _may_be_defined(source: Source, lines: Sequence[str], diagnostic: Diagnostic
     in_quoted_annotation = diagnostic.code == "F821" and lines[line - 1][: column - 1].endswith(("'", '"'))
     return bool(
         in_quoted_annotation
+        or _SILENCED_FOR_TYPES.search(lines[line - 1])
         or "requires-python" in diagnostic.message
         or _PROVIDED_ELSEWHERE.fullmatch(name)
         or _MAKES_NAMES.search(source.text)

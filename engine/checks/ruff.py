@@ -16,7 +16,7 @@ _UNREADABLE = "E902"
 _TIMEOUT_SECONDS = 300
 # Windows allows 32,767 characters in a command line.
 _BATCH_CHARACTERS = 24_000
-_REPORT_ONLY = ("--no-fix", "--no-fix-only", "--output-format=json")
+_REPORT_ONLY = ("--no-force-exclude", "--no-fix", "--no-fix-only", "--output-format=json")
 
 
 @dataclass(frozen=True)
@@ -37,16 +37,16 @@ def diagnose(
     """
     root = root.resolve()
     for config, group in group_by_config(root, paths).items():
-        arguments = [*_base_options(config), *_REPORT_ONLY, *options, *(() if config else unconfigured)]
-        for batch in _batches(group):
+        arguments = [*_REPORT_ONLY, *options, *(() if config else unconfigured)]
+        for batch in _batches(root, group):
             included = _included(root, config, batch) if config else batch
             sources = [read_source(root, path) for path in included]
             # ruff reads only UTF-8 from disk, so the other files go through its standard input.
-            on_disk = [f"./{source.path}" for source in sources if source.encoding == "utf-8"]
-            found = _parse(_run(root, [*arguments, *on_disk]), config) if on_disk else {}
+            on_disk = [str(root / source.path) for source in sources if source.encoding == "utf-8"]
+            found = _parse(_run(root, config, [*arguments, *on_disk]), config) if on_disk else {}
             for source in sources:
                 if source.encoding != "utf-8":
-                    found |= _parse(_run(root, arguments, source), config)
+                    found |= _parse(_run(root, config, arguments, source), config)
                 yield source, found.get(root / source.path, [])
 
 
@@ -54,30 +54,32 @@ def safely_fixed(root: Path, source: Source, rules: Sequence[str]) -> str:
     """The source's text after ruff's safe fixes for these rules."""
     root = root.resolve()
     [config] = group_by_config(root, [source.path])
-    options = [*_base_options(config), "--fix-only", "--no-unsafe-fixes", f"--select={','.join(rules)}"]
-    fixed = _run(root, options, source).decode()
-    # ruff prints nothing for a file that it skips.
-    return fixed or source.text
+    options = ["--no-force-exclude", "--fix-only", "--no-unsafe-fixes", f"--select={','.join(rules)}"]
+    return _run(root, config, options, source).decode()
 
 
 def _base_options(config: RuffConfig | None) -> list[str]:
     if config is None:
         # The newest grammar and builtins, so that modern code is not taken for a mistake.
         return ["--isolated", "--target-version=py314"]
-    # The project pins its own ruff, not relook's.
-    return ["--config", 'required-version=">=0"']
+    if config.pins_ruff:
+        # Another version of ruff refuses to load this config, so it is given the settings one by one.
+        settings = {"target-version": '"py314"'} | dict(config.settings)
+        return ["--isolated", *(f"--config={name}={value}" for name, value in settings.items())]
+    return []
 
 
 def _included(root: Path, config: RuffConfig, paths: Sequence[str]) -> list[str]:
-    options = [*_base_options(config), "--show-files", "--force-exclude"]
+    options = ["--show-files", "--force-exclude"]
     if not config.sets_exclude:
         options += ["--config", "exclude=[]"]
     # A listing has one path a line, so a name with a line break is looked up as a whole.
-    listing = "\n" + _run(root, [*options, *(f"./{path}" for path in paths)]).decode().replace("\r\n", "\n")
+    output = _run(root, config, [*options, *(str(root / path) for path in paths)])
+    listing = "\n" + output.decode().replace("\r\n", "\n")
     return [path for path in paths if f"\n{root / path}\n" in listing]
 
 
-def _batches(paths: Sequence[str]) -> Iterator[list[str]]:
+def _batches(root: Path, paths: Sequence[str]) -> Iterator[list[str]]:
     batch: list[str] = []
     size = 0
     for path in paths:
@@ -85,19 +87,19 @@ def _batches(paths: Sequence[str]) -> Iterator[list[str]]:
             yield batch
             batch, size = [], 0
         batch.append(path)
-        size += len(path) + 5
+        size += len(str(root)) + len(path) + 4
     yield batch
 
 
-def _run(root: Path, arguments: Sequence[str], piped: Source | None = None) -> bytes:
+def _run(root: Path, config: RuffConfig | None, arguments: Sequence[str], piped: Source | None = None) -> bytes:
     from ruff.__main__ import find_ruff_bin  # pyright: ignore[reportMissingTypeStubs, reportPrivateImportUsage]
 
     if piped:
-        arguments = [*arguments, "--no-force-exclude", f"--stdin-filename={root / piped.path}", "-"]
+        arguments = [*arguments, f"--stdin-filename={root / piped.path}", "-"]
     try:
         done = subprocess.run(
-            [find_ruff_bin(), "check", "--no-cache", "--exit-zero", *arguments],
-            cwd=root,
+            [find_ruff_bin(), "check", "--no-cache", "--exit-zero", *_base_options(config), *arguments],
+            cwd=config.folder if config else root,
             # RUFF_OUTPUT_FILE, for one, would send the results elsewhere.
             env={name: value for name, value in os.environ.items() if not name.startswith("RUFF_")} | {"NO_COLOR": "1"},
             input=piped.text.encode() if piped else b"",

@@ -1,24 +1,32 @@
 """The few facts about a project's ruff config that ruff's command line cannot honour for us."""
 
+import json
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from os.path import expandvars
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from .findings import CheckError
 
 
 @dataclass(frozen=True)
 class RuffConfig:
+    folder: Path
+    # Each is a dotted name and a TOML value. Those of an extended config come first.
+    settings: tuple[tuple[str, str], ...] = ()
+    pins_ruff: bool = False
     # `--select` discards the config's `ignore`, so relook applies it to the results.
     ignored: tuple[str, ...] = ()
     selected: tuple[str, ...] = ()
-    # Without an `exclude` of its own a config inherits ruff's, which hides build/, site-packages/ and more.
-    sets_exclude: bool = False
+
+    @property
+    def sets_exclude(self) -> bool:
+        """Without an `exclude` of its own a config inherits ruff's, which hides site-packages/, dist/ and more."""
+        return "exclude" in dict(self.settings)
 
     def ignores(self, code: str, name: str) -> bool:
         """As in ruff, the more specific of `select` and `ignore` wins, and `ignore` wins a tie."""
@@ -67,14 +75,33 @@ def _load(file: Path) -> RuffConfig | None:
     table: dict[str, Any] | None = document.get("tool", {}).get("ruff") if file.name == "pyproject.toml" else document
     if table is None:
         return None
-    base = RuffConfig()
+    base = RuffConfig(file.parent)
     if "extend" in table:
         base = _load(file.parent / Path(expandvars(table["extend"])).expanduser()) or base
     lint: dict[str, Any] = table | table.get("lint", {})
     if "select" in lint:
-        base = RuffConfig(sets_exclude=base.sets_exclude)
+        base = replace(base, ignored=(), selected=())
     return RuffConfig(
+        folder=file.parent,
+        settings=(*base.settings, *_flatten(table)),
+        pins_ruff=base.pins_ruff or "required-version" in table,
         ignored=(*base.ignored, *map(str, lint.get("ignore", ())), *map(str, lint.get("extend-ignore", ()))),
         selected=(*base.selected, *map(str, lint.get("select", ())), *map(str, lint.get("extend-select", ()))),
-        sets_exclude=base.sets_exclude or "exclude" in table,
     )
+
+
+def _flatten(table: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in table.items():
+        if name == "lint":
+            yield from ((f"lint.{inner}", _to_toml(setting)) for inner, setting in value.items())
+        elif name not in ("extend", "required-version"):
+            yield name, _to_toml(value)
+
+
+def _to_toml(value: object) -> str:
+    if isinstance(value, dict):
+        pairs = (f"{_to_toml(name)}={_to_toml(inner)}" for name, inner in cast("dict[str, object]", value).items())
+        return f"{{{','.join(pairs)}}}"
+    if isinstance(value, list):
+        return f"[{','.join(map(_to_toml, cast('list[object]', value)))}]"
+    return json.dumps(value, ensure_ascii=False)

@@ -85,7 +85,8 @@ _ALLOWED = re.compile(
 )
 _NEXT_ALLOWED = re.compile(r"pragma: ?allowlist[ -]nextline[ -]secret")
 _TEST_OR_EXAMPLE = re.compile(
-    r"(?:^|[/._-])(?:tests?|testdata|fixtures?|examples?|samples?|mocks?)[/._-]|\.spec\.|\.(?:example|sample)$"
+    r"(?:^|[/._-])(?:tests?|testdata|fixtures?|examples?|samples?|mocks?|readme)[/._-]"
+    r"|(?:^|/)docs?/|\.spec\.|\.(?:example|sample)$"
 )
 
 
@@ -107,7 +108,7 @@ def find_secrets(path: str, text: str) -> list[Secret]:
         covered = match.end
         line = bisect_right(starts, match.start if match.header is None else match.header)
         if line not in allowed and match.credible:
-            # Tests and examples make up passwords and key pairs, but have no use for a provider's live token.
+            # Tests and manuals make up passwords and key pairs, but have no use for a provider's live token.
             certain = match.certain and (match.issued or not illustrative)
             secrets.append(Secret(line, match.kind, text[match.start : match.end], match.name, certain))
     return secrets

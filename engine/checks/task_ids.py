@@ -27,7 +27,7 @@ _NOT_A_TITLE = re.compile(rf"\W*$|\W*(?:and |to |through )?{_ID}|\W*(?:depends|b
 
 @dataclass
 class _TaskList:
-    # Each definition is (block kind, line, ID as written).
+    # Each definition is (the form in which it must be unique, line, ID as written).
     definitions: dict[str, list[tuple[str, Line, str]]] = field(default_factory=dict[str, list[tuple[str, Line, str]]])
     # Each is (the task that waits, the task it waits for, line), with IDs as written.
     waits: list[tuple[str, str, Line]] = field(default_factory=list[tuple[str, str, Line]])
@@ -114,7 +114,7 @@ def _read_order(tasks: _TaskList, line: Line, owner: str | None) -> None:
             before = line.text[max(0, match.start() - 200) : match.start()]
             # "T003 depends on T001" names its subject; "(depends on T001)" and "Depends on: T001" take the owner.
             named = re.search(rf"({_ID})(?: \([^()]*\))?:? (?:is |also )?$", before)
-            implied = re.search(r"(?:^|[(\[,;.|—–-]) ?$", before) or ":" in match[0]
+            implied = re.search(r"(?:^|[(\[,;.|—–-]) ?$", before) or re.search(r"^[(,]|:", match[0])
             subject = named[1] if named else owner if implied else None
             if subject and not _NEGATED.search(before):
                 for other in _MENTIONED.findall(match["ids"]):
@@ -127,15 +127,17 @@ def _duplicates(path: str, tasks: _TaskList) -> Iterator[Finding]:
         for form, line, written in definitions:
             first = first_of.setdefault(form, line)
             if first is not line and form != "mention" and not line.silenced:
-                # Headings and tables often come back to a task, and a checklist may repeat one word for word.
-                certain = form.startswith(("checkbox", "number")) and _title(first) != _title(line)
+                # Tables, and headings outside a task list, often come back to a task.
+                certain = form.startswith(("checkbox", "number")) and _is_another_task(first, line)
                 certain = certain or (form.startswith("heading") and " " not in written and _is_task_file(path))
                 message = f"Task ID {written} is used twice: it is already taken on line {first.number}"
                 yield Finding("duplicate", "H" if certain else "M", path, line.number, message, written)
 
 
-def _title(line: Line) -> str:
-    return re.sub(r"\[[^\]]{0,20}\]|\W", "", line.text).casefold()
+def _is_another_task(first: Line, second: Line) -> bool:
+    """False for a word-for-word repeat, and for a sentence about the first ("T1 passes its tests")."""
+    one, other = (re.sub(rf"\[[^\]]{{0,20}}\]|{_ID}|\W", "", line.text) for line in (first, second))
+    return one.casefold() != other.casefold() and not (one[:1].isupper() and other[:1].islower())
 
 
 def _is_task_file(path: str) -> bool:
