@@ -26,7 +26,7 @@ Kind = Literal["heading", "item", "paragraph", "header_cell", "cell", "html"]
 @dataclass(frozen=True)
 class Line:
     number: int
-    # With the text of code spans, and with CODE in their place.
+    # With code spans and struck-out words, and with CODE in their place.
     text: str
     prose: str
     links: tuple[str, ...]
@@ -110,11 +110,13 @@ def _lines(inline: Token) -> Iterator[Line]:
             rows.append([])
         elif child.tag == "s":
             struck += child.nesting
-        elif not struck:
+        elif struck:
+            rows[-1].append(Token("struck", "", 0, content=child.content))
+        else:
             rows[-1].append(child)
     number = _first_line(inline)
     for row in rows:
-        words = [child for child in row if child.type in ("text", "code_inline")]
+        words = [child for child in row if child.type in ("text", "code_inline", "struck")]
         html = "".join(child.content for child in row if child.type == "html_inline")
         links = [str(child.attrs[name]) for child in row for name in ("href", "src") if name in child.attrs]
         yield Line(

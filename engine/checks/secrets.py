@@ -71,7 +71,8 @@ _BEARER = re.compile(r"(?:Bearer|Basic) (?P<value>[\w.~+/-]{20,}+=*)", re.ASCII)
 _ASSIGNMENT = re.compile(
     r"(?P<name>password|passwd|passphrase|secret|token|(?:api|access|secret|private|account|signing)[_-]?key)"
     r"""["']?\]?(?:: ?str)?[ \t]{0,20}(?::=|=>|==?|:)[ \t]{0,20}"""
-    r"""(?:b?(?P<quote>["'])(?P<quoted>[^\s"']{8,512}+)(?P=quote)|(?P<bare>[\w+/=!@#%^&*~-]{8,512}+)(?![^\s,;"'`]))""",
+    r"""(?:b?(?P<quote>["'])(?P<quoted>[^\s"']{8,512}+)(?P=quote)"""
+    r"""|(?P<bare>[\w+/=!@#%^&*~-]{8,512}+)(?=\.?(?:[\s,;)}"'`]|$)))""",
     re.ASCII | re.IGNORECASE,
 )
 _MADE_UP = re.compile(

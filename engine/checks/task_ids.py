@@ -11,15 +11,18 @@ from .markdown import Block, Line, is_template, read_blocks
 
 _ID = r"(?:T-?|TASK[-_ ]?|Task[- ])\d{1,6}(?:\.\d{1,3})*[a-z]?(?![\w]|-(?!T)\w)"
 _MENTIONED = re.compile(rf"(?<![\w-]){_ID}|(?<=\d-){_ID}")
-_LEADING = re.compile(rf"(?P<box>\[[ xX~/-]\] )?(?:\[P\] )?\[?(?P<id>{_ID})\]?(?P<rest>.*)")
+_RANGE = re.compile(r"\bT-?(\d{1,4}) ?[-–] ?T-?(\d{1,4})\b")
+_CHECKBOX = re.compile(r"\[[ xX~/-]\]")
+_LEADING = re.compile(rf"(?P<box>{_CHECKBOX.pattern} )?(?:\[P\] |Subtask )?\W{{0,4}}(?P<id>{_ID})\]?(?P<rest>.*)")
 _NUMBERED = re.compile(r"\[[ xX~/-]\]\*? (?P<id>\d{1,3}(?:\.\d{1,3})+|\d{1,3}(?=\.))\.? ")
 _LIST = rf"(?P<ids>\[?{_ID}(?:(?:[ ,&+/、~–\[\]-]|and|through|to){{1,8}}{_ID})*)"
 _WAITS = re.compile(
-    rf"(?i:\b(?:depends(?: on)?|depends_on|dependenc(?:y|ies)|deps?|blocked by|requires|prerequisites?)|依存|\(after"
-    rf"|, after)[:：]? ?{_LIST}"
+    rf"(?i:\b(?:depends? on|depends|depends_on|dependenc(?:y|ies)|deps?|blocked by|requires"
+    rf"|prerequisites?)|依存|\(after|, after)[:：]? ?{_LIST}"
 )
-_BLOCKS = re.compile(rf"(?i:\bblocks):? {_LIST}")
+_BLOCKS = re.compile(rf"(?i:\bblocks?):? {_LIST}")
 _NEGATED = re.compile(r"(?:\bnot|\bno longer|n't|\bnever|\bno) $", re.IGNORECASE)
+_ELSEWHERE = re.compile(r" \(?(?:of|from|in) (?:the )?(?:spec|feature|\d)", re.IGNORECASE)
 _WAITS_COLUMN = re.compile(r"depend|deps|blocked by|requires|prereq|after|依存", re.IGNORECASE)
 # What follows the ID when a line is about several tasks, or about the order of one.
 _NOT_A_TITLE = re.compile(rf"\W*$|\W*(?:and |to |through )?{_ID}|\W*(?:depends|blocks|requires|must|before|after)\b")
@@ -72,8 +75,10 @@ def _read_tasks(blocks: Sequence[Block]) -> _TaskList:
             section += block.kind == "heading"
             if task := _read_definition(tasks, block, section, owners):
                 owners.append((rank, task))
+            is_entry = block.kind == "heading" or _CHECKBOX.match(block.text) is not None
             for line in block.lines:
-                _read_order(tasks, line, owners[-1][1] if owners else None)
+                _note_listed(tasks, line, is_entry)
+                _read_order(tasks, line, owners[-1][1] if owners else None, is_entry)
     return tasks
 
 
@@ -92,9 +97,17 @@ def _read_definition(tasks: _TaskList, block: Block, section: int, owners: Seque
         form = "checkbox" if match["box"] else f"heading {block.depth}" if block.kind == "heading" else "mention"
         # "Task 1" is a position, and may start again in each phase. "T001" is a name.
         tasks.define(f"{form} {owners[-1:]} {section}" if " " in task and match["box"] else form, line, task)
-    if match["box"] or block.kind == "heading":
-        tasks.listed.update(map(_normal, _MENTIONED.findall(_WAITS.split(_BLOCKS.split(line.text)[0])[0])))
     return task
+
+
+def _note_listed(tasks: _TaskList, line: Line, is_entry: bool) -> None:
+    """Entries such as "Subtask T4" or "T4-T6 Write tests" define no task here, but their IDs are not unknown."""
+    if is_entry:
+        tasks.listed.update(map(_normal, _MENTIONED.findall(_WAITS.split(_BLOCKS.split(line.text)[0])[0])))
+        for first, last in _RANGE.findall(line.text.partition("(")[0]):
+            tasks.listed.update(map(str, range(int(first), int(last))))
+    elif (match := _LEADING.match(line.text)) and not _NOT_A_TITLE.match(match["rest"]):
+        tasks.listed.add(_normal(match["id"]))
 
 
 def _read_cell(tasks: _TaskList, cell: Block, column: str, row_task: str | None) -> str | None:
@@ -108,15 +121,17 @@ def _read_cell(tasks: _TaskList, cell: Block, column: str, row_task: str | None)
     return row_task
 
 
-def _read_order(tasks: _TaskList, line: Line, owner: str | None) -> None:
+def _read_order(tasks: _TaskList, line: Line, owner: str | None, is_entry: bool) -> None:
     for pattern in (_WAITS, _BLOCKS):
         for match in pattern.finditer(line.text):
             before = line.text[max(0, match.start() - 200) : match.start()]
             # "T003 depends on T001" names its subject; "(depends on T001)" and "Depends on: T001" take the owner.
             named = re.search(rf"({_ID})(?: \([^()]*\))?:? (?:is |also )?$", before)
             implied = re.search(r"(?:^|[(\[,;.|—–-]) ?$", before) or re.search(r"^[(,]|:", match[0])
-            subject = named[1] if named else owner if implied else None
-            if subject and not _NEGATED.search(before):
+            # In running text, "T1 (blocks T2), T3 (depends on T1)" has moved on from the task that it started with.
+            moved_on = not is_entry and any(task != owner for task in _MENTIONED.findall(before))
+            subject = named[1] if named else owner if implied and not moved_on else None
+            if subject and not _NEGATED.search(before) and not _ELSEWHERE.match(line.text, match.end()):
                 for other in _MENTIONED.findall(match["ids"]):
                     tasks.waits.append((subject, other, line) if pattern is _WAITS else (other, subject, line))
 
@@ -135,7 +150,9 @@ def _duplicates(path: str, tasks: _TaskList) -> Iterator[Finding]:
 
 
 def _is_another_task(first: Line, second: Line) -> bool:
-    """False for a word-for-word repeat, and for a sentence about the first ("T1 passes its tests")."""
+    """False for a word-for-word repeat, a struck-out entry, or a sentence about the first ("T1 passes")."""
+    if not all(re.search(r"\w", _CHECKBOX.sub("", line.prose)) for line in (first, second)):
+        return False
     one, other = (re.sub(rf"\[[^\]]{{0,20}}\]|{_ID}|\W", "", line.text) for line in (first, second))
     return one.casefold() != other.casefold() and not (one[:1].isupper() and other[:1].islower())
 

@@ -12,6 +12,7 @@ KEY_EDGE = "-----{} RSA PRIVATE KEY-----"
         ("ghp_{}", 36),
         ("key: sk-ant-api03-{}", 80),
         ("sk_live_{}", 24),
+        ("It logs in with password={}.", 20),
         ('DB_PASSWORD = "{}"', 20),
         ('"apiKey": "{}",', 32),
         ("export AWS_SECRET_ACCESS_KEY={}", 40),
