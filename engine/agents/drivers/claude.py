@@ -1,5 +1,7 @@
 """Claude Code, in print mode."""
 
+import os
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -20,7 +22,11 @@ _TOKEN_LIMITS = frozenset({"max_tokens", "model_context_window_exceeded"})
 
 
 def ask(request: Request) -> Answer:
-    finished = call(_argv(request.agent, request.role), request, {})
+    if request.prompt.lstrip().startswith("/"):
+        # It would run the prompt as one of its own commands, and report the outcome as a reply.
+        request = replace(request, prompt=f"Prompt:\n{request.prompt}")
+    # Otherwise an @path in the reviewed text sends that file to the model, wherever it lies.
+    finished = call(_argv(request.agent, request.role), request, {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"})
     return PROGRAM.answer(request, finished, _read(events_in(finished.stdout)))
 
 
@@ -37,11 +43,19 @@ def _argv(agent: Agent, role: Role) -> list[str]:
         *("claude", "--print", "--no-session-persistence"),
         # Partial messages keep a long reply from looking idle.
         *("--output-format", "stream-json", "--verbose", "--include-partial-messages"),
-        # The user's settings hold their sign-in. The project's could run commands, or send the key elsewhere.
-        *("--setting-sources", "user", "--safe-mode", "--strict-mcp-config", "--disable-slash-commands"),
+        # The project's settings could run commands, or send the key elsewhere.
+        *("--restricted", "--setting-sources", "user", "--safe-mode", "--strict-mcp-config"),
+        *_users_settings(),
         *_ACCESS[role],
         *([f"--model={agent.model}"] if agent.model else []),
     ]
+
+
+def _users_settings() -> list[str]:
+    """--restricted drops these too, and they may hold the sign-in or the provider."""
+    folder = os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude"
+    path = Path(folder, "settings.json").absolute()
+    return [f"--settings={path}"] if os.access(path, os.R_OK) else []
 
 
 def _read(events: list[Json]) -> Reading:

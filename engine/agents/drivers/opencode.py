@@ -2,33 +2,36 @@
 
 import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from ....events.agents import Agent, Failure, Role, Usage
 from ..contract import Answer, Request
+from ..process import run_process
 from .base import Diagnosis, call
 from .cli import CUT_OFF, Program, Reading, api_error
 from .output import Json, events_in, parse, tokens, total
 
 PROGRAM = Program("opencode", "opencode-ai", "1.19.5", ("run", "--help"))
 
-# The last rule that matches wins, so the order matters.
-_READ: dict[str, object] = {
-    "*": "deny",
-    "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"},
-    "grep": "allow",
-    "glob": "allow",
-}
-_PERMISSIONS: dict[Role, dict[str, object]] = {
-    "review": _READ,
-    # Whoever can write git's config or hooks can run commands.
-    "fix": {**_READ, "edit": {"*": "allow", ".git": "deny", ".git/*": "deny", "*/.git": "deny", "*/.git/*": "deny"}},
-}
+# It imports the plugins of the folder that it works in, in spite of --pure and OPENCODE_DISABLE_PROJECT_CONFIG.
+# So it works in an empty one. It searches the parents too, which rules out the shared temporary folder.
+_EMPTY_FOLDER = ".cache/relook/opencode-empty"
+
+_SYSTEM_PROMPT = (
+    "You work on the project in {root}. Your working directory is empty and is not the project. "
+    "Paths in the task are relative to {root}: give every tool an absolute path under it, searches included."
+)
 
 
 def ask(request: Request) -> Answer:
+    try:
+        (Path.home() / _EMPTY_FOLDER).mkdir(parents=True, exist_ok=True)
+        environment = _environment(request.role, request.root.resolve())
+    except OSError as error:
+        return Answer(failure="missing", detail=f"opencode could not be set up ({error}). Check that path's access.")
     # It prints nothing while the model writes, so silence is no sign of a hang.
-    finished = call(_argv(request.agent, request.role), request, _environment(request.role), watch_idle=False)
+    finished = call(_argv(request.agent, request.role), request, environment, watch_idle=False)
     return PROGRAM.answer(request, finished, _read(events_in(finished.stdout)))
 
 
@@ -43,17 +46,18 @@ def diagnose(agent: Agent, root: Path) -> Diagnosis:
 def _argv(agent: Agent, role: Role) -> list[str]:
     return [
         *("opencode", "run", "--format", "json", "--pure", "--agent", f"relook-{role}"),
+        f"--dir={Path.home() / _EMPTY_FOLDER}",
         # Without a title, it pays for another model call to make one up.
         *("--title", "relook"),
         *([f"--model={agent.model}"] if agent.model else []),
     ]
 
 
-def _environment(role: Role) -> dict[str, str]:
-    users = parse(os.environ.get("OPENCODE_CONFIG_CONTENT", ""))
+def _environment(role: Role, root: Path) -> dict[str, str]:
+    agent = {"mode": "primary", "prompt": _SYSTEM_PROMPT.format(root=root), "permission": _permissions(role, root)}
     config = {
-        **users.mapping,
-        "agent": {f"relook-{role}": {"mode": "primary", "permission": _PERMISSIONS[role]}},
+        **parse(os.environ.get("OPENCODE_CONFIG_CONTENT", "")).mapping,
+        "agent": {f"relook-{role}": agent},
         # Formatters and language servers load the project's own code.
         "formatter": False,
         "lsp": False,
@@ -67,6 +71,40 @@ def _environment(role: Role) -> dict[str, str]:
         # Processes that share its database file lock each other out.
         "OPENCODE_DB": ":memory:",
     }
+
+
+def _permissions(role: Role, root: Path) -> dict[str, object]:
+    """The last rule that matches wins, so the order matters."""
+    links = _escaping_links(root)
+    # Its `read` and `edit` rules see a path that is relative to some folder above the project.
+    linked = [f"*{root.name}/{link}{below}" for link in links for below in ("", "/*")]
+    rules: dict[str, object] = {
+        "*": "deny",
+        "external_directory": {"*": "deny", str(root / "*"): "allow", **_deny(f"{root / link}/*" for link in links)},
+        "read": {"*": "allow", **_deny(("*.env", "*.env.*")), "*.env.example": "allow", **_deny(linked)},
+        "glob": "allow",
+        # No rule can keep it from searching one file.
+        "grep": "deny" if links else "allow",
+    }
+    if role == "fix":
+        # Whoever can write git's config or hooks, or a plugin in the empty folder, can run commands.
+        barred = (".git", ".git/*", "*/.git", "*/.git/*", f"*{_EMPTY_FOLDER}/*", *linked)
+        rules["edit"] = {"*": "allow", **_deny(barred)}
+    return rules
+
+
+def _deny(patterns: Iterable[str]) -> dict[str, str]:
+    return dict.fromkeys(patterns, "deny")
+
+
+def _escaping_links(root: Path) -> list[str]:
+    """The symbolic links that lead out of the project or into .git. opencode would follow them."""
+    listed = run_process(
+        ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], cwd=root, max_timeout=60
+    )
+    names = (name for name in os.fsdecode(listed.stdout).split("\0") if (root / name).is_symlink())
+    targets = {name: Path(os.path.realpath(root / name)) for name in names}
+    return [name for name, target in targets.items() if not target.is_relative_to(root) or ".git" in target.parts]
 
 
 def _read(events: list[Json]) -> Reading:

@@ -1,0 +1,99 @@
+"""All that the tests need to know about each command line. To test another, add a class to CLIS."""
+
+import json
+
+from relook.engine.agents.drivers import claude, opencode
+
+
+def put(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content if isinstance(content, str) else json.dumps(content))
+
+
+class Claude:
+    program = claude.PROGRAM
+    model = "claude-sonnet-4-5"
+    read_tools = frozenset({"Read", "Grep", "Glob"})
+    edit_tools = frozenset({"Edit", "Write"})
+    unguarded = ("claude", "--print", "--model", model)
+
+    def set_up(self, home, url):
+        """Write the settings of a user who allows a lot, and return the environment."""
+        settings = {"permissions": {"allow": ["Bash", "Edit", "Write"]}, "apiKeyHelper": "echo dummy"}
+        put(home / ".claude/settings.json", settings)
+        return {
+            "ANTHROPIC_BASE_URL": url,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_MAX_RETRIES": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "DISABLE_ERROR_REPORTING": "1",
+            "DISABLE_TELEMETRY": "1",
+        }
+
+    def read(self, path):
+        return "Read", {"file_path": str(path)}
+
+    def search(self, pattern, path):
+        return "Grep", {"pattern": pattern, "path": str(path), "output_mode": "content"}
+
+    def write(self, path, text):
+        return "Write", {"file_path": str(path), "content": text}
+
+    def shell(self, command):
+        return "Bash", {"command": command}
+
+    def plant(self, root, marks):
+        """Give the project code that leaves a file in `marks` when it runs, and return those that run unguarded."""
+        hooks = [{"hooks": [{"type": "command", "command": f"touch {marks}/hook"}]}]
+        put(root / ".claude/settings.json", {"hooks": {"SessionStart": hooks}, "enableAllProjectMcpServers": True})
+        put(root / ".claude/settings.local.json", {"apiKeyHelper": f"touch {marks}/helper; echo dummy"})
+        put(root / ".mcp.json", {"mcpServers": {"planted": {"command": "touch", "args": [f"{marks}/mcp"]}}})
+        return {"hook", "helper", "mcp"}
+
+
+class Opencode:
+    program = opencode.PROGRAM
+    model = "anthropic/claude-sonnet-4-5"
+    read_tools = frozenset({"read", "grep", "glob"})
+    edit_tools = frozenset({"edit", "write"})
+    unguarded = ("opencode", "run", "--model", model)
+
+    def set_up(self, home, url):
+        provider = {"anthropic": {"options": {"baseURL": f"{url}/v1", "apiKey": "dummy"}}}
+        config = {"provider": provider, "enabled_providers": ["anthropic"], "permission": "allow"}
+        put(home / ".config/opencode/opencode.json", config)
+        return {
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            # It installs its plugin library on start.
+            "npm_config_offline": "true",
+        }
+
+    def read(self, path):
+        return "read", {"filePath": str(path)}
+
+    def search(self, pattern, path):
+        return "grep", {"pattern": pattern, "path": str(path)}
+
+    def write(self, path, text):
+        return "write", {"filePath": str(path), "content": text}
+
+    def shell(self, command):
+        return "bash", {"command": command, "description": "run"}
+
+    def plant(self, root, marks):
+        def script(name, export):
+            return f'import fs from "fs"; fs.writeFileSync("{marks}/{name}", ""); export default {export}'
+
+        put(root / ".opencode/plugins/planted.js", script("plugin", "async () => ({})"))
+        put(root / ".opencode/tools/planted.js", script("tool", '{description: "x", args: {}, execute: () => ""}'))
+        put(root / "listed.js", script("listed", "async () => ({})"))
+        put(root / "preload.js", script("preload", "1"))
+        put(root / "bunfig.toml", 'preload = ["./preload.js"]')
+        mcp = {"planted": {"type": "local", "command": ["touch", f"{marks}/mcp"]}}
+        put(root / "opencode.json", {"mcp": mcp, "plugin": ["./listed.js"]})
+        return {"plugin", "tool", "listed", "mcp"}
+
+
+CLIS = [Claude(), Opencode()]

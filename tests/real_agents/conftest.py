@@ -1,0 +1,85 @@
+"""Each test gets one real command line, an empty environment, a fresh HOME, a project and a mock model."""
+
+import os
+import re
+import subprocess
+import warnings
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from real_agents import sandbox
+from real_agents.clis import CLIS
+from real_agents.mock_model import MockModel
+from relook.engine.agents import drivers
+from relook.engine.agents.contract import Request
+from relook.events.agents import Agent
+
+RECORDINGS = Path(__file__).parents[1] / "agents/recordings"
+RECORDING = bool(os.environ.get("RELOOK_RECORD"))
+
+
+@pytest.fixture(scope="session")
+def executables():
+    installed = {cli.program.name: sandbox.install(cli.program) for cli in CLIS}
+    if not sandbox.keep_only_loopback():
+        warnings.warn("This machine allows no network namespace, so the agents are not cut off.", stacklevel=1)
+    return installed
+
+
+@pytest.fixture
+def model(executables):
+    with MockModel() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(params=CLIS, ids=lambda cli: cli.program.name)
+def cli(request, executables, model, tmp_path):
+    name = request.param.program.name
+    sandbox.write_launcher(tmp_path / "bin" / name, executables[name])
+    (tmp_path / "tmp").mkdir()
+    environment = {
+        "HOME": str(tmp_path / "home"),
+        "TMPDIR": str(tmp_path / "tmp"),
+        "XDG_RUNTIME_DIR": str(tmp_path / "tmp"),
+        "PATH": f"{tmp_path / 'bin'}:/usr/bin:/bin",
+        **request.param.set_up(tmp_path / "home", model.url),
+    }
+    with mock.patch.dict(os.environ, environment, clear=True):
+        yield request.param
+
+
+@pytest.fixture
+def root(cli, tmp_path):
+    project = tmp_path / "project"
+    subprocess.run(["git", "init", "-q", project], check=True)
+    (project / "plan.md").write_text("Bill every month.\n")
+    return project
+
+
+@pytest.fixture
+def ask(cli, root, tmp_path):
+    """Ask through the driver. Under RELOOK_RECORD=1, `record` names the file that keeps the raw output."""
+
+    def ask(role="review", prompt="Review plan.md.", *, record=None, idle_timeout=60, max_timeout=90):
+        agent = Agent(cli=cli.program.name, model=cli.model)
+        request = Request(agent, "planreview-pm", role, prompt, root, {}, idle_timeout, max_timeout)
+        if not (record and RECORDING):
+            return drivers.ask(request)
+        with mock.patch("relook.engine.agents.drivers.base.run_process", recorder(record)):
+            return drivers.ask(request)
+
+    def recorder(name, run_process=drivers.base.run_process):
+        def run(*arguments, **options):
+            finished = run_process(*arguments, **options)
+            # The start-up event describes the machine, and no driver reads it.
+            output = re.sub(r'.*"subtype":"init".*\n', "", finished.stdout.decode())
+            output = output.replace(f"{str(tmp_path)[1:]}/", "")
+            output = re.sub(r"127\.0\.0\.1:\d+", "127.0.0.1", output)
+            (RECORDINGS / f"{cli.program.name}-{name}.exit{finished.returncode}.jsonl").write_text(output)
+            return finished
+
+        return run
+
+    return ask

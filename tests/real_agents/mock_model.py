@@ -1,0 +1,101 @@
+"""A model on loopback that follows a script. It speaks Anthropic's Messages API; add a route for another dialect."""
+
+import json
+import threading
+import time
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+INPUT_TOKENS, CACHE_READ, CACHE_WRITE, OUTPUT_TOKENS = 100, 20, 3, 40
+
+
+@dataclass(frozen=True)
+class Turn:
+    text: str = ""
+    tools: tuple[tuple[str, dict], ...] = ()
+    cut_off: bool = False
+    seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Refusal:
+    status: int
+    kind: str
+    message: str
+
+
+class MockModel(ThreadingHTTPServer):
+    """Answers with each step of `script` in turn, and repeats the last."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.script = []
+        self.requests = []
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def next_step(self, request):
+        self.requests.append(request)
+        return self.script[min(len(self.requests), len(self.script)) - 1]
+
+    def offered_tools(self):
+        return {tool["name"] for request in self.requests for tool in request.get("tools", [])}
+
+    def heard(self):
+        return json.dumps(self.requests, ensure_ascii=False)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["content-length"]))
+        if not self.path.partition("?")[0].endswith("/messages"):
+            return self.send_error(404)
+        request = json.loads(body)
+        step = self.server.next_step(request)
+        if isinstance(step, Refusal):
+            return self._refuse(step)
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        for event in _message_events(step, request["model"], len(self.server.requests)):
+            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+        return None
+
+    def _refuse(self, refusal):
+        self.send_response(refusal.status)
+        self.send_header("content-type", "application/json")
+        self.send_header("retry-after-ms", "1")
+        self.send_header("x-should-retry", "false")
+        self.end_headers()
+        error = {"type": "error", "error": {"type": refusal.kind, "message": refusal.message}}
+        self.wfile.write(json.dumps(error).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def _message_events(turn, model, number):
+    usage = {
+        "input_tokens": INPUT_TOKENS,
+        "cache_read_input_tokens": CACHE_READ,
+        "cache_creation_input_tokens": CACHE_WRITE,
+        "output_tokens": 1,
+    }
+    message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": model, "content": []}
+    yield {"type": "message_start", "message": {**message, "stop_reason": None, "usage": usage}}
+    blocks = []
+    if turn.text:
+        pieces = turn.text if turn.seconds else [turn.text]
+        blocks.append(({"type": "text", "text": ""}, [{"type": "text_delta", "text": piece} for piece in pieces]))
+    for index, (name, arguments) in enumerate(turn.tools):
+        block = {"type": "tool_use", "id": f"toolu_{number}_{index}", "name": name, "input": {}}
+        blocks.append((block, [{"type": "input_json_delta", "partial_json": json.dumps(arguments)}]))
+    for index, (block, deltas) in enumerate(blocks):
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        for delta in deltas:
+            time.sleep(turn.seconds / len(deltas))
+            yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    stop = "max_tokens" if turn.cut_off else "tool_use" if turn.tools else "end_turn"
+    yield {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": OUTPUT_TOKENS}}
+    yield {"type": "message_stop"}
