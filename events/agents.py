@@ -12,6 +12,7 @@ class Agent(Value):
     cli: str
     model: str | None = None
     command: tuple[str, ...] = ()
+    context_tokens: int | None = None
 
 
 class Usage(Value):

@@ -64,7 +64,7 @@ def _entry(state: LoopState, iteration: Iteration) -> Json:
         "reviewed_by": "built-in checks, no model" if builtin else None,
         "gates": Inline({name: gate.status for name, gate in iteration.gates.items()}),
         "verdicts": _verdicts(state, iteration),
-        "open": Inline(iteration.ended.open),
+        "open": Inline(iteration.ended.open.items()),
         "action": iteration.ended.action,
         "outcome": state.outcome if iteration is state.iteration else None,
         "resolutions": [

@@ -4,7 +4,7 @@ from ...events import loop as ev
 from ...events import run as run_ev
 from ...events.base import Event
 from ...events.loop import Issue
-from ...events.replies import SEVERITIES, FixSummary
+from ...events.replies import SEVERITIES, FixSummary, Severity
 from ...projections.loop import LoopState, listed
 from ..runs.tasks import Cancel, Chore, Work
 from .judging import judge_fix, judge_reports, objectors
@@ -113,7 +113,7 @@ def _end_iteration(state: LoopState) -> list[Event]:
 
 def _ended(state: LoopState, complete: bool, action: ev.Action) -> Event:
     severities = [issue.severity for issue in state.issues.open()]
-    counts = {severity: severities.count(severity) for severity in SEVERITIES}
+    counts: dict[Severity, int] = {severity: severities.count(severity) for severity in SEVERITIES}
     return ev.IterationEnded(iteration=state.iteration.number, complete=complete, open=counts, action=action)
 
 

@@ -63,7 +63,9 @@ def judge_reports(state: LoopState) -> list[Event]:
         for each in seen:
             if each.issue and (each.fate == "fixed" or each.fate == "dismissed"):
                 description = each.report.description
-                events.append(ev.ReportDiscarded(id=each.issue.id, by=each.by, description=description, because=each.fate))
+                events.append(
+                    ev.ReportDiscarded(id=each.issue.id, by=each.by, description=description, because=each.fate)
+                )
             elif repeated := each.issue if each.fate == "repeat" else known:
                 repeats.setdefault(repeated.id, []).append(each)
             else:
@@ -104,7 +106,7 @@ def _raise(state: LoopState, number: int, seen: list[Sighting]) -> Event:
 def _repeat(state: LoopState, issue_id: str, seen: list[Sighting]) -> Event:
     issue = state.issues.get(issue_id)
     assert issue
-    severity = _highest(issue.severity, *(each.report.severity for each in seen))
+    severity = _highest(issue.severity, *[each.report.severity for each in seen])
     placed = next((each.report for each in seen if each.report.verified and each.report.path), None)
     return ev.IssueRepeated(
         id=issue_id,

@@ -33,6 +33,11 @@ class Rules(Generic[S]):
     conclude: Callable[[S], Sequence[Event]] = _nothing
     next_tasks: Callable[[S], Sequence[Work]] = _nothing
 
+    def load(self, store: Store, stream: str) -> "Stream[S]":
+        loaded = Stream(store, self, stream)
+        loaded.refresh()
+        return loaded
+
     def fold(self, state: S, event: Event, at: str) -> None:
         phase = self.machine.step(state.phase, event)
         state.apply(event, at)
@@ -63,12 +68,6 @@ class Stream(Generic[S]):
         self.store, self.rules, self.id = store, rules, stream
         self._reset()
 
-    @classmethod
-    def load(cls, store: Store, rules: Rules[S], stream: str) -> "Stream[S]":
-        loaded = cls(store, rules, stream)
-        loaded.refresh()
-        return loaded
-
     def _reset(self) -> None:
         self.state = self.rules.new_state(self.id)
         self.history: list[tuple[Event, str]] = []
@@ -93,7 +92,14 @@ class Stream(Generic[S]):
             for record in self.store.read(self.id, after=self.state.version):
                 self.take(record)
         except BrokenRecord as error:
-            raise RelookError("store_damaged", f"the store is damaged at {error}. Run `relook audit`.") from error
+            raise error.for_the_user() from error
+
+    def require_whole(self) -> None:
+        """The chain cannot show that its own end was cut off, but the read model can."""
+        known = self.store.database.query("SELECT version FROM streams WHERE stream = ?", self.id)
+        self.refresh()
+        if not self.state.version or (known and known[0][0] > self.state.version):
+            raise RelookError("store_damaged", f"the last events of {self.id} are missing. Run `relook audit`.")
 
     def record(self, *observations: Observation) -> None:
         """Commits the observations, their conclusions, their blobs and the read model together."""

@@ -19,10 +19,15 @@ class Blobs:
         self._staged[digest := digest_of(data)] = data
         return digest
 
+    def adopt(self, other: "Blobs") -> None:
+        self._staged = other._staged
+
     def flush(self, digests: set[str]) -> None:
         for digest in digests & self._staged.keys():
             if not self._database.query("SELECT 1 FROM blobs WHERE hash = ?", digest):
-                self._database.execute("INSERT INTO blobs VALUES (?, ?)", [(digest, zlib.compress(self._staged[digest]))])
+                self._database.execute(
+                    "INSERT INTO blobs VALUES (?, ?)", [(digest, zlib.compress(self._staged[digest]))]
+                )
 
     def find(self, digest: str) -> bytes | None:
         """None if it is missing or does not match its hash."""
@@ -45,7 +50,9 @@ class Blobs:
         return self.get(digest).decode(errors="replace")
 
     def resolve(self, prefix: str) -> str:
-        found = self._database.query("SELECT hash FROM blobs WHERE hash >= ? AND hash < ? LIMIT 2", prefix, prefix + "g")
+        found = self._database.query(
+            "SELECT hash FROM blobs WHERE hash >= ? AND hash < ? LIMIT 2", prefix, prefix + "g"
+        )
         if len(found) != 1:
             problem = "more than one blob starts with" if found else "no blob starts with"
             raise RelookError("unknown_blob", f"{problem} {prefix!r}. `relook events RUN --json` has the full hashes.")

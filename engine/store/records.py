@@ -6,12 +6,16 @@ from typing import Any
 import orjson
 from eventsourcing.persistence import Mapper, StoredEvent
 
+from ..errors import RelookError
 from ..text import digest_of
 
 
 class BrokenRecord(Exception):
     def __init__(self, stream: str, version: int, problem: str) -> None:
         super().__init__(f"{stream} version {version}: {problem}")
+
+    def for_the_user(self) -> RelookError:
+        return RelookError("store_damaged", f"the store is damaged at {self}. Run `relook audit`.")
 
 
 @dataclass(frozen=True)

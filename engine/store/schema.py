@@ -23,6 +23,7 @@ VIEWS = {
 INDEXES = (
     "CREATE INDEX streams_by_position ON streams (position)",
     "CREATE INDEX runs_by_state ON runs (state, project)",
+    "CREATE INDEX runs_by_subject ON runs (project, subject)",
     "CREATE INDEX loops_by_folder ON loops (project, folder)",
     "CREATE INDEX issues_by_stream ON issues (stream)",
     "CREATE INDEX issues_by_number ON issues (project, home, prefix, number)",

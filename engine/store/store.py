@@ -35,10 +35,10 @@ class Store:
     def scan(self, stream: str | None = None, after: int = 0) -> Iterator[tuple[int, StoredEvent]]:
         """Stored events with their positions, in the order of the store."""
         only, parameters = ("AND originator_id = ?", [stream]) if stream else ("", [])
-        columns = "rowid, originator_id, originator_version, topic, state"
+        columns = "rowid, originator_id, originator_version, topic, CAST(state AS BLOB)"
         sql = f"SELECT {columns} FROM stored_events WHERE rowid > ? {only} ORDER BY rowid LIMIT {PAGE}"
         while page := self.database.query(sql, after, *parameters):
-            for after, *event in page:  # noqa: B020
+            for after, *event in page:
                 yield after, StoredEvent(*event)
 
     def streams(self) -> list[str]:

@@ -1,0 +1,153 @@
+"""One method for each command. Each loads only what it needs, since start-up is the cost that users feel."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from .errors import RelookError
+from .session import Json, Listener, Session
+
+if TYPE_CHECKING:
+    from .runs.stream import Stream
+    from .runs.worker import Worker
+
+
+class Relook:
+    """relook in one project. Results are the plain data that the command of the same name prints with `--json`.
+
+    `run` is an ID, a unique prefix of one, or "last". Bad input raises RelookError.
+    """
+
+    def __init__(
+        self,
+        path: str | Path = ".",
+        *,
+        store: str | None = None,
+        config: str | None = None,
+        on_progress: Listener | None = None,
+        via: str = "python",
+    ) -> None:
+        self._session = Session(Path(path), store, config, on_progress, via)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._session.close()
+
+    def init(self, *, cli: str | None = None, model: str | None = None) -> Json:
+        from .setup.configuring import init
+
+        return init(self._session, cli, model)
+
+    def doctor(self) -> Json:
+        from .setup.doctor import doctor
+
+        return doctor(self._session)
+
+    def config(self) -> Json:
+        from .setup.configuring import describe
+
+        return describe(self._session)
+
+    def allow(self) -> Json:
+        from .setup.configuring import allow
+
+        return allow(self._session)
+
+    def unused_cli(self) -> str | None:
+        """An agent CLI that is installed, where a review would fall to the built-in checks for want of a config."""
+        from .setup.configuring import installed_clis
+
+        installed = installed_clis()
+        return installed[0] if installed and "opencode" not in installed and not self._session.config.name else None
+
+    def review(
+        self,
+        targets: Sequence[str | Path] = (),
+        *,
+        type: str | None = None,
+        depth: str | None = None,
+        base: str | None = None,
+        fix: bool = True,
+        dry_run: bool = False,
+    ) -> Json:
+        from .loop import commands
+        from .loop.planning import ReviewRequest
+
+        request = ReviewRequest.of(
+            self._session, [targets] if isinstance(targets, str) else targets, type, depth, base, fix
+        )
+        return (commands.dry_run if dry_run else commands.review)(self._session, request)
+
+    def resume(self, run: str) -> Json:
+        from .runs.lifecycle import resume
+
+        return resume(self._worker(run))
+
+    def resolve(
+        self, run: str, action: Literal["continue", "accept", "abort"], *, more: int = 1, reason: str = ""
+    ) -> Json:
+        from .runs.lifecycle import resolve
+
+        if action not in ("continue", "accept", "abort") or more < 1:
+            raise RelookError("usage", "resolve with continue (by 1 or more), accept or abort.")
+        return resolve(self._worker(run), action, more, reason)
+
+    def dismiss(self, issue: str, *, reason: str, folder: str | None = None) -> Json:
+        from .loop.commands import dismiss
+
+        return dismiss(self._session, issue, folder, reason)
+
+    def undo(self, run: str, *, everything: bool = False) -> Json:
+        from .loop.commands import undo
+        from .loop.worker import LoopWorker
+
+        return undo(LoopWorker(self._session, self._run(run)), everything)
+
+    def runs(self, *, limit: int | None = None) -> list[Json]:
+        return self._session.store.runs(limit=limit)
+
+    def show(self, run: str, *, prompts: bool = False, patches: bool = False) -> Json:
+        from .history.showing import show
+
+        return show(self._run(run), prompts, patches)
+
+    def blob(self, digest: str) -> bytes:
+        blobs = self._session.store.blobs
+        return blobs.get(blobs.resolve(digest))
+
+    def events(self, run: str | None = None) -> Iterator[Json]:
+        from .history.reading import events
+
+        return events(self._session.store, None if run is None else self._session.find_run(run))
+
+    def log(self, run: str, *, window: bool = False) -> Json:
+        from .history.showing import log
+
+        return log(self._run(run), window)
+
+    def replay(self, run: str | None = None) -> Json:
+        from .history.replay import replay
+
+        return replay(self._session.store, None if run is None else self._session.find_run(run))
+
+    def audit(self, *, head: str | None = None) -> Json:
+        from .history.audit import audit
+
+        return audit(self._session.store, head)
+
+    def rebuild(self) -> Json:
+        from .history.rebuild import rebuild
+
+        return rebuild(self._session)
+
+    def _run(self, run: str) -> "Stream[Any]":
+        from .workflows import load_run
+
+        return load_run(self._session.store, self._session.find_run(run))
+
+    def _worker(self, run: str) -> "Worker[Any]":
+        from .loop.worker import LoopWorker
+
+        return LoopWorker(self._session, self._run(run))

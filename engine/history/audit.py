@@ -1,0 +1,76 @@
+"""Whether a store is as relook wrote it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ...events.base import blobs_in
+from ...projections.run import Json
+from ..errors import RelookError
+from ..runs.stream import Stream
+from ..store import schema
+from ..store.records import BrokenRecord
+from ..store.store import Store, flat
+from ..text import digest_of
+from .streams import folded
+
+
+def audit(store: Store, head: str | None = None) -> Json:
+    if head is not None and not re.fullmatch(r"\d{1,18}:[0-9a-f]{64}", head):
+        raise RelookError(
+            "bad_head", f"{head!r} is not a head. Give one as an earlier audit printed it: POSITION:HASH."
+        )
+    with store.database.transaction(write=False):
+        problems: list[str] = []
+        checked: set[str] = set()
+        streams = store.streams()
+        for stream_id in streams:
+            try:
+                stream = folded(store, stream_id)
+                problems += [*_blob_problems(stream, checked), *_view_problems(stream)]
+            except BrokenRecord as error:
+                problems.append(str(error))
+        problems += _orphans(store, set(streams))
+        count, latest, seen = _heads(store, head)
+    if head and not seen:
+        problems.append(f"the history up to head {head[:24]}… has been rewritten or shortened")
+    return {"ok": not problems, "events": count, "head": latest, "problems": problems}
+
+
+def _heads(store: Store, wanted: str | None) -> tuple[int, str, bool]:
+    """One more chain runs through all events, in the order of the store."""
+    count, chain = 0, digest_of(b"")
+    head = f"0:{chain}"
+    seen = head == wanted
+    for position, event in store.scan():
+        chain = digest_of(
+            f"{chain} {event.originator_id} {event.originator_version} {event.topic} ".encode() + event.state
+        )
+        count, head = count + 1, f"{position}:{chain}"
+        seen |= head == wanted
+    return count, head, seen
+
+
+def _blob_problems(stream: Stream[Any], checked: set[str]) -> Iterator[str]:
+    for version, (event, _) in enumerate(stream.history, 1):
+        for digest in sorted(set(blobs_in(event)) - checked):
+            checked.add(digest)
+            if stream.store.blobs.stored(digest) is None:
+                yield f"{stream.id} version {version}: its blob {digest[:12]} is missing or changed"
+
+
+def _view_problems(stream: Stream[Any]) -> Iterator[str]:
+    expected, query = stream.rows(), stream.store.database.query
+    known = query("SELECT version FROM streams WHERE stream = ?", stream.id)
+    if known and known[0][0] > stream.state.version:
+        yield f"{stream.id} version {stream.state.version + 1}: the event is missing"
+        return
+    for table in schema.VIEWS:
+        rows = [flat(stream.id, row) for row in expected.get(table, [])]
+        if sorted(rows, key=repr) != sorted(query(f"SELECT * FROM {table} WHERE stream = ?", stream.id), key=repr):
+            yield f"{stream.id}: the read model ({table}) differs from the events; `relook rebuild` writes it again"
+
+
+def _orphans(store: Store, streams: set[str]) -> list[str]:
+    named = {row[0] for table in schema.VIEWS for row in store.database.query(f"SELECT DISTINCT stream FROM {table}")}
+    return [f"{stream}: it is in the read model, but its events are missing" for stream in sorted(named - streams)]

@@ -1,0 +1,38 @@
+"""Writing every projection again from the events."""
+
+from ...projections.run import Json
+from ..errors import RelookError
+from ..loop.folder import Folder
+from ..session import Session
+from ..store.records import BrokenRecord
+from ..store.store import Store
+from .streams import folded
+
+
+def rebuild_views(store: Store) -> int:
+    """All or nothing, so that a damaged history never loses the read model that shows the damage."""
+    with store.database.transaction():
+        streams = store.streams()
+        store.database.reset_views()
+        try:
+            for stream in streams:
+                folded(store, stream).write_rows()
+        except BrokenRecord as error:
+            raise error.for_the_user() from error
+    return len(streams)
+
+
+def rebuild(session: Session) -> Json:
+    store = session.store
+    if not store.database.exists:
+        raise RelookError("no_store", f"there is no store at {store.database.path} to rebuild from. Check --store.")
+    aggregates, project = rebuild_views(store), session.project
+    sql = "SELECT folder FROM loops WHERE project = ? UNION SELECT home FROM issues WHERE project = ? ORDER BY 1"
+    written: list[str] = []
+    for (path,) in store.database.query(sql, project, project):
+        # A folder that the user has deleted is not brought back for the sake of its log.
+        if (session.workspace.root / path).is_dir():
+            folder = Folder(session, project, path)
+            written += [folder.log] if folder.write_log() else []
+            written += folder.restore_set_aside()
+    return {"aggregates": aggregates, "written": written}

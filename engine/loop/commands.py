@@ -1,0 +1,154 @@
+"""What a user can do with review loops."""
+
+from ...events.loop import EditsUndone, IssueDismissed
+from ...projections.loop import FIXER, LoopState, subject_of
+from ...projections.progress import headline, line
+from ...projections.run import Json
+from ..checks.secrets import mask
+from ..errors import RelookError
+from ..runs import lifecycle, staff
+from ..runs.runner import abandon_calls, holding
+from ..runs.stream import Stream
+from ..runs.tasks import Task
+from ..session import Session
+from ..text import one_line
+from ..workspace.patches import as_change, reversal
+from .folder import LOG, Folder
+from .planning import ReviewRequest, plan
+from .prompts import prompt_for
+from .recall import ISSUE_ID, Memory, Remembered
+from .rules import LOOP
+from .seats import reviewer_seats
+from .worker import LoopWorker
+
+
+def review(session: Session, request: ReviewRequest) -> Json:
+    for run in lifecycle.unfinished(session, "loop", subject_of(request.type.name, request.targets)):
+        worker = LoopWorker(session, LOOP.load(session.store, run))
+        if worker.state.phase == "needs_operator":
+            session.tell(line(f"run {run} of this review is still waiting for you"))
+            return worker.state.describe()
+        if _asks_the_same(worker.state, request) and (resumed := lifecycle.resume_if_free(worker)):
+            return resumed
+    planned, run = plan(session, request), lifecycle.new_run_id()
+    preview = planned.preview(run)
+    staff.require(session.config, planned.staff, [*preview.iteration.personas, *([FIXER] if request.fix else [])])
+    worker = LoopWorker(session, Stream(session.create_store(), LOOP, run))
+    return lifecycle.start(worker, planned.observations)
+
+
+def _asks_the_same(state: LoopState, request: ReviewRequest) -> bool:
+    policy = state.policy
+    same_base = request.base is None or bool(policy.base and policy.base.name.endswith(request.base))
+    return policy.fix == request.fix and request.depth in (None, policy.depth) and same_base
+
+
+def dry_run(session: Session, request: ReviewRequest) -> Json:
+    planned = plan(session, request)
+    state = planned.preview("")
+    tasks: list[Task] = [seat.task() for seat in reviewer_seats(state)]
+    obstacles = {error.message for each in planned.staff.values() if (error := staff.obstacle(session.config, each))}
+    described = state.describe()
+    return {
+        **{key: described[key] for key in ("type", "depth", "targets", "base", "risk", "max_iterations", "skipped")},
+        "headline": headline(state.policy, len(state.iteration.personas)),
+        "files": list(state.content),
+        "gates": [gate.model_dump(mode="json") for gate in state.policy.gates],
+        "warnings": [*state.warnings, *sorted(obstacles)],
+        "personas": list(state.iteration.personas),
+        "tasks": [
+            {
+                "agent": task.agent,
+                "part": task.part,
+                "cli": state.staff[task.agent].agent.cli,
+                "model": state.staff[task.agent].agent.model,
+                "prompt": prompt_for(state, session.store.blobs, task),
+            }
+            for task in tasks
+        ],
+    }
+
+
+def undo(worker: LoopWorker, everything: bool) -> Json:
+    workspace = worker.workspace
+    lifecycle.require_same_checkout(worker)
+    with holding(worker):
+        abandon_calls(worker)
+        if everything and worker.state.phase == "reviewing" and (meanwhile := worker.changes_meanwhile()):
+            worker.record(meanwhile)
+        edits = [edit for edit in worker.state.edits if edit.by_default or everything]
+        changes = [change for edit in edits for change in edit.changes]
+        writes = reversal(workspace, worker.blobs, changes)
+        for write in writes:
+            workspace.write(write.path, write.after, write.executable)
+        if changes:
+            undone = tuple(as_change(worker.blobs, write) for write in writes)
+            worker.record(EditsUndone(by=worker.session.actor(), changes=undone, everything=everything))
+            worker.write_files()
+    left = sorted({change.path for edit in worker.state.edits for change in edit.changes})
+    return {"run": worker.run.id, "undone": [write.path for write in writes], "left": left}
+
+
+def dismiss(session: Session, issue_id: str, folder: str | None, reason: str) -> Json:
+    by, reason = session.operator("dismiss"), one_line(mask(reason))
+    if not reason:
+        raise RelookError("no_reason", "a dismissal needs a reason. Give one with --reason.")
+    found = _find_issue(session, issue_id, None if folder is None else session.workspace.relative(folder))
+    issue = found.issue.model_copy(update={"id": found.issue.number})
+    if issue.status != "dismissed":
+        store, project = session.create_store(), session.project
+        event = IssueDismissed(by=by, branch=session.workspace.branch, type=found.type, issue=issue, reason=reason)
+        prefix, _, number = issue.number.rpartition("-")
+        sql = (
+            "SELECT stream FROM issues WHERE project = ? AND home = ? AND prefix = ? AND number = ? AND status = 'open'"
+        )
+        folders = {issue.home}
+        with store.database.transaction():
+            Folder(session, project, issue.home).record(event)
+            for (run,) in store.database.query(sql, project, issue.home, prefix, int(number)):
+                stream = LOOP.load(store, run)
+                if any(each.identity == issue.identity for each in stream.state.issues.open()):
+                    stream.record(event)
+                    folders.add(stream.state.policy.folder)
+        for path in sorted(folders):
+            Folder(session, project, path).write_log()
+    shown = issue.model_dump(mode="json", include={"id", "severity", "description", "location", "raised_by"})
+    return {
+        **shown,
+        "status": "dismissed",
+        "folder": issue.home,
+        "reason": issue.note if issue.status == "dismissed" else reason,
+    }
+
+
+def _find_issue(session: Session, issue_id: str, folder: str | None) -> Remembered:
+    number, _, origin = issue_id.partition("@")
+    if not (named := ISSUE_ID.fullmatch(number.upper())):
+        raise RelookError(
+            "unknown_issue", f"{issue_id!r} is not an issue ID, such as PR-004. `relook show last` lists them."
+        )
+    workspace = session.workspace
+    logs = (
+        workspace.git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard", f"*{LOG}")
+        if workspace.git
+        else []
+    )
+    memory = Memory(session, folder or workspace.relative("."), logs)
+    found = [
+        each
+        for each in memory.numbered(named["prefix"], int(named["number"]))
+        if folder in (None, each.issue.home) and each.issue.origin.startswith(origin)
+    ]
+    candidates = [each for each in found if each.issue.status == "open"]
+    candidates = candidates or [each for each in found if each.issue.status == "dismissed"][:1]
+    if len(candidates) > 1:
+        ways = " or ".join(f"`{each.issue.identity} --in {each.issue.home}`" for each in candidates)
+        raise RelookError("ambiguous_issue", f"more than one open issue is {issue_id}. Say {ways}.")
+    if not candidates and found:
+        raise RelookError(
+            "issue_closed", f"{issue_id} is already {found[0].issue.status}, so there is nothing to dismiss."
+        )
+    if not candidates:
+        where = f" in {folder}" if folder else ""
+        raise RelookError("unknown_issue", f"there is no issue {issue_id}{where}. `relook show last` lists them.")
+    return candidates[0]

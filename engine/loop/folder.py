@@ -1,0 +1,116 @@
+"""A feature folder: its ledger, and the review log that is written from the ledger and the folder's runs."""
+
+from pathlib import Path
+from posixpath import normpath
+
+from ...events.base import Observation
+from ...events.ledger import LedgerOpened, LogRead, LogSetAside
+from ...projections.loop import LoopState
+from ...projections.review_log import dismissal_entry, iteration_entries
+from ..session import Session
+from ..text import decode, digest_of
+from ..workspace.files import read_file, write_file
+from .log_text import Sections, extended, highest_number
+from .rules import LEDGER, LOOP
+
+LOG = "review-log.yaml"
+
+
+class Folder:
+    def __init__(self, session: Session, project: str, path: str) -> None:
+        self._session, self._store, self._workspace = session, session.store, session.workspace
+        self._project, self.path, self._branch = project, path, session.workspace.branch
+        self.log = normpath(f"{path}/{LOG}")
+        self.ledger = LEDGER.load(self._store, "ledger-" + digest_of(f"{project}\n{path}".encode())[:16])
+
+    def record(self, observation: Observation) -> None:
+        with self._store.database.transaction():
+            self.ledger.refresh()
+            opening = [] if self.ledger.state.version else [LedgerOpened(project=self._project, folder=self.path)]
+            self.ledger.record(*opening, observation)
+
+    def log_text(self) -> str:
+        data = self._workspace.read(self.log)
+        return decode((self._recorded_log() if data is None else data) or b"") or ""
+
+    def highest_written(self, prefix: str) -> int:
+        """In any log that is or was in this folder."""
+        state = self.ledger.state
+        kept = [self._store.blobs.find(text) for text in (*state.logs.values(), *(log.text for log in state.set_aside))]
+        present = [read_file(file) for file in (self._workspace.root / self.path).glob("review-log*.yaml")]
+        return max((highest_number(decode(data or b"") or "", prefix) for data in kept + present), default=0)
+
+    def highest_raised(self, prefix: str) -> int:
+        sql = "SELECT MAX(number) FROM issues WHERE project = ? AND home = ? AND prefix = ?"
+        return self._store.database.query(sql, self._project, self.path, prefix)[0][0] or 0
+
+    def write_log(self, changed: LoopState | None = None) -> bool:
+        """Returns whether the file changed. Naming the one run that has `changed` spares loading the others."""
+        with self._store.database.lock(self.ledger.id):
+            self.ledger.refresh()
+            on_disk, runs = self._workspace.read(self.log), self._runs()
+            if changed and runs[-1:] == [changed.id] and read_file(self._stamp_file) == self._stamp(on_disk):
+                text = extended(on_disk, {"iterations": iteration_entries(changed)})
+            else:
+                text = self._written_in_full(on_disk, runs)
+            if text is None:
+                return False
+            if text != on_disk:
+                self._workspace.write(self.log, text)
+            write_file(self._stamp_file, self._stamp(text))
+            return text != on_disk
+
+    def restore_set_aside(self) -> list[str]:
+        kept = [log for log in self.ledger.state.set_aside if log.branch == self._branch]
+        missing = [log for log in kept if self._workspace.read(log.name) is None]
+        for log in missing:
+            self._workspace.write(log.name, self._store.blobs.get(log.text))
+        return [log.name for log in missing]
+
+    def _written_in_full(self, on_disk: bytes | None, runs: list[str]) -> bytes | None:
+        sections = self._sections(runs)
+        if not any(sections.values()):
+            return None
+        from_store = extended(self._recorded_log(), sections)
+        if on_disk is None or on_disk == from_store:
+            return from_store
+        try:
+            text = extended(on_disk, sections)
+        except ValueError as error:
+            self._set_aside(on_disk, str(error))
+            return from_store
+        if text != from_store:
+            self.record(LogRead(branch=self._branch, text=self._store.blobs.put(on_disk)))
+        return text
+
+    def _set_aside(self, data: bytes, cause: str) -> None:
+        name = self.log.replace(LOG, f"review-log.kept-{digest_of(data)[:8]}.yaml")
+        self._workspace.write(name, data)
+        self.record(LogSetAside(branch=self._branch, name=name, text=self._store.blobs.put(data)))
+        self._session.warn(f"{self.log} cannot be added to ({cause}); it is kept whole as {name}")
+
+    def _sections(self, runs: list[str]) -> Sections:
+        states = [LOOP.load(self._store, run).state for run in runs]
+        dismissals = [(event, at) for event, at in self.ledger.state.dismissals if event.branch == self._branch]
+        return {
+            "iterations": [entry for state in states for entry in iteration_entries(state)],
+            "dismissed": [dismissal_entry(event, at) for event, at in dismissals],
+        }
+
+    def _runs(self) -> list[str]:
+        sql = "SELECT stream FROM loops JOIN streams USING (stream) WHERE project = ? AND folder = ? AND branch = ?"
+        rows = self._store.database.query(f"{sql} ORDER BY position", self._project, self.path, self._branch or "")
+        return [run for (run,) in rows]
+
+    def _recorded_log(self) -> bytes | None:
+        text = self.ledger.state.logs.get(self._branch)
+        return self._store.blobs.find(text) if text else None
+
+    @property
+    def _stamp_file(self) -> Path:
+        return self._workspace.worktree_local / "written" / self.ledger.id
+
+    def _stamp(self, log: bytes | None) -> bytes:
+        """Equal while the file is as relook last wrote it in full, and the ledger has had no news."""
+        facts = (digest_of(log or b""), self._branch, self.ledger.state.version, self._workspace.store)
+        return ascii(facts).encode()

@@ -1,0 +1,58 @@
+"""The project's own quality gates: lint, format, types and tests."""
+
+import shlex
+import threading
+import time
+
+from ...events.loop import GateChecked
+from ...events.policy import Gate
+from ..agents.drivers.base import locate
+from ..agents.process import run_process
+from ..checks.secrets import mask
+from ..store.blobs import Blobs
+from ..text import one_line
+from ..workspace.config import Config
+from ..workspace.gate_detection import detect_gates
+from ..workspace.permits import Permits
+
+
+def gates_of(config: Config) -> list[Gate]:
+    configured = config.settings.quality_gates
+    if configured is None:
+        found = detect_gates(config.workspace.root)
+        return [Gate(name=name, command=command, detected=True) for name, command in found.items()]
+    return [Gate(name=name, command=tuple(command)) for name, command in configured.items() if command]
+
+
+def reason_to_skip(config: Config, gate: Gate) -> str | None:
+    shown = mask(shlex.join(gate.command))
+    if gate.detected and not locate(gate.command[0], config.workspace.root):
+        return f"{gate.command[0]} is not installed"
+    if (gate.detected or not config.named) and not Permits(config.workspace).allows(gate.command):
+        return f"`{shown}` is not allowed yet; run `relook allow`"
+    return None
+
+
+def check_gate(config: Config, blobs: Blobs, name: str, run: str, stop: threading.Event) -> GateChecked | None:
+    """None if it was interrupted. The command comes from this machine's config, not from the store."""
+    gate = next((gate for gate in gates_of(config) if gate.name == name), None)
+    skip = reason_to_skip(config, gate) if gate else "it is no longer configured"
+    if skip or gate is None:
+        return GateChecked(gate=name, status="skipped", detail=skip or "")
+    start, limit = time.monotonic(), config.settings.polling.max_timeout
+    root, env = config.workspace.root, {"RELOOK_RUN": run, "NO_COLOR": "1"}
+    done = run_process(gate.command, cwd=root, env=env, stdin=b"", idle_timeout=None, max_timeout=limit, cancel=stop)
+    if done.ended == "cancelled":
+        return None
+    output = (done.stdout + done.stderr).decode(errors="replace")
+    endings = {"missing": "could not be started", "timeout": f"ran over {limit:g} s", "too_large": "printed too much"}
+    passed = done.ended == "exited" and done.returncode == 0
+    last_words = " / ".join([line for line in mask(output[-20_000:]).splitlines() if line.strip()][-2:])
+    ending = endings.get(done.ended, f"exited with {done.returncode}")
+    return GateChecked(
+        gate=name,
+        status="passed" if passed else "failed",
+        detail="" if passed else one_line(f"`{mask(shlex.join(gate.command))}` {ending}. {last_words}", 400),
+        output=blobs.put(output),
+        seconds=round(time.monotonic() - start, 3),
+    )

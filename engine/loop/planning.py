@@ -1,0 +1,146 @@
+"""From a command line to the first events of a run. Nothing is recorded here."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from posixpath import commonpath
+
+from ...events.agents import Staffing
+from ...events.base import Observation
+from ...events.loop import HistoryRecalled
+from ...events.policy import Base, Depth, Gate, LoopPolicy, Risk
+from ...events.run import RunStarted
+from ...projections.loop import LoopState, listed, scope_of
+from ..checks.secrets import mask
+from ..errors import RelookError
+from ..runs.material import room_for
+from ..runs.staff import for_the_record
+from ..session import Session
+from ..workspace.change import changed_paths, find_base
+from ..workspace.content import Reading, read_content
+from ..workspace.files import is_under
+from ..workspace.workspace import CONFIG_FOLDER
+from . import builtin
+from .capture import captured, files_of, require_content, resolve_targets
+from .depth import MAX_ITERATIONS, depth_for, measure
+from .folder import Folder
+from .gates import gates_of
+from .recall import Memory, for_a_run
+from .review_types import QUALITY, ReviewType, brief_of, choose_type
+from .rules import LOOP
+
+
+@dataclass(frozen=True)
+class ReviewRequest:
+    type: ReviewType
+    targets: tuple[str, ...]
+    depth: Depth | None
+    base: str | None
+    fix: bool
+
+    @classmethod
+    def of(
+        cls,
+        session: Session,
+        names: Sequence[str | Path],
+        type: str | None,
+        depth: str | None,
+        base: str | None,
+        fix: bool,
+    ) -> "ReviewRequest":
+        targets = resolve_targets(session.workspace, names)
+        wanted = depth or session.config.settings.review_depth
+        if wanted != "auto" and wanted not in MAX_ITERATIONS:
+            raise RelookError("bad_depth", f"there is no depth {wanted!r}. Use auto, light, standard or deep.")
+        chosen = wanted if wanted in MAX_ITERATIONS else None
+        return cls(choose_type(session.config, type, targets), targets, chosen, base, fix)
+
+
+@dataclass(frozen=True)
+class Plan:
+    observations: tuple[Observation, ...]
+    staff: dict[str, Staffing]
+
+    def preview(self, run: str) -> LoopState:
+        state = LOOP.new_state(run)
+        for observation in self.observations:
+            LOOP.observe(state, observation, "1970-01-01T00:00:00Z")
+        return state
+
+
+def plan(session: Session, request: ReviewRequest) -> Plan:
+    workspace, blobs, targets = session.workspace, session.store.blobs, request.targets
+    staff = request.type.staff(session.config)
+    base = find_base(workspace, request.base, whole_branch=not targets)
+    reading = read_content(workspace, blobs, files_of(workspace, targets, base))
+    require_content(blobs, targets, base, reading)
+    risk = None if request.depth else measure(workspace, base, reading.content)
+    policy = _policy(session, request, base, risk, staff)
+    history = _recall(session, policy, reading)
+    started = RunStarted(
+        rules=LOOP.version,
+        project=session.project,
+        branch=workspace.branch,
+        head=workspace.head(),
+        by=session.actor(),
+        policy=policy,
+        staff=for_the_record(staff),
+        warnings=tuple(_warnings(session, policy, staff, reading)),
+    )
+    room = room_for(staff[persona] for persona in policy.personas)
+    return Plan((started, history, captured(workspace, blobs, policy, reading, room, history.issues)), staff)
+
+
+def _policy(
+    session: Session, request: ReviewRequest, base: Base | None, risk: Risk | None, staff: dict[str, Staffing]
+) -> LoopPolicy:
+    config, kind = session.config, request.type
+    depth = request.depth or depth_for(risk.score if risk else 0)
+    parents = [str(PurePosixPath(target).parent) for target in request.targets]
+    gates = gates_of(config) if kind.name == QUALITY else []
+    # Cancelling the built-in checks would save nothing, and make their findings depend on which was quickest.
+    has_model = not all(staff[persona].builtin for persona in kind.personas)
+    return LoopPolicy(
+        type=kind.name,
+        prefix=kind.prefix,
+        targets=request.targets,
+        folder=commonpath(parents or ["."]) or ".",
+        base=base,
+        risk=risk,
+        depth=depth,
+        max_iterations=MAX_ITERATIONS[depth],
+        personas=kind.personas,
+        light_personas=kind.named(kind.light_roles),
+        briefs={name: session.store.blobs.put(brief_of(config, name)) for name in staff},
+        gates=tuple(Gate(name=g.name, command=tuple(map(mask, g.command)), detected=g.detected) for g in gates),
+        protected=tuple(glob.removeprefix("./") for glob in config.settings.protected_files),
+        fix=request.fix,
+        early_termination=config.settings.early_termination and has_model,
+    )
+
+
+def _recall(session: Session, policy: LoopPolicy, reading: Reading) -> HistoryRecalled:
+    def covers(path: str) -> bool:
+        if path in reading.content or path == scope_of(policy):
+            return True
+        within = any(is_under(path, target) for target in policy.targets or (".",))
+        return within and not os.path.lexists(session.workspace.root / path)
+
+    memory = Memory(session, policy.folder, reading.content)
+    folder = Folder(session, session.project, policy.folder)
+    issues = for_a_run(memory.on_paths(covers), policy.type, folder, policy.prefix)
+    return HistoryRecalled(issues=issues, earlier_fixes=memory.earlier_fixes())
+
+
+def _warnings(session: Session, policy: LoopPolicy, staff: dict[str, Staffing], reading: Reading) -> list[str]:
+    config, workspace = session.config, session.workspace
+    warnings = list(config.warnings)
+    changed = changed_paths(workspace, policy.base) if policy.base else []
+    steering = [path for path in changed if is_under(path, CONFIG_FOLDER) or workspace.root / path == config.named]
+    if steering:
+        warnings.append(f"this change edits its own reviewers' config or prompts: {listed(steering)}")
+    no_model = all(staff[persona].builtin for persona in policy.personas)
+    if no_model and (kinds := builtin.only_scanned(reading.content)):
+        warnings.append(f"the built-in checks can only scan {listed(kinds)} files for secrets")
+    return warnings

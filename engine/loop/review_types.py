@@ -1,0 +1,101 @@
+"""The review types and their personas, as shipped and as a project changes them."""
+
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from ...events.agents import Staffing
+from ...projections.loop import FIXER
+from ..errors import RelookError
+from ..workspace.config import Config
+from ..workspace.workspace import CONFIG_FOLDER
+
+PERSONA_FOLDER = f"{CONFIG_FOLDER}/personas"
+PLAN, QUALITY = "planreview", "qualityreview"
+_DOCUMENTS = (".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc", ".org")
+
+
+@dataclass(frozen=True)
+class ReviewType:
+    name: str
+    prefix: str
+    roles: tuple[str, ...]
+    light_roles: tuple[str, ...]
+    default_for: tuple[str, ...] = ()
+
+    def named(self, roles: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(f"{self.name}-{role.removeprefix(self.name + '-')}" for role in roles))
+
+    @property
+    def personas(self) -> tuple[str, ...]:
+        return self.named(self.roles)
+
+    def staff(self, config: Config) -> dict[str, Staffing]:
+        return {agent: config.staffing(agent, self.name) for agent in (*self.personas, FIXER)}
+
+
+SHIPPED = (
+    ReviewType(PLAN, "PR", ("pm", "risk", "value", "critical"), ("pm", "critical"), ("plan.md", "spec.md")),
+    ReviewType("tasksreview", "TR", ("techlead", "senior", "devops", "junior"), ("techlead", "senior"), ("tasks.md",)),
+    ReviewType(
+        "architecturereview",
+        "AR",
+        ("architect", "security", "performance", "sre"),
+        ("architect", "security"),
+        ("architecture.md", "design.md", "data-model.md"),
+    ),
+    ReviewType(QUALITY, "QR", ("qa", "testdesign", "code", "security"), ("qa", "security")),
+    ReviewType("phasereview", "PH", ("qa", "regression", "docs", "ux"), ("qa", "docs")),
+)
+
+
+def review_types(config: Config) -> dict[str, ReviewType]:
+    types = {each.name: each for each in SHIPPED}
+    for name, given in config.settings.review_types.items():
+        key, known = f"{config.name}: review_types.{name}", types.get(name)
+        if not known and not (given.prefix and given.personas):
+            raise RelookError("bad_config", f'{key} is a new type. Give it a "prefix" and "personas".')
+        known = known or ReviewType(name, "", (), ())
+        roles = tuple(given.personas or known.roles)
+        light = tuple(given.light_personas or [role for role in known.light_roles if role in roles] or roles[:2])
+        default_for = known.default_for if given.default_for is None else tuple(given.default_for)
+        types[name] = replace(
+            known, prefix=given.prefix or known.prefix, roles=roles, light_roles=light, default_for=default_for
+        )
+        if not set(types[name].named(light)) <= set(types[name].personas):
+            raise RelookError("bad_config", f"{key}.light_personas names one that is not in its personas. Add it.")
+    config.check_names([FIXER, *types, *(persona for each in types.values() for persona in each.personas)])
+    return types
+
+
+def choose_type(config: Config, name: str | None, targets: tuple[str, ...]) -> ReviewType:
+    types = review_types(config)
+    if name:
+        if chosen := types.get(name) or types.get(name.lower()) or types.get(f"{name.lower()}review"):
+            return chosen
+        raise RelookError("unknown_type", f"there is no review type {name!r}. Use one of: {', '.join(types)}.")
+    defaults = {_default_type(config, types, target) for target in targets}
+    if len(defaults) == 1:
+        return types[defaults.pop()]
+    return types[PLAN if defaults and QUALITY not in defaults else QUALITY]
+
+
+def _default_type(config: Config, types: dict[str, ReviewType], target: str) -> str:
+    path = PurePosixPath(target.lower())
+    if (config.workspace.root / target).is_dir():
+        return QUALITY
+    for each in reversed(types.values()):
+        if any(fnmatchcase(name, glob.lower()) for glob in each.default_for for name in (path.name, str(path))):
+            return each.name
+    return PLAN if path.suffix in _DOCUMENTS and not path.name.startswith("requirements") else QUALITY
+
+
+def brief_of(config: Config, persona: str) -> str:
+    path = f"{PERSONA_FOLDER}/{persona}.md"
+    shipped = Path(__file__).with_name("personas") / f"{persona}.md"
+    brief = config.own_file(path)
+    if brief is None and shipped.is_file():
+        brief = shipped.read_text(encoding="utf-8")
+    if not brief or not brief.strip():
+        raise RelookError("bad_config", f"the persona {persona} has no prompt. Write it in {path}.")
+    return brief.strip()

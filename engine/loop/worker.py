@@ -1,0 +1,215 @@
+"""The review loop's dealings with files, gates and agents."""
+
+import threading
+from collections.abc import Callable
+from functools import partial
+
+from pathspec import GitIgnoreSpec
+
+from ...events import loop as ev
+from ...events.agents import Staffing
+from ...events.base import Observation
+from ...events.files import FileChange
+from ...events.replies import Review
+from ...events.run import Parsed, TaskDispatched
+from ...projections.loop import FIXER, LoopState
+from ...projections.progress import line
+from ...projections.run import FINAL
+from .. import matcher
+from ..runs.material import room_for
+from ..runs.stream import Stream
+from ..runs.tasks import Chore, Task
+from ..runs.worker import Result, Worker
+from ..session import Session
+from ..store.locks import FileLock
+from ..text import decode
+from ..workspace.content import changed_since
+from ..workspace.patches import as_change
+from ..workspace.snapshots import Difference, Snapshot
+from ..workspace.workspace import CONFIG_FOLDER
+from . import builtin, replies
+from .capture import captured, read_again
+from .decisions import unfinished_fix
+from .folder import Folder
+from .gates import check_gate
+from .log_text import only_relook_wrote
+from .prompts import prompt_for
+from .recall import number_of
+from .reports import Examiner, collate
+from .seats import personas_for
+
+_LOGGED_AFTER = (ev.IterationEnded, ev.FixEnded)
+
+
+class LoopWorker(Worker[LoopState]):
+    reader_version = replies.VERSION
+
+    def __init__(self, session: Session, run: Stream[LoopState]) -> None:
+        super().__init__(session, run)
+        self._snapshot = Snapshot(self.workspace, run.id)
+        self._examiner = Examiner(self.workspace, run)
+        self._fixing = FileLock(self.workspace.worktree_local / "fixer.lock")
+        self._waiting = False
+
+    def staffing(self) -> dict[str, Staffing]:
+        return {name: self.session.config.staffing(name, self.state.policy.type) for name in self.state.staff}
+
+    def needed(self) -> list[str]:
+        return [*personas_for(self.state), *([FIXER] if self.state.policy.fix else [])]
+
+    def prompt(self, task: Task) -> str:
+        return prompt_for(self.state, self.blobs, task)
+
+    def read(self, sent: TaskDispatched, reply: str) -> Parsed:
+        if sent.role == "fix":
+            return replies.read_fix(reply)
+        shown = self.state.iteration.captured.parts[max(sent.part - 1, 0)]
+        content = self.state.iteration.captured.content
+        digests = filter(None, {content[span.path] for span in shown.spans})
+        return replies.read_review(reply, "\n".join([self.blobs.text(shown.text), *map(self._text, digests)]))
+
+    def _text(self, digest: str) -> str:
+        return decode(self.blobs.get(digest)) or ""
+
+    def examine(self, sent: TaskDispatched, parsed: Parsed) -> Parsed:
+        return self._examiner.review(parsed, sent.agent) if isinstance(parsed, Review) else self._examiner.fix(parsed)
+
+    def builtin(self, task: Task) -> Callable[[], tuple[str, Parsed]]:
+        root = self.workspace.root
+        if task.role == "fix":
+            return partial(
+                builtin.fix, root, builtin.issues_to_fix(self.state), lambda path: not self.is_protected(path)
+            )
+        return partial(
+            builtin.review, task.agent, root, [path for path, digest in self.state.content.items() if digest]
+        )
+
+    def ready_for(self, task: Task) -> bool:
+        if task.role != "fix" or self._fixing.acquire():
+            return True
+        if not self._waiting:
+            self._waiting = True
+            self.session.tell(line("waiting for another run's fixer to finish in this worktree"))
+        return False
+
+    def dispatch(self, task: Task, cancel: threading.Event) -> Callable[[], Result]:
+        if task.role == "fix":
+            self.take_snapshot()
+        return super().dispatch(task, cancel)
+
+    def record(self, *observations: Observation) -> None:
+        before = len(self.run.history)
+        super().record(*observations)
+        if not self.state.running and not unfinished_fix(self.state):
+            self._fixing.release()
+        if self.state.outcome or any(isinstance(event, _LOGGED_AFTER) for event, _ in self.run.history[before:]):
+            self.write_files()
+
+    def write_files(self) -> None:
+        if self.state.started.branch == self.workspace.branch:
+            self._folder().write_log(self.state)
+        if self.state.phase in FINAL:
+            self._snapshot.discard()
+
+    def settle(self) -> None:
+        while chore := unfinished_fix(self.state):
+            self.perform(chore)
+
+    def release(self) -> None:
+        self._fixing.release()
+
+    def reopen(self) -> tuple[str, ...]:
+        changed = changed_since(self.workspace, self.state.content)
+        if self.state.phase == "reviewing" and (meanwhile := self.changes_meanwhile()):
+            self.record(meanwhile)
+        self.take_snapshot()
+        return changed
+
+    def perform(self, chore: Chore) -> None:
+        match chore.name:
+            case "capture":
+                self._capture()
+            case "gate":
+                if checked := check_gate(self.session.config, self.blobs, chore.argument, self.run.id, self.stop):
+                    self.record(checked.model_copy(update={"detail": self._examiner.masked(checked.detail)}))
+            case "collate":
+                self._collate()
+            case "patch":
+                self._record_patch(chore.argument)
+            case _:
+                self._restore()
+
+    def take_snapshot(self) -> None:
+        named = self.session.config.named
+        inside = [self.workspace.relative(named)] if named and named.is_relative_to(self.workspace.root) else []
+        watched = [*self.state.content, *inside, self._folder().log]
+        self._snapshot.take(watched, [*self.state.policy.protected, f"/{CONFIG_FOLDER}/"])
+
+    def is_protected(self, path: str) -> bool:
+        if self.workspace.is_own(path) or self.workspace.root / path == self.session.config.named:
+            return True
+        return GitIgnoreSpec.from_lines(self.state.policy.protected).match_file(path)
+
+    def changes_meanwhile(self) -> ev.FilesChanged | None:
+        """Other files may be the user's own work going on, so only a wipe of those voids the iteration."""
+        content = self.state.content
+        disturbing = changed_since(self.workspace, content)
+        others = [
+            each for each in self._differences() if each.path not in content and not self.workspace.is_record(each.path)
+        ]
+        modes = {each.path for each in self._differences() if each.executable} if disturbing else set[str]()
+        changes = [self._change_to(path, path in modes) for path in disturbing]
+        changes += [as_change(self.blobs, each) for each in others]
+        wiped = tuple(each.path for each in others if each.wiped)
+        return ev.FilesChanged(changes=tuple(changes), disturbing=disturbing + wiped) if changes else None
+
+    def _change_to(self, path: str, executable: bool) -> FileChange:
+        data = self.workspace.read(path)
+        after = None if data is None else self.blobs.put(data)
+        return FileChange(path=path, before=self.state.content[path], after=after, executable=executable)
+
+    def _differences(self) -> list[Difference]:
+        return self._snapshot.differences() or []
+
+    def _folder(self) -> Folder:
+        return Folder(self.session, self.state.started.project, self.state.policy.folder)
+
+    def _capture(self) -> None:
+        state = self.state
+        reading = read_again(self.workspace, self.blobs, state.policy, state.content)
+        room = room_for(state.staff[persona] for persona in personas_for(state))
+        self.record(captured(self.workspace, self.blobs, state.policy, reading, room, state.issues.known()))
+        self.take_snapshot()
+
+    def _collate(self) -> None:
+        state, folder = self.state, self._folder()
+        meanwhile, groups, prefix = self.changes_meanwhile(), collate(state), state.policy.prefix
+        written = max([folder.highest_written(prefix), *map(number_of, state.issues.known())])
+        # The write lock is held from reading the highest ID until the new ones are stored.
+        with self.run.store.database.transaction():
+            number = max(written, folder.highest_raised(prefix)) + 1
+            collation = ev.RepliesCollated(matcher=matcher.VERSION, groups=groups, next_number=number)
+            self.run.record(*filter(None, [meanwhile]), collation)
+        self.announce()
+        self.write_files()
+
+    def _record_patch(self, task: str) -> None:
+        edits = [
+            each for each in self._differences() if not (self.workspace.is_record(each.path) and _by_another_run(each))
+        ]
+        changes = tuple(as_change(self.blobs, each) for each in edits if not self.is_protected(each.path))
+        refused = tuple(as_change(self.blobs, each) for each in edits if self.is_protected(each.path))
+        self.record(ev.PatchRecorded(task=task, changes=changes, refused=refused))
+
+    def _restore(self) -> None:
+        refused = self.state.to_restore
+        for change in refused:
+            if self.workspace.fingerprint(change.path) == change.after:
+                before = self.blobs.get(change.before) if change.before else None
+                self.workspace.write(change.path, before, change.executable)
+        self.record(ev.FilesRestored(paths=tuple(change.path for change in refused)))
+
+
+def _by_another_run(edit: Difference) -> bool:
+    set_aside = ".kept-" in edit.path and edit.before is None
+    return set_aside or not edit.path.endswith(".yaml") or only_relook_wrote(edit.before, edit.after)

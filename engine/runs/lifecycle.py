@@ -1,0 +1,138 @@
+"""Starting, resuming and resolving a run, alike for every workflow."""
+
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+from ...events.agents import Staffing
+from ...events.base import Observation
+from ...events.run import OperatorAborted, OperatorAccepted, OperatorContinued, RunResumed
+from ...projections.run import FINAL, Json, RunState
+from ..checks.secrets import mask
+from ..errors import RelookError
+from ..session import Session
+from ..text import one_line
+from ..workspace.files import read_file, write_file
+from . import staff
+from .runner import Runner, abandon_calls, holding
+from .worker import Worker
+
+_NOT_FOUND_AGAIN = (*FINAL, "failed")
+
+
+def new_run_id() -> str:
+    """It starts with a letter, so that no spreadsheet or YAML reader takes it for a number."""
+    return secrets.choice("abcdef") + secrets.token_hex(6)[1:]
+
+
+def unfinished(session: Session, kind: str, subject: str) -> list[str]:
+    """The runs that the same command started, and that are interrupted, waiting or under way."""
+    where = f"project = ? AND subject = ? AND kind = ? AND branch = ? AND state NOT IN {_NOT_FOUND_AGAIN}"
+    found = session.store.runs(where, session.project, subject, kind, session.workspace.branch or "")
+    return [run["run"] for run in found]
+
+
+def start(worker: Worker[Any], observations: Sequence[Observation]) -> Json:
+    with holding(worker):
+        _remember_config(worker)
+        worker.record(*observations)
+        worker.reopen()
+        return _drive(worker)
+
+
+def resume(worker: Worker[Any]) -> Json:
+    state: RunState = worker.state
+    if state.phase not in FINAL:
+        require_same_checkout(worker)
+    with holding(worker):
+        _recall_config(worker)
+        if worker.state.phase in (*FINAL, "needs_operator"):
+            worker.write_files()
+            return worker.state.describe()
+        abandon_calls(worker)
+        if worker.state.phase == "needs_operator":
+            return worker.state.describe()
+        agents = _restaffed(worker)
+        worker.record(RunResumed(by=worker.session.actor(), staff=agents, changed=worker.reopen()))
+        return _drive(worker)
+
+
+def resume_if_free(worker: Worker[Any]) -> Json | None:
+    try:
+        return resume(worker)
+    except RelookError as error:
+        if error.code != "run_busy":
+            raise
+        return None
+
+
+def resolve(worker: Worker[Any], action: str, more: int, reason: str) -> Json:
+    by, reason = worker.session.operator("resolve"), one_line(mask(reason))
+    with holding(worker):
+        _recall_config(worker)
+        _require_resolvable(worker.state, action)
+        if action == "abort":
+            if _is_same_checkout(worker):
+                abandon_calls(worker)
+            worker.record(OperatorAborted(by=by, reason=reason))
+            return worker.state.describe()
+        require_same_checkout(worker)
+        if action == "accept":
+            if changed := worker.reopen():
+                worker.session.warn(f"{', '.join(changed)} changed after the review, and that is not accepted with it")
+            worker.record(OperatorAccepted(by=by, reason=reason))
+            return worker.state.describe()
+        agents = _restaffed(worker)
+        worker.record(OperatorContinued(by=by, staff=agents, changed=worker.reopen(), more=more, reason=reason))
+        return _drive(worker)
+
+
+def require_same_checkout(worker: Worker[Any]) -> None:
+    if not _is_same_checkout(worker):
+        started = worker.state.started
+        branch = f"the branch {started.branch}" if started.branch else "a detached HEAD"
+        place = branch if started.project == worker.session.project else f"another project ({started.project[:12]})"
+        raise RelookError("other_checkout", f"run {worker.run.id} belongs to {place}. Switch to it first.")
+
+
+def _is_same_checkout(worker: Worker[Any]) -> bool:
+    _recall_config(worker)
+    started = worker.state.started
+    return (started.project, started.branch) == (worker.session.project, worker.workspace.branch)
+
+
+def _require_resolvable(state: RunState, action: str) -> None:
+    if state.phase in FINAL:
+        raise RelookError("run_ended", f"run {state.id} has already ended ({state.phase}). Start another review.")
+    if action != "abort" and state.phase != "needs_operator":
+        message = f"run {state.id} is not waiting for you ({state.phase}). Use `relook resume {state.id}`, or --abort."
+        raise RelookError("run_not_waiting", message)
+
+
+def _restaffed(worker: Worker[Any]) -> dict[str, Staffing]:
+    """A run goes on with the agents that the config has now, so that mending the config mends the run."""
+    agents, state = worker.staffing(), worker.state
+    if swapped := [name for name in worker.needed() if agents[name].builtin != state.staff[name].builtin]:
+        raise RelookError(
+            "agents_changed",
+            f"run {state.id} cannot swap {swapped[0]} between a model and the built-in checks. Put the config back, "
+            f"or end the run with `relook resolve {state.id} --abort` and review again.",
+        )
+    staff.require(worker.session.config, agents, worker.needed())
+    return staff.for_the_record(agents)
+
+
+def _drive(worker: Worker[Any]) -> Json:
+    worker.agents = staff.launchable(worker.session.config, worker.staffing())
+    Runner(worker).drive()
+    return worker.state.describe()
+
+
+def _remember_config(worker: Worker[Any]) -> None:
+    if named := worker.session.config.named:
+        write_file(worker.workspace.local / "configs" / worker.run.id, bytes(named))
+
+
+def _recall_config(worker: Worker[Any]) -> None:
+    if not worker.session.config_name and (named := read_file(worker.workspace.local / "configs" / worker.run.id)):
+        worker.session.use_config(named.decode(errors="surrogateescape"))

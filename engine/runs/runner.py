@@ -1,0 +1,107 @@
+"""Carries out whatever `next_tasks` asks for, until a run ends or waits."""
+
+import threading
+from collections.abc import Generator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from ...events.agents import Usage
+from ...events.run import TaskCancelled
+from ..errors import RelookError
+from .interrupts import Interrupted, deferred_interrupts
+from .tasks import Cancel, Chore, Task
+from .worker import Result, Worker
+
+_TICK = 0.1
+
+
+@dataclass
+class _Flight:
+    task: Task
+    cancel: threading.Event
+    result: Future[Result]
+
+
+@contextmanager
+def holding(worker: Worker[Any]) -> Generator[None]:
+    """One runner holds a run. The hold ends with its process, however that ends."""
+    run = worker.run
+    hold = run.store.database.lock(run.id)
+    if not hold.acquire():
+        raise RelookError("run_busy", f"run {run.id} is being driven by another process. Wait for it, or stop it.")
+    try:
+        run.refresh()
+        yield
+    finally:
+        worker.release()
+        hold.release()
+
+
+def abandon_calls(worker: Worker[Any]) -> None:
+    """Calls that a dead runner left are over. Must be called with the hold."""
+    for call in worker.run.state.running:
+        worker.record(TaskCancelled(task=call.sent.task, reason="interrupted", usage=Usage()))
+    worker.settle()
+
+
+class Runner:
+    def __init__(self, worker: Worker[Any]) -> None:
+        self._worker = worker
+        self._flights: dict[str, _Flight] = {}
+        self._width = worker.session.config.settings.max_parallel
+
+    def drive(self) -> None:
+        worker = self._worker
+        try:
+            with deferred_interrupts(worker.stop), ThreadPoolExecutor(self._width) as pool:
+                try:
+                    while not worker.stop.is_set() and self._step(pool):
+                        pass
+                finally:
+                    for flight in self._flights.values():
+                        flight.cancel.set()
+                for task in list(self._flights):
+                    self._land(task)
+                worker.settle()
+        except RelookError as error:
+            message = f"{error.message} Nothing is lost: go on with `relook resume {worker.run.id}`."
+            raise RelookError(error.code, message, exit_code=4) from error
+        if worker.stop.is_set() and worker.run.state.outcome is None:
+            raise Interrupted(worker.run.id)
+
+    def _step(self, pool: ThreadPoolExecutor) -> bool:
+        worker = self._worker
+        wanted = worker.run.rules.next_tasks(worker.run.state)
+        for work in wanted:
+            match work:
+                case Chore():
+                    worker.perform(work)
+                    return True
+                case Cancel():
+                    self._flights[work.task].cancel.set()
+                case Task() if len(self._flights) < self._width and worker.ready_for(work):
+                    cancel = threading.Event()
+                    call = worker.dispatch(work, cancel)
+                    self._flights[work.id] = _Flight(work, cancel, pool.submit(call))
+                case _:
+                    pass
+        if not self._flights:
+            return bool(wanted) and not worker.stop.wait(_TICK)
+        results = [flight.result for flight in self._flights.values()]
+        while not wait(results, _TICK, FIRST_COMPLETED).done and not worker.stop.is_set():
+            pass
+        for task in [task for task, flight in self._flights.items() if flight.result.done()]:
+            self._land(task)
+        return True
+
+    def _land(self, task: str) -> None:
+        """A reply that was complete before its cancellation took effect is still recorded: it has been paid for."""
+        flight = self._flights.pop(task)
+        result = flight.result.result()
+        if flight.cancel.is_set() and result.answer.failure:
+            reason = "interrupted" if self._worker.stop.is_set() else "not_needed"
+            self._worker.record(TaskCancelled(task=task, reason=reason, usage=result.answer.usage))
+        else:
+            self._worker.receive(task, result)

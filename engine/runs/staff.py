@@ -1,0 +1,52 @@
+"""Whether the agents that a run needs can, and may, be started here."""
+
+import shlex
+from collections.abc import Collection, Mapping
+
+from ...events.agents import Agent, Staffing
+from ..agents import drivers
+from ..checks.secrets import mask
+from ..errors import RelookError
+from ..workspace.config import Config
+from ..workspace.permits import Permits
+
+
+def needs_permit(agent: Agent) -> tuple[str, ...]:
+    """What the user has to allow before this agent is used, if anything."""
+    return agent.command if agent.cli == "command" else ()
+
+
+def obstacle(config: Config, staffing: Staffing) -> RelookError | None:
+    agent = staffing.agent
+    if agent.cli != "checks" and agent.cli not in drivers.DRIVERS:
+        known = ", ".join(sorted([*drivers.DRIVERS, "checks"]))
+        return RelookError(
+            "bad_config", f'{config.name}: {staffing.key} has "cli": "{agent.cli}". Use one of: {known}.'
+        )
+    for each in filter(None, (agent, staffing.fallback)):
+        if (asked := needs_permit(each)) and not config.named and not Permits(config.workspace).allows(asked):
+            message = f"{config.name} asks for `{mask(shlex.join(asked))}`. If you trust it, run `relook allow`."
+            return RelookError("not_allowed", message)
+    if agent.cli != "checks" and (problem := drivers.missing(agent, config.workspace.root)):
+        return RelookError("agent_missing", f"{problem} (It is chosen by {staffing.key}.)")
+    return None
+
+
+def require(config: Config, staff: Mapping[str, Staffing], needed: Collection[str]) -> None:
+    for name in needed:
+        if error := obstacle(config, staff[name]):
+            raise error
+
+
+def launchable(config: Config, staff: Mapping[str, Staffing]) -> dict[str, tuple[Agent, Agent | None]]:
+    return {name: (each.agent, each.fallback) for name, each in staff.items() if not obstacle(config, each)}
+
+
+def for_the_record(staff: Mapping[str, Staffing]) -> dict[str, Staffing]:
+    def masked(agent: Agent | None) -> Agent | None:
+        return agent and agent.model_copy(update={"command": tuple(mask(word) for word in agent.command)})
+
+    return {
+        name: each.model_copy(update={"agent": masked(each.agent), "fallback": masked(each.fallback)})
+        for name, each in staff.items()
+    }

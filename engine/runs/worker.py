@@ -1,0 +1,174 @@
+"""The side of a workflow that touches the world. Each workflow fills in its prompts, its reader and its chores."""
+
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from ...events.agents import Agent, Staffing, Usage
+from ...events.base import Observation
+from ...events.run import Parsed, ReplyReceived, TaskDispatched, TaskFailed
+from ...projections.progress import narrate
+from ...projections.run import RunState
+from ..agents import drivers
+from ..agents.contract import Answer, Request
+from ..agents.reading import Unreadable
+from ..checks.findings import CheckError
+from ..checks.secrets import mask
+from ..session import Session
+from ..text import one_line
+from .stream import Stream
+from .tasks import Chore, Task
+
+S = TypeVar("S", bound=RunState)
+
+
+@dataclass(frozen=True)
+class Result:
+    answer: Answer
+    seconds: float
+    # The built-in checks have no text to be read.
+    parsed: Parsed | None = None
+
+
+class Worker(ABC, Generic[S]):
+    reader_version: int
+
+    def __init__(self, session: Session, run: Stream[S]) -> None:
+        self.session, self.run = session, run
+        self.workspace, self.blobs = session.workspace, run.store.blobs
+        self.stop = threading.Event()
+        # From this machine's config, never from the store: a shared store must not be able to run commands here.
+        self.agents: dict[str, tuple[Agent, Agent | None]] = {}
+        self._told = len(run.history)
+
+    @property
+    def state(self) -> S:
+        return self.run.state
+
+    @abstractmethod
+    def staffing(self) -> dict[str, Staffing]:
+        """The run's agents, as the config has them now."""
+
+    @abstractmethod
+    def needed(self) -> list[str]:
+        """The agents that the run may call."""
+
+    @abstractmethod
+    def reopen(self) -> tuple[str, ...]:
+        """Gets ready to go on after a pause, and returns the reviewed files that changed during it."""
+
+    @abstractmethod
+    def perform(self, chore: Chore) -> None: ...
+
+    @abstractmethod
+    def prompt(self, task: Task) -> str: ...
+
+    @abstractmethod
+    def read(self, sent: TaskDispatched, reply: str) -> Parsed:
+        """Raises Unreadable."""
+
+    @abstractmethod
+    def builtin(self, task: Task) -> Callable[[], tuple[str, Parsed]]:
+        """The built-in checks' answer, as a function that is safe to call from another thread."""
+
+    @abstractmethod
+    def write_files(self) -> None:
+        """Brings the files that are projections of this run up to date."""
+
+    def examine(self, sent: TaskDispatched, parsed: Parsed) -> Parsed:
+        """Adds relook's own findings about a reply, and masks its secrets."""
+        return parsed
+
+    def ready_for(self, task: Task) -> bool:
+        return True
+
+    def settle(self) -> None:
+        """Records whatever must not wait for a resume."""
+        return
+
+    def release(self) -> None:
+        return
+
+    def record(self, *observations: Observation) -> None:
+        self.run.record(*observations)
+        self.announce()
+
+    def announce(self) -> None:
+        news, self._told = self.run.history[self._told :], len(self.run.history)
+        for event, _ in news:
+            for note in narrate(self.state, event):
+                self.session.tell(note)
+
+    def dispatch(self, task: Task, cancel: threading.Event) -> Callable[[], Result]:
+        """Records the dispatch, and returns the call for another thread to make."""
+        first, fallback = self.agents[task.agent]
+        agent, prompt = (task.fallback and fallback) or first, self.prompt(task)
+        self.record(
+            TaskDispatched(
+                task=task.id,
+                agent=task.agent,
+                role=task.role,
+                iteration=task.iteration,
+                part=task.part,
+                cli=agent.cli,
+                model=agent.model,
+                prompt=self.blobs.put(prompt),
+            )
+        )
+        if agent.cli == "checks":
+            return _timed_checks(self.builtin(task))
+        polling = self.session.config.settings.polling
+        env = {"RELOOK_AGENT": task.agent, "RELOOK_ITERATION": str(task.iteration), "RELOOK_RUN": self.run.id}
+        limits = (polling.idle_timeout, polling.max_timeout)
+        return _timed_call(Request(agent, task.agent, task.role, prompt, self.workspace.root, env, *limits, cancel))
+
+    def receive(self, task: str, result: Result) -> None:
+        answer, seconds, sent = result.answer, round(result.seconds, 3), self.state.calls[task].sent
+        if answer.failure:
+            output = self.blobs.put(answer.text) if answer.text else None
+            detail = one_line(mask(answer.detail), 600)
+            self.record(
+                TaskFailed(
+                    task=task, failure=answer.failure, detail=detail, output=output, usage=answer.usage, seconds=seconds
+                )
+            )
+            return
+        try:
+            parsed, problem = self.examine(sent, result.parsed or self.read(sent, answer.text)), ""
+        except Unreadable as error:
+            parsed, problem = None, one_line(mask(str(error)), 600)
+        reply, reader = self.blobs.put(answer.text), self.reader_version
+        self.record(
+            ReplyReceived(
+                task=task,
+                reply=reply,
+                reader=reader,
+                parsed=parsed,
+                problem=problem,
+                usage=answer.usage,
+                seconds=seconds,
+            )
+        )
+
+
+def _timed_call(request: Request) -> Callable[[], Result]:
+    def call() -> Result:
+        start = time.monotonic()
+        return Result(drivers.ask(request), time.monotonic() - start)
+
+    return call
+
+
+def _timed_checks(check: Callable[[], tuple[str, Parsed]]) -> Callable[[], Result]:
+    def call() -> Result:
+        start, free = time.monotonic(), Usage(input_tokens=0, output_tokens=0, cost_usd=0)
+        try:
+            text, parsed = check()
+        except CheckError as error:
+            return Result(Answer(failure="exit", detail=str(error), usage=free), time.monotonic() - start)
+        return Result(Answer(text, usage=free), time.monotonic() - start, parsed)
+
+    return call

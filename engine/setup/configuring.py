@@ -1,0 +1,76 @@
+"""Writing a first config, showing what it resolves to, and allowing its commands."""
+
+import json
+import shlex
+import shutil
+
+from ...events.agents import Staffing
+from ...projections.run import Json
+from ..errors import RelookError
+from ..loop.gates import gates_of, reason_to_skip
+from ..loop.review_types import review_types
+from ..runs.staff import for_the_record, needs_permit
+from ..session import Session
+from ..workspace.config import CONFIG_PATH, OPENCODE_DEFAULT, Config
+from ..workspace.permits import Permits
+
+_MODELS = {"claude": "sonnet", "opencode": OPENCODE_DEFAULT.model}
+
+
+def installed_clis() -> list[str]:
+    return [cli for cli in _MODELS if shutil.which(cli)]
+
+
+def init(session: Session, cli: str | None, model: str | None) -> Json:
+    workspace = session.workspace
+    if (workspace.root / CONFIG_PATH).exists():
+        if cli or model:
+            raise RelookError("config_exists", f'{CONFIG_PATH} exists, and is left as it is. Edit its "default".')
+        return {"written": [], "kept": [CONFIG_PATH]}
+    cli = cli or next(iter(installed_clis()), "checks")
+    model = model or _MODELS.get(cli)
+    default = {"cli": cli, "model": model} if model else {"cli": cli}
+    config: Json = {"default": default, "overrides": {}, "review_depth": "auto", "protected_files": []}
+    workspace.write(CONFIG_PATH, (json.dumps(config, indent=2) + "\n").encode())
+    session.use_config(session.config_name)
+    return {"written": [CONFIG_PATH], "kept": [], "default": default}
+
+
+def all_staff(config: Config) -> list[tuple[str, str, Staffing]]:
+    """(review type, agent, its staffing)"""
+    return [(kind.name, *each) for kind in review_types(config).values() for each in kind.staff(config).items()]
+
+
+def describe(session: Session) -> Json:
+    config = session.config
+    agents: list[Json] = []
+    for group, name, staffing in all_staff(config):
+        shown = for_the_record({name: staffing})[name].model_dump(mode="json", exclude_defaults=True)
+        agents.append({"type": group, "agent": name, "model": None, **shown.pop("agent"), **shown})
+    settings = config.settings
+    return {
+        "file": config.name,
+        "store": str(session.workspace.store),
+        "review_depth": settings.review_depth,
+        "polling": settings.polling.model_dump(include={"idle_timeout", "max_timeout"}),
+        "protected_files": settings.protected_files,
+        "agents": agents,
+        "gates": [
+            {**gate.model_dump(mode="json"), "skipped": reason_to_skip(config, gate)} for gate in gates_of(config)
+        ],
+        "warnings": config.warnings,
+    }
+
+
+def allow(session: Session) -> Json:
+    by, config = session.operator("allow"), session.config
+    wanted = {gate.command: f"gate {gate.name}" for gate in gates_of(config)}
+    for _, _, staffing in all_staff(config):
+        wanted |= {needs_permit(agent): "agent" for agent in (staffing.agent, staffing.fallback) if agent}
+    wanted.pop((), None)
+    permits = Permits(session.workspace)
+    allowed = [
+        {"for": use, "command": shlex.join(each), "new": not permits.allows(each)} for each, use in wanted.items()
+    ]
+    permits.allow(wanted, by.model_dump_json())
+    return {"allowed": allowed}

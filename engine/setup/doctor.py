@@ -1,0 +1,67 @@
+"""Whether a review could run here, and what stands in its way. Calls no model."""
+
+from collections.abc import Callable, Iterator
+
+from ...projections.run import Json
+from ..agents import drivers
+from ..errors import RelookError
+from ..loop.gates import gates_of, reason_to_skip
+from ..runs.staff import obstacle
+from ..session import Session
+from .configuring import all_staff, installed_clis
+
+Finding = tuple[str, str, str]
+"""(name, ok | warning | problem, detail)"""
+
+
+def doctor(session: Session) -> Json:
+    checks: dict[str, Callable[[Session], Iterator[Finding]]] = {"git": _git, "store": _store, "config": _config}
+    found: list[Finding] = []
+    for name, check in checks.items():
+        try:
+            found.extend(check(session))
+        except RelookError as error:
+            found.append((name, "problem", error.message))
+    return {
+        "ok": all(status != "problem" for _, status, _ in found),
+        "checks": [{"name": name, "status": status, "detail": detail} for name, status, detail in dict.fromkeys(found)],
+    }
+
+
+def _git(session: Session) -> Iterator[Finding]:
+    workspace = session.workspace
+    if workspace.git is None:
+        yield "git", "warning", f"{workspace.root} is not a repository, so each review needs a target"
+    elif workspace.git.is_shallow():
+        yield "git", "warning", "this clone is shallow; `git fetch --unshallow` lets relook find the base"
+    else:
+        yield "git", "ok", f"{workspace.root}, on {workspace.branch or 'a detached HEAD'}"
+
+
+def _store(session: Session) -> Iterator[Finding]:
+    database = session.store.database
+    with database.transaction():
+        (runs,) = database.query("SELECT COUNT(*) FROM runs")[0]
+    yield "store", "ok", f"{database.path} ({f'{runs} runs' if database.exists else 'made by the first review'})"
+
+
+def _config(session: Session) -> Iterator[Finding]:
+    config = session.config
+    staff = {staffing.agent: staffing for _, _, staffing in all_staff(config)}
+    yield "config", "ok", config.name or "none; `relook init` writes one"
+    yield from (("config", "warning", warning) for warning in config.warnings)
+    for agent, staffing in staff.items():
+        if error := obstacle(config, staffing):
+            yield agent.cli, "problem", error.message
+        elif staffing.builtin:
+            others = installed_clis()
+            offer = f"; {others[0]} is installed, and `relook init` would use it" if others and not config.name else ""
+            yield "checks", "ok", f"the built-in checks, with no model{offer}"
+        else:
+            diagnosis = drivers.diagnose(agent, session.workspace.root)
+            yield agent.cli, "ok" if diagnosis.ok else "problem", diagnosis.detail
+        if staffing.fallback and (problem := drivers.missing(staffing.fallback, session.workspace.root)):
+            yield "fallback", "warning", problem
+    for gate in gates_of(config):
+        skip = reason_to_skip(config, gate)
+        yield f"gate {gate.name}", "warning" if skip else "ok", f"skipped: {skip}" if skip else " ".join(gate.command)

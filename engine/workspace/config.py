@@ -1,0 +1,179 @@
+"""Reading the config, and choosing each agent from it."""
+
+import difflib
+import json
+import shutil
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar, cast
+
+from pydantic import ValidationError
+
+from ...events.agents import Agent, Staffing
+from ..errors import RelookError
+from ..text import decode
+from .settings import AgentSettings, Section, Settings
+from .workspace import CONFIG_FOLDER, Workspace
+
+CONFIG_PATH = f"{CONFIG_FOLDER}/config.json"
+OPENCODE_DEFAULT = Agent(cli="opencode", model="zai-coding-plan/glm-4.7")
+CHECKS = Agent(cli="checks")
+_ALIASES = {"review-fixer": "fixer"}
+_LARGEST = 1_000_000
+
+T = TypeVar("T", bound=Section)
+
+
+@dataclass
+class Config:
+    workspace: Workspace
+    settings: Settings
+    # As shown in messages. None when there is no file.
+    name: str | None
+    # Set when the user named the file, which allows its commands.
+    named: Path | None
+    warnings: list[str]
+
+    @classmethod
+    def load(cls, workspace: Workspace, named: str | None) -> "Config":
+        path = workspace.cwd / Path(named).expanduser() if named else workspace.root / CONFIG_PATH
+        name = named or CONFIG_PATH
+        if not named and not path.exists():
+            return cls(workspace, Settings(), None, None, [])
+        try:
+            with path.open("rb") as file:
+                data = file.read(_LARGEST + 1)
+        except OSError as error:
+            raise RelookError(
+                "bad_config", f"cannot read the config {name}: {error.strerror}. Check the path."
+            ) from error
+        settings = _validated(Settings, _parse(data, name), name, "")
+        return cls(workspace, settings, name, path.resolve() if named else None, list(_near_misses(settings, "")))
+
+    def own_file(self, path: str) -> str | None:
+        """A prompt or the like that the project supplies."""
+        data = self.workspace.read(path)
+        return None if data is None else decode(data)
+
+    def staffing(self, agent: str, group: str) -> Staffing:
+        """The first of: overrides.AGENT, overrides.GROUP, the tier that step_tiers.GROUP names, default."""
+        settings = self.settings
+        for name in (agent, _ALIASES.get(agent), group):
+            if name in settings.overrides:
+                return self._staffing(settings.overrides[name], f"overrides.{name}")
+        if tier := settings.step_tiers.get(group):
+            if tier in settings.tiers:
+                return self._staffing(settings.tiers[tier], f"tiers.{tier}", f"step_tiers.{group} → ")
+            self.warn(f"step_tiers.{group} names the tier {tier!r}, which is not in tiers; using default")
+        if settings.default:
+            return self._staffing(settings.default, "default")
+        embedded = OPENCODE_DEFAULT if shutil.which("opencode") else CHECKS
+        return Staffing(agent=embedded, fallback=self._fallback(embedded), key="built-in default")
+
+    def check_names(self, ours: Collection[str]) -> None:
+        for section, names in (("overrides", self.settings.overrides), ("step_tiers", self.settings.step_tiers)):
+            for warning in _close_to([name for name in names if name not in _ALIASES.values()], ours, f"{section}."):
+                self.warn(warning)
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
+    def _staffing(self, entry: object, key: str, via: str = "") -> Staffing:
+        agent = self._agent(entry, key)
+        return Staffing(agent=agent, fallback=self._fallback(agent), key=via + key)
+
+    def _agent(self, entry: object, key: str) -> Agent:
+        chosen = _validated(AgentSettings, entry, self.name or "", key)
+        for warning in _near_misses(chosen, f"{key}."):
+            self.warn(warning)
+        given = chosen.model_dump(include=set(Agent.model_fields), exclude_none=True)
+        if "cli" not in given and "command" not in given and given and self.settings.default:
+            given = {**self.settings.default.model_dump(include=set(Agent.model_fields), exclude_none=True), **given}
+        if "command" in given:
+            given.setdefault("cli", "command")
+        if "cli" not in given:
+            raise RelookError("bad_config", f'{self.name}: {key} has no "cli". Add one, such as "cli": "claude".')
+        if given["cli"] == "command" and "command" not in given:
+            raise RelookError("bad_config", f'{self.name}: {key} has no "command". Add one, such as ["my-agent"].')
+        return Agent(**given)
+
+    def _fallback(self, agent: Agent) -> Agent | None:
+        model = self.settings.fallback_model
+        if not model or agent.cli == "checks":
+            return None
+        if not isinstance(model, str):
+            fallback = self._agent(model, "fallback_model")
+            return None if fallback.cli == "checks" else fallback
+        # One fallback serves every agent, and only opencode's models are written provider/model.
+        if agent.cli in ("claude", "opencode"):
+            return Agent(cli="opencode" if "/" in model and not model.startswith("arn:") else "claude", model=model)
+        return agent.model_copy(update={"model": model})
+
+
+def _parse(data: bytes, name: str) -> object:
+    text = decode(data)
+    if len(data) > _LARGEST or text is None:
+        problem = "is not text" if text is None else f"is over {_LARGEST:,} bytes"
+        raise RelookError("bad_config", f"{name} {problem}. It should be a small JSON file.")
+    try:
+        parsed = json.loads(text, object_pairs_hook=lambda pairs: _unique(pairs, name))
+        json.dumps(parsed, ensure_ascii=False).encode()
+        return parsed
+    except UnicodeEncodeError as error:
+        raise RelookError("bad_config", f"{name} has a \\u escape that is half a character. Remove it.") from error
+    except json.JSONDecodeError as error:
+        where = f"{name} is not valid JSON: line {error.lineno}, column {error.colno}"
+        raise RelookError("bad_config", f"{where}: {_json_hint(text, error)}") from error
+    except (RecursionError, ValueError) as error:
+        raise RelookError("bad_config", f"{name} nests too deeply or has too long a number. Simplify it.") from error
+
+
+def _unique(pairs: list[tuple[str, object]], name: str) -> dict[str, object]:
+    found: dict[str, object] = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) != value:
+            raise RelookError("bad_config", f"{name} gives the key {key!r} twice. Remove one.")
+    return found
+
+
+def _json_hint(text: str, error: json.JSONDecodeError) -> str:
+    before, after = text[: error.pos].rstrip(), text[error.pos :].lstrip()
+    if not text.strip():
+        return "it is empty. Write {} in it, or delete it and run `relook init`."
+    if after.startswith(("//", "/*", "#")):
+        return "JSON has no comments. Remove this one."
+    if (before.endswith(",") and after[:1] in ("}", "]")) or "trailing comma" in error.msg:
+        return "JSON allows no trailing comma. Remove it."
+    return f"{error.msg.removesuffix(' at').lower()}. Correct it there."
+
+
+def _validated(section: type[T], value: object, name: str, key: str) -> T:
+    try:
+        return section.model_validate(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+        steps = [str(step) for step in first["loc"] if "[" not in str(step) and step not in ("str", "AgentSettings")]
+        where = ".".join(filter(None, [key, *steps])) or "the top level"
+        wanted = "should be a JSON object" if first["type"] in ("model_type", "dict_type") else first["msg"]
+        wanted = wanted.removeprefix("Input ").removeprefix("Value error, ")
+        found = json.dumps(first["input"], default=str)[:60]
+        raise RelookError("bad_config", f"{name}: {where} is {found}: {wanted}. Correct it there.") from error
+
+
+def _near_misses(section: Section, prefix: str) -> Iterator[str]:
+    fields = type(section).model_fields
+    yield from _close_to(section.model_extra or {}, fields, prefix)
+    for name in fields:
+        value: object = getattr(section, name)
+        nested = cast("Mapping[str, object]", value) if isinstance(value, dict) else {"": value}
+        for key, inner in nested.items():
+            if isinstance(inner, Section):
+                yield from _near_misses(inner, f"{prefix}{name}.{key}{'.' if key else ''}")
+
+
+def _close_to(names: Collection[str], ours: Collection[str], prefix: str) -> Iterator[str]:
+    for name in names:
+        if name not in ours and (close := difflib.get_close_matches(name.lower(), list(ours), 1, 0.8)):
+            yield f"the config key {prefix}{name} is not relook's; did you mean {prefix}{close[0]}?"

@@ -1,0 +1,49 @@
+"""Reading and writing the user's files without leaving one half written."""
+
+import os
+import secrets
+import stat
+from pathlib import Path
+
+from ..errors import RelookError
+
+TEMPORARY = ".relook-tmp"
+
+
+def read_file(path: Path) -> bytes | None:
+    """None where there is no regular file. A link is not followed: it could lead out of the project."""
+    try:
+        return path.read_bytes() if stat.S_ISREG(path.lstat().st_mode) else None
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise RelookError("unreadable_file", f"cannot read {path}: {error.strerror}. Check its permissions.") from error
+
+
+def write_file(path: Path, data: bytes | None, executable: bool = False) -> None:
+    """Replaces the file in one step, keeping its mode. None deletes it."""
+    temporary = path.with_name(f".{secrets.token_hex(4)}{TEMPORARY}")
+    try:
+        if data is None:
+            path.unlink(missing_ok=True)
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            temporary.touch(0o777 if executable else 0o666, exist_ok=False)
+            temporary.write_bytes(data)
+            if path.is_file() and not path.is_symlink():
+                temporary.chmod(stat.S_IMODE(path.stat().st_mode))
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+    except OSError as error:
+        message = f"cannot write {path}: {error.strerror}. Check its permissions and the disk's free space."
+        raise RelookError("unwritable_file", message) from error
+
+
+def is_executable(path: Path) -> bool:
+    return path.is_file() and os.access(path, os.X_OK)
+
+
+def is_under(path: str, folder: str) -> bool:
+    return folder in (".", path) or path.startswith(folder + "/")

@@ -1,0 +1,92 @@
+"""Recorded edits: showing them, telling whether they are still in place, and taking them back."""
+
+import difflib
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...events.files import FileChange
+from ..errors import RelookError
+from ..store.blobs import Blobs
+from ..text import decode, digest_of, encoding_of, split_lines
+from .git import Git
+from .snapshots import Difference
+from .workspace import Workspace
+
+
+def as_change(blobs: Blobs, difference: Difference) -> FileChange:
+    before, after = (None if data is None else blobs.put(data) for data in (difference.before, difference.after))
+    return FileChange(path=difference.path, before=before, after=after, executable=difference.executable)
+
+
+def lines_of(blobs: Blobs, digest: str | None) -> list[str] | None:
+    """No blob is no lines. None is a binary file, or a blob that the store lacks."""
+    data = blobs.find(digest) if digest else b""
+    text = None if data is None else decode(data)
+    return None if text is None else split_lines(text)
+
+
+def unified_diff(blobs: Blobs, path: str, before: str | None, after: str | None) -> str:
+    old, new = lines_of(blobs, before), lines_of(blobs, after)
+    if old is None or new is None:
+        return f"{path}: changed (no text to compare)"
+    names = (f"a/{path}" if before else "/dev/null", f"b/{path}" if after else "/dev/null")
+    return (
+        "\n".join(difflib.unified_diff(old, new, *names, lineterm="")) or f"{path}: only line ends or encoding changed"
+    )
+
+
+def is_taken_out(blobs: Blobs, change: FileChange, now: bytes | None) -> bool:
+    """Whether any hunk of a change has been reversed since."""
+    digest = None if now is None else digest_of(now)
+    old, new = lines_of(blobs, change.before), lines_of(blobs, change.after)
+    if digest in (change.before, change.after) or old is None or new is None:
+        return digest == change.before
+    edge = "\0"
+    old, new = [edge, *old, edge], [edge, *new, edge]
+    fixed, present = _joined(new), _joined([edge, *split_lines(decode(now or b"") or ""), edge])
+    for kind, start, end, _, _ in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        # What a mere insertion removed is the adjacency of its two neighbours.
+        removed = _joined(old[start - 1 : end + 1] if kind == "insert" else old[start:end])
+        if kind != "equal" and removed.strip() and present.count(removed) > fixed.count(removed):
+            return True
+    return False
+
+
+def _joined(lines: list[str]) -> str:
+    return "".join(f"\n{line}\n" for line in lines)
+
+
+def reversal(workspace: Workspace, blobs: Blobs, changes: Sequence[FileChange]) -> list[Difference]:
+    """What to write to take back `changes` and keep later edits. Raises, before anything is written, if it cannot."""
+    present = {change.path: workspace.read(change.path) for change in changes}
+    result = dict(present)
+    for change in reversed(changes):
+        before, after = (blobs.get(digest) if digest else None for digest in (change.before, change.after))
+        now = result[change.path]
+        if now in (before, after):
+            result[change.path] = before
+        elif before is None or after is None or now is None or (merged := _merge(now, after, before)) is None:
+            raise RelookError(
+                "undo_conflict",
+                f"{change.path} was edited again where the run had changed it, so nothing was undone. "
+                "`relook show RUN --patches` shows the run's edits, to take back by hand.",
+            )
+        else:
+            result[change.path] = merged
+    executable = {change.path for change in changes if change.executable}
+    return [
+        Difference(path, present[path], data, path in executable, wiped=False)
+        for path, data in result.items()
+        if data != present[path]
+    ]
+
+
+def _merge(ours: bytes, base: bytes, theirs: bytes) -> bytes | None:
+    if any(encoding_of(data) is None for data in (ours, base, theirs)):
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        for name, data in (("ours", ours), ("base", base), ("theirs", theirs)):
+            Path(folder, name).write_bytes(data)
+        done = Git(Path(folder)).run("merge-file", "--stdout", "ours", "base", "theirs")
+    return None if done.returncode else done.stdout

@@ -1,0 +1,77 @@
+"""The shape of the config file. Other tools keep their keys in it too, so unknown keys are let be."""
+
+import shlex
+from typing import Annotated, Literal, cast
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+_SHELL_WORDS = {"&&", "||", "|", ";", ">", ">>", "<", "2>&1"}
+
+
+def _argv(command: object) -> object:
+    if not isinstance(command, str):
+        return command
+    words = shlex.split(command)
+    if shell := _SHELL_WORDS.intersection(words):
+        raise ValueError(f'commands run with no shell, so {min(shell)} would not work: write ["sh", "-c", "…"]')
+    return words
+
+
+def _lower(word: object) -> object:
+    return word.strip().lower() if isinstance(word, str) else word
+
+
+def _gates_by_name(gates: object) -> object:
+    if not isinstance(gates, list):
+        return gates
+    entries = cast("list[object]", gates)
+    named = [cast("dict[str, object]", entry) for entry in entries if isinstance(entry, dict) and "name" in entry]
+    if len(named) != len(entries):
+        raise ValueError('give each gate a name, as in {"tests": ["pytest", "-q"]}')
+    return {gate["name"]: gate.get("command") for gate in named}
+
+
+Command = Annotated[list[Annotated[str, Field(pattern=r"^[^\x00]*$")]], Field(min_length=1), BeforeValidator(_argv)]
+Seconds = Annotated[float, Field(gt=0, le=1e6, strict=True)]
+Count = Annotated[int, Field(gt=0, le=10**9, strict=True)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w-]*$")]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="allow", defer_build=True)
+
+
+class AgentSettings(Section):
+    cli: Annotated[str, BeforeValidator(_lower)] | None = None
+    model: str | None = None
+    command: Command | None = None
+    context_tokens: Annotated[int, Field(ge=2000, le=10**8, strict=True)] | None = None
+
+
+class Polling(Section):
+    idle_timeout: Seconds = 300
+    max_timeout: Seconds = 900
+
+
+class TypeSettings(Section):
+    prefix: Annotated[str, Field(pattern=r"^[A-Z]{1,8}$")] | None = None
+    personas: Annotated[list[Name], Field(min_length=1)] | None = None
+    light_personas: Annotated[list[Name], Field(min_length=1)] | None = None
+    default_for: list[str] | None = None
+
+
+class Settings(Section):
+    default: AgentSettings | None = None
+    # Checked when used: other tools have entries of their own here.
+    overrides: dict[str, object] = {}
+    tiers: dict[str, object] = {}
+    step_tiers: dict[str, str] = {}
+    fallback_model: str | AgentSettings | None = None
+    review_depth: Annotated[Literal["auto", "light", "standard", "deep"], BeforeValidator(_lower)] = "auto"
+    review_types: dict[Name, TypeSettings] = {}
+    quality_gates: Annotated[dict[Name, Command | Literal[False] | None], BeforeValidator(_gates_by_name)] | None = None
+    protected_files: list[str] = []
+    polling: Polling = Field(default_factory=Polling)
+    early_termination: Annotated[bool, Field(strict=True)] = True
+    max_parallel: Count = 8
+    project: Annotated[str, Field(min_length=1)] | None = None

@@ -1,0 +1,111 @@
+"""What the files were before an agent ran, so that whatever it did can be told and taken back.
+
+Git already has the committed files, so only the others are copied. The copies stay on this machine, and go when the
+run ends: a project's untracked files have no place in a store that may be shared.
+"""
+
+import json
+import shutil
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from ..text import digest_of, storable
+from .files import is_executable, is_under, read_file, write_file
+from .workspace import Workspace
+
+LARGEST = 20_000_000
+MOST_OUTSIDE_GIT = 5000
+
+
+@dataclass(frozen=True)
+class Difference:
+    path: str
+    before: bytes | None
+    after: bytes | None
+    executable: bool
+    # Work that was in no commit is gone, as after a reset or a clean.
+    wiped: bool
+
+
+class Snapshot:
+    def __init__(self, workspace: Workspace, run: str) -> None:
+        self._workspace = workspace
+        self._folder = workspace.worktree_local / "snapshots" / run
+
+    def take(self, watched: Collection[str], protected: Collection[str]) -> None:
+        """`watched` paths and `protected` globs are covered even if git ignores them."""
+        head = self._workspace.head()
+        loose = self._loose(head)
+        files: dict[str, tuple[str | None, bool]] = {}
+        unseen = self._ignored()
+        for path in {*(loose or ()), *watched, *self._ignored_matches(protected)}:
+            if self._is_too_large(path):
+                unseen.append(path)
+                continue
+            data = self._workspace.read(path)
+            digest = None if data is None else digest_of(data)
+            if digest and not (self._folder / digest).exists():
+                write_file(self._folder / digest, data)
+            files[path] = (digest, is_executable(self._workspace.root / path))
+        manifest = {"head": head, "files": files, "unseen": unseen, "whole": loose is not None, "globs": [*protected]}
+        write_file(self._folder / "manifest", json.dumps(manifest).encode())
+
+    def differences(self) -> list[Difference] | None:
+        """None if the snapshot was taken in another checkout."""
+        stored = read_file(self._folder / "manifest")
+        if stored is None:
+            return None
+        manifest: dict[str, Any] = json.loads(stored)
+        now = self._loose(manifest["head"]) if manifest["whole"] else None
+        fresh = [path for path in now or () if not any(is_under(path, unseen) for unseen in manifest["unseen"])]
+        paths = {*manifest["files"], *fresh, *self._ignored_matches(manifest["globs"])}
+        found = (self._compare(path, manifest) for path in sorted(paths) if not self._is_too_large(path))
+        return [difference for difference in found if difference and storable(difference.path) == difference.path]
+
+    def discard(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _compare(self, path: str, manifest: dict[str, Any]) -> Difference | None:
+        git, head = self._workspace.git, manifest["head"]
+        after = self._workspace.read(path)
+        digest, executable = manifest["files"].get(path, (None, False))
+        if path in manifest["files"] and digest == (None if after is None else digest_of(after)):
+            return None
+        committed = git.file_at(head, path, checked_out=True) if git else None
+        if path in manifest["files"]:
+            before = read_file(self._folder / digest) if digest else None
+            return Difference(path, before, after, executable, wiped=before is not None and after == committed)
+        mode = (git.line("ls-tree", head, "--", f":(literal){path}") or "")[:6] if git and head else ""
+        if committed == after or mode in ("120000", "160000"):
+            return None
+        return Difference(path, committed, after, mode == "100755", wiped=False)
+
+    def _loose(self, head: str | None) -> list[str] | None:
+        """The files that `head` does not give. None outside git, in a folder too large to copy."""
+        workspace = self._workspace
+        if workspace.git:
+            paths = [*workspace.git.changed(head), *workspace.untracked()]
+        else:
+            paths = list(islice(workspace.walk("."), MOST_OUTSIDE_GIT + 1))
+            if len(paths) > MOST_OUTSIDE_GIT:
+                return None
+        return [path for path in paths if not workspace.is_store(path)]
+
+    def _ignored(self) -> list[str]:
+        """An edit to .gitignore must not make these look newly created."""
+        git = self._workspace.git
+        status = git.names("status", "--porcelain", "-z", "--ignored=matching", "--no-renames") if git else []
+        return [entry[3:].rstrip("/") for entry in status if entry.startswith("!!")]
+
+    def _ignored_matches(self, globs: Iterable[str]) -> list[str]:
+        git, patterns = self._workspace.git, [f"--exclude={glob}" for glob in globs]
+        if git is None or not patterns:
+            return []
+        found = git.names("ls-files", "-z", "--others", "--ignored", *patterns)
+        return [path for path in found if not self._workspace.is_store(path)]
+
+    def _is_too_large(self, path: str) -> bool:
+        file = self._workspace.root / path
+        return file.is_file() and file.stat().st_size > LARGEST

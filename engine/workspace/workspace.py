@@ -1,0 +1,144 @@
+"""The project that relook was called in."""
+
+import getpass
+import hashlib
+import os
+import re
+import socket
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from ..errors import RelookError
+from ..text import digest_of, storable
+from .files import TEMPORARY, is_under, read_file, write_file
+from .git import Git
+
+CONFIG_FOLDER = ".poor-dev"
+_READ_AT_ONCE = 10_000_000
+_RECORD = re.compile(rf"(^|/)(review-log[^/]*\.yaml|[^/]*{re.escape(TEMPORARY)})$|^\.relook/")
+_LITTER = frozenset(
+    ".git .hg .svn .relook .venv venv node_modules __pycache__ .pytest_cache .ruff_cache .mypy_cache .tox".split()  # noqa: SIM905
+)
+
+
+class Workspace:
+    def __init__(self, cwd: Path, store: str | None = None) -> None:
+        self.cwd = cwd.resolve()
+        found = Git(self.cwd).run(
+            "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--git-dir"
+        )
+        self.git: Git | None = None
+        if found.returncode == 0:
+            self.root, common, own = (Path(line).resolve() for line in os.fsdecode(found.stdout).splitlines())
+            self.git = Git(self.root)
+            # Outside the working tree, so that a repository cannot bring its own.
+            self.local, self.worktree_local = common / "relook", own / "relook"
+            default_store = self.local / "events.db"
+        elif b"not a git repository" in found.stderr:
+            marked = (folder for folder in (self.cwd, *self.cwd.parents) if _is_project(folder))
+            self.root = next(marked, self.cwd)
+            state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
+            self.local = self.worktree_local = state / "relook" / digest_of(bytes(self.root))[:16]
+            default_store = self.root / ".relook/events.db"
+        else:
+            raise RelookError("git_failed", f"git cannot work here: {found.stderr.decode(errors='replace').strip()}")
+        if store and "://" in store:
+            raise RelookError("bad_store", "the store must be the path of a SQLite file, not a URL.")
+        self.store = (self.cwd / Path(store).expanduser()).resolve() if store else default_store
+
+    @cached_property
+    def branch(self) -> str | None:
+        branch = self.git and self.git.branch()
+        return storable(branch) if branch else None
+
+    def head(self) -> str | None:
+        return self.git.commit("HEAD") if self.git else None
+
+    def project(self, remember: bool) -> str:
+        """The root commit. It is remembered, since a first commit or a deeper fetch would change the answer."""
+        if remembered := read_file(self.local / "project"):
+            return remembered.decode().strip()
+        roots = self.git and self.git.line("rev-list", "--max-parents=0", "--first-parent", "HEAD")
+        project = roots.split()[-1] if roots else digest_of(bytes(self.root))[:40]
+        if remember:
+            write_file(self.local / "project", project.encode())
+        return project
+
+    def user(self) -> tuple[str, str]:
+        """Name and host."""
+        name = self.git and self.git.line("config", "user.name")
+        with suppress(OSError, KeyError):
+            name = name or getpass.getuser()
+        return storable(name or "unknown"), storable(socket.gethostname())
+
+    def relative(self, name: str | Path) -> str:
+        """A path as the user typed it, from the project's root."""
+        path = (self.cwd / name).resolve()
+        if not path.is_relative_to(self.root):
+            message = f"{name} is outside this project ({self.root}). Run relook in the project that holds it."
+            raise RelookError("outside_project", message)
+        return path.relative_to(self.root).as_posix()
+
+    def read(self, path: str) -> bytes | None:
+        return read_file(self.root / path) if self.holds(path) else None
+
+    def fingerprint(self, path: str) -> str | None:
+        """The hash of a file, of where a link leads, or of a submodule's commit. None if nothing is there."""
+        file = self.root / path
+        if file.is_symlink():
+            return digest_of(b"link:" + bytes(file.readlink()))
+        if file.is_dir():
+            return digest_of(f"folder:{Git(file).commit('HEAD') if (file / '.git').exists() else ''}".encode())
+        if file.is_file() and file.stat().st_size > _READ_AT_ONCE:
+            with file.open("rb") as opened:
+                return hashlib.file_digest(opened, "sha256").hexdigest()
+        return None if (data := self.read(path)) is None else digest_of(data)
+
+    def write(self, path: str, data: bytes | None, executable: bool = False) -> None:
+        if not self.holds(path):
+            raise RelookError("outside_project", f"{path} leads out of the project, so relook will not write it.")
+        write_file(self.root / path, data, executable)
+
+    def holds(self, path: str) -> bool:
+        parts = path.lower().split("/")
+        return (
+            ".git" not in parts and ".." not in parts and (self.root / path).parent.resolve().is_relative_to(self.root)
+        )
+
+    def is_record(self, path: str) -> bool:
+        """Whether relook writes this file itself."""
+        return bool(_RECORD.search(path)) or self.is_store(path)
+
+    def is_store(self, path: str) -> bool:
+        return path.startswith(".relook/") or f"{self.root}/{path}".startswith(str(self.store))
+
+    def is_own(self, path: str) -> bool:
+        return self.is_record(path) or is_under(path, CONFIG_FOLDER)
+
+    def untracked(self) -> list[str]:
+        """Less the caches that running the project's tests leaves behind."""
+        return [path for path in self.git.untracked() if not is_litter(path)] if self.git else []
+
+    def files_in(self, folder: str) -> list[str]:
+        """What git knows of a folder or, for one that it ignores, what is there."""
+        known: list[str] = []
+        if self.git:
+            tracked = self.git.names("ls-files", "-z", "--", f":(literal){folder}")
+            known = [*tracked, *(path for path in self.untracked() if is_under(path, folder))]
+        paths = {path for path in known or self.walk(folder) if os.path.lexists(self.root / path)}
+        return sorted(path for path in paths if not self.is_record(path))
+
+    def walk(self, folder: str) -> Iterator[str]:
+        for parent, folders, files in os.walk(self.root / folder):
+            folders[:] = sorted(set(folders) - _LITTER)
+            yield from ((Path(parent) / name).relative_to(self.root).as_posix() for name in files if name != ".git")
+
+
+def is_litter(path: str) -> bool:
+    return not _LITTER.isdisjoint(path.split("/")[:-1])
+
+
+def _is_project(folder: Path) -> bool:
+    return (folder / ".relook").is_dir() or (folder / CONFIG_FOLDER).is_dir()

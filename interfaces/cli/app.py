@@ -1,0 +1,89 @@
+"""The `relook` group: its commands, loaded on demand, and the one place where errors become output."""
+
+import difflib
+import os
+import pkgutil
+import sys
+from typing import NoReturn
+
+import click
+
+from ...engine import RelookError
+from .options import location_options
+from .output import print_json, say
+
+SECTIONS = {
+    "Set up": {"setup": "init doctor config allow"},
+    "Review loop": {"review": "review resume resolve dismiss undo"},
+    "History": {"history": "runs show events log replay audit rebuild"},
+}
+_MODULES = {
+    name: module for section in SECTIONS.values() for module, names in section.items() for name in names.split()
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in _MODULES:
+            return pkgutil.resolve_name(f"{__package__}.{_MODULES[cmd_name]}:{cmd_name}_command")
+        if ctx.resilient_parsing:
+            return None
+        close = difflib.get_close_matches(cmd_name, _MODULES, 1)
+        raise click.UsageError(f"there is no command {cmd_name!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, modules in SECTIONS.items():
+            commands = {name: self.get_command(ctx, name) for names in modules.values() for name in names.split()}
+            with formatter.section(title):
+                formatter.write_dl([(name, each.get_short_help_str(70)) for name, each in commands.items() if each])
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@location_options
+@click.version_option(package_name="relook", message="relook %(version)s")
+def relook(**_: object) -> None:
+    """Review loops for AI agents: nothing passes without recorded evidence, and every verdict can be replayed.
+
+    \b
+    Example:
+      relook review specs/012-billing/plan.md
+
+    Exit codes: 0 passed, 1 changes needed, 2 bad input, 3 waiting for you, 4 the review could not be done.
+    """
+
+
+def run() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
+    try:
+        code = relook.main(prog_name="relook", standalone_mode=False)
+        sys.stdout.flush()
+    except RelookError as error:
+        code = _report(error)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        code = 2
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "relook"
+        code = _report(RelookError("usage", f"{error.format_message()} See `{command} --help`."))
+    except (click.Abort, KeyboardInterrupt):
+        code = _report(RelookError("interrupted", "interrupted.", exit_code=130))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 141
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        code = _report(RelookError("system", f"{error.strerror}{where}. Check the path, its permissions and the disk."))
+    sys.exit(code if isinstance(code, int) else 0)
+
+
+def _report(error: RelookError) -> int:
+    options = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
+    if "--json" in options:
+        print_json({"error": {"code": error.code, "message": error.message}})
+    say(("relook: ", "red"), error.message, err=True)
+    return error.exit_code

@@ -1,0 +1,72 @@
+"""What every command shares: where the store and the config are, `--json`, and the engine behind them."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from .output import Json, print_json
+from .watching import Watcher
+
+if TYPE_CHECKING:
+    from ...engine import Relook
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+
+
+@dataclass
+class Context:
+    as_json: bool
+    store: str | None
+    config: str | None
+
+    @functools.cached_property
+    def watcher(self) -> Watcher:
+        return click.get_current_context().with_resource(Watcher(err=self.as_json))
+
+    @functools.cached_property
+    def engine(self) -> "Relook":
+        from ...engine import Relook
+
+        engine = Relook(store=self.store, config=self.config, on_progress=self.watcher.note, via="command line")
+        return click.get_current_context().with_resource(engine)
+
+    def print(self, result: T, render: Callable[[T], None]) -> None:
+        self.watcher.clear()
+        if self.as_json:
+            print_json(result)
+        else:
+            render(result)
+
+
+def location_options(function: F) -> F:
+    store = click.option("--store", metavar="PATH", help="The event store. [env: RELOOK_STORE]")
+    config = click.option("--config", metavar="FILE", help="The config file. [env: RELOOK_CONFIG]")
+    return store(config(function))
+
+
+def command(name: str, *examples: str) -> Callable[[Callable[..., int | None]], click.Command]:
+    """The function gets a Context first, and returns the exit code."""
+
+    def decorate(function: Callable[..., int | None]) -> click.Command:
+        @functools.wraps(function)
+        def invoke(as_json: bool, store: str | None, config: str | None, **arguments: Any) -> int | None:
+            outer = click.get_current_context().find_root().params
+            return function(Context(as_json, store or outer.get("store"), config or outer.get("config")), **arguments)
+
+        shown = "\n".join(f"  relook {example}" for example in examples)
+        built = click.command(name, help=f"{inspect.getdoc(function)}\n\n\b\nExample:\n{shown}")(invoke)
+        return location_options(click.option("--json", "as_json", is_flag=True, help="Print only JSON.")(built))
+
+    return decorate
+
+
+EXIT_CODES = {"passed": 0, "accepted": 0, "changes_needed": 1, "needs_operator": 3, "failed": 4, "aborted": 4}
+
+
+def exit_code(run: Json) -> int:
+    return EXIT_CODES.get(run["outcome"], 0)

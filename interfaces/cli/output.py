@@ -1,0 +1,75 @@
+"""Writing to the terminal. Whatever a user or a model wrote stays text."""
+
+import os
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import click
+import orjson
+
+Json = dict[str, Any]
+Piece = str | tuple[str, str]
+"""Text, or (text, a colour or "bold" or "dim")."""
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def harmless(text: str) -> str:
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def is_terminal(err: bool = False) -> bool:
+    return (sys.stderr if err else sys.stdout).isatty() and os.environ.get("TERM") != "dumb"
+
+
+def say(*pieces: Piece, err: bool = False) -> None:
+    coloured = is_terminal(err) and not os.environ.get("NO_COLOR")
+    click.echo("".join(_styled(piece, coloured) for piece in pieces), err=err)
+
+
+def _styled(piece: Piece, coloured: bool) -> str:
+    text, style = (piece, "") if isinstance(piece, str) else piece
+    if not (coloured and style):
+        return harmless(text)
+    colour = None if style in ("bold", "dim") else style
+    return click.style(harmless(text), fg=colour, bold=style == "bold" or None, dim=style == "dim" or None)
+
+
+def paragraph(text: str, indent: int, style: str = "") -> None:
+    """Wrapped on a terminal, and one line in a pipe."""
+    width = min(shutil.get_terminal_size().columns, 120) if is_terminal() else sys.maxsize
+    for line in textwrap.wrap(text, max(width - indent, 30), break_on_hyphens=False, break_long_words=False):
+        say(" " * indent, (line, style))
+
+
+def table(rows: Sequence[Sequence[Piece]], header: Sequence[str] = ()) -> None:
+    cells = [[(cell, "") if isinstance(cell, str) else cell for cell in row] for row in rows]
+    cells = [[(title, "dim") for title in header], *cells] if header else cells
+    texts = [[(" ".join(harmless(text).split("\n")), style) for text, style in row] for row in cells]
+    widths = [max(len(text) for text, _ in column) for column in zip(*texts, strict=True)]
+    for row in texts:
+        say(*[(text.ljust(width + 2), style) for (text, style), width in zip(row[:-1], widths, strict=False)], row[-1])
+
+
+def warn(text: str) -> None:
+    say(("warning: ", "yellow"), text, err=True)
+
+
+def print_json(value: object, one_line: bool = False) -> None:
+    try:
+        text = orjson.dumps(value, option=0 if one_line else orjson.OPT_INDENT_2).decode()
+    except orjson.JSONEncodeError:
+        # orjson refuses the lone surrogates that stand for a path that is not UTF-8.
+        import json
+
+        text = json.dumps(value, indent=None if one_line else 2)
+    sys.stdout.buffer.write(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode() + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,136 @@
+"""The review loop's commands."""
+
+import os
+import sys
+from typing import Literal
+
+import click
+
+from .options import Context, command, exit_code
+from .output import Json, is_terminal, say, warn
+from .run_view import print_result
+
+
+@command("review", "review specs/012-billing/plan.md", "review --no-fix --base main")
+@click.argument("targets", nargs=-1, metavar="[TARGET]...", type=click.Path())
+@click.option("--type", "review_type", metavar="TYPE", help="plan, tasks, architecture, quality or phase.")
+@click.option("--depth", type=click.Choice(["auto", "light", "standard", "deep"], case_sensitive=False))
+@click.option("--base", metavar="REF", help="What the change is measured against.")
+@click.option("--no-fix", is_flag=True, help="Review once, and edit nothing.")
+@click.option("--dry-run", is_flag=True, help="Show the depth, the personas and their prompts, and stop.")
+def review_command(
+    context: Context,
+    targets: tuple[str, ...],
+    review_type: str | None,
+    depth: str | None,
+    base: str | None,
+    no_fix: bool,
+    dry_run: bool,
+) -> int:
+    """Review files, folders or the present change, and fix what is found."""
+    if not dry_run:
+        _offer_init(context)
+    run = context.engine.review(targets, type=review_type, depth=depth, base=base, fix=not no_fix, dry_run=dry_run)
+    if dry_run:
+        context.print(run, _print_plan)
+        return 0
+    return finish(context, run)
+
+
+@command("resume", "resume last")
+@click.argument("run")
+def resume_command(context: Context, run: str) -> int:
+    """Go on with an interrupted or failed run. No stored reply is asked for again."""
+    return finish(context, context.engine.resume(run))
+
+
+@command("resolve", "resolve last --continue 2", 'resolve last --accept --reason "tracked in the backlog"')
+@click.argument("run")
+@click.option("--continue", "more", type=click.IntRange(1, 1000), metavar="N", help="Grant N more iterations.")
+@click.option("--accept", is_flag=True, help="Override the open issues. The record says so.")
+@click.option("--abort", is_flag=True, help="End the run with no verdict.")
+@click.option("--reason", default="", help="For the record and, with --continue, for the agents.")
+def resolve_command(context: Context, run: str, more: int | None, accept: bool, abort: bool, reason: str) -> int:
+    """Answer a run that is waiting for you."""
+    if [bool(more), accept, abort].count(True) != 1:
+        raise click.UsageError("give exactly one of --continue N, --accept and --abort.")
+    action = "continue" if more else "accept" if accept else "abort"
+    return finish(context, context.engine.resolve(run, action, more=more or 1, reason=reason))
+
+
+@command("dismiss", 'dismiss PR-004 --reason "out of scope"')
+@click.argument("issue", metavar="ID")
+@click.option(
+    "--in", "folder", metavar="FOLDER", type=click.Path(), help="The feature folder, if several have this ID."
+)
+@click.option("--reason", required=True, help="Why it does not count.")
+def dismiss_command(context: Context, issue: str, folder: str | None, reason: str) -> None:
+    """Close an issue for good. Later reports of it are discarded."""
+    dismissed = context.engine.dismiss(issue, reason=reason, folder=folder)
+    context.print(dismissed, lambda it: say(f"dismissed {it['id']} in {it['folder']}: {it['description']}"))
+
+
+@command("undo", "undo last")
+@click.argument("run")
+@click.option("--all", "everything", is_flag=True, help="Also take back what else changed while reviewers ran.")
+def undo_command(context: Context, run: str, everything: bool) -> None:
+    """Take back a run's edits, and keep your own later ones."""
+    context.print(context.engine.undo(run, everything=everything), _print_undone)
+
+
+def finish(context: Context, run: Json) -> int:
+    """Prints a run's result. On a terminal, a run that waits is put to the operator."""
+    context.print(run, lambda it: print_result(it, context.watcher.warned))
+    while run["outcome"] == "needs_operator" and _can_ask(context) and (action := _ask_operator()):
+        more = (
+            click.prompt("How many more iterations", default=2, type=click.IntRange(1, 1000))
+            if action == "continue"
+            else 1
+        )
+        reason = click.prompt("Reason, for the record", default="", show_default=False)
+        run = context.engine.resolve(run["run"], action, more=more, reason=reason)
+        context.print(run, lambda it: print_result(it, context.watcher.warned))
+    return exit_code(run)
+
+
+def _can_ask(context: Context) -> bool:
+    unattended = context.as_json or os.environ.get("RELOOK_RUN") or os.environ.get("CI")
+    return not unattended and is_terminal() and sys.stdin.isatty()
+
+
+def _ask_operator() -> Literal["continue", "accept", "abort"] | None:
+    try:
+        answer = click.prompt(
+            "\nWhat now", type=click.Choice(["continue", "accept", "abort", "later"]), default="later"
+        )
+    except click.Abort:
+        return None
+    return answer if answer in ("continue", "accept", "abort") else None
+
+
+def _offer_init(context: Context) -> None:
+    if cli := context.engine.unused_cli():
+        if _can_ask(context) and click.confirm(f"There is no config. Run `relook init`, to review with {cli}?"):
+            context.engine.init(cli=cli)
+        else:
+            warn(f"there is no config, so only the built-in checks review; `relook init` would use {cli}")
+
+
+def _print_plan(plan: Json) -> None:
+    say((plan["headline"], "bold"))
+    for warning in plan["warnings"]:
+        warn(warning)
+    say(f"files: {', '.join(plan['files'])}")
+    for skipped in plan["skipped"]:
+        say(f"skipped: {skipped['path']} ({skipped['reason']})")
+    for gate in plan["gates"]:
+        say(f"gate {gate['name']}: {' '.join(gate['command'])}")
+    for task in plan["tasks"]:
+        facts = [task["agent"], f"part {task['part']}" if task["part"] else "", task["cli"], task["model"]]
+        say((f"\n── {' · '.join(filter(None, facts))} ──", "bold"), "\n", task["prompt"].rstrip())
+
+
+def _print_undone(result: Json) -> None:
+    say(f"undone: {', '.join(result['undone'])}" if result["undone"] else f"run {result['run']} has no edit to undo")
+    if result["left"]:
+        say(f"left, since they may be your own edits (--all takes them back too): {', '.join(result['left'])}")

@@ -1,0 +1,149 @@
+"""A run, for a person to read."""
+
+from collections.abc import Collection
+
+from .output import Json, counted, paragraph, say, table
+
+OUTCOME_COLOURS = {
+    "passed": "green",
+    "accepted": "green",
+    "changes_needed": "yellow",
+    "needs_operator": "yellow",
+    "failed": "red",
+    "aborted": "red",
+}
+_SEVERITY_COLOURS = {"C": "red", "H": "red", "M": "yellow", "L": "dim"}
+_MOST_ADVISORY = 10
+
+
+def print_result(run: Json, already_said: Collection[str] = ()) -> None:
+    """What is left to do, then the outcome."""
+    blocking, advisory = _open_issues(run)
+    _print_issues(blocking + advisory[:_MOST_ADVISORY])
+    if len(advisory) > _MOST_ADVISORY:
+        say((f"  … and {len(advisory) - _MOST_ADVISORY} more advisory: relook show {run['run']}", "dim"))
+    _print_notes(run, already_said)
+    _print_outcome(run)
+
+
+def print_run(run: Json) -> None:
+    facts = [
+        run["type"],
+        ", ".join(run["targets"]) or "the change",
+        run["depth"],
+        counted(run["iterations"], "iteration"),
+    ]
+    facts += [f"base {run['base']['name']}"] if run["base"] else []
+    say((" · ".join(facts), "bold"))
+    say((f"started {run['started_at']} on {run['branch'] or 'no branch'}", "dim"))
+    say()
+    calls = [[call["task"], call["model"] or call["cli"], call["status"], _call_cost(call)] for call in run["calls"]]
+    if calls:
+        table(calls, ["task", "by", "result", "took"])
+    blocking, advisory = _open_issues(run)
+    _print_issues(blocking + advisory + [issue for issue in run["issues"] if issue["status"] != "open"])
+    for call in run["calls"]:
+        for part in ("prompt", "reply"):
+            if call.get(f"{part}_text"):
+                say((f"\n── {call['task']}: {part} ──", "bold"), "\n", call[f"{part}_text"].rstrip())
+    for patch in run.get("patches", ()):
+        say((f"\n── {patch['task']}: {patch['path']} ──", "bold"))
+        for line in patch["diff"].split("\n"):
+            say((line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], "")))
+    _print_notes(run, ())
+    _print_outcome(run)
+
+
+def _call_cost(call: Json) -> str:
+    parts = [f"{call['seconds']:.1f} s"] if call["seconds"] is not None else []
+    parts += [f"{call['input_tokens']:,} in, {call['output_tokens'] or 0:,} out"] if call["input_tokens"] else []
+    parts += [money(call["cost_usd"])] if call["cost_usd"] else []
+    return " · ".join([*parts, call["problem"]] if call["problem"] else parts)
+
+
+def money(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.01 or not amount else f"${amount:.4f}"
+
+
+def _open_issues(run: Json) -> tuple[list[Json], list[Json]]:
+    still_open = sorted((i for i in run["issues"] if i["status"] == "open"), key=lambda i: "CHML".index(i["severity"]))
+    return [i for i in still_open if i["severity"] in "CH"], [i for i in still_open if i["severity"] in "ML"]
+
+
+def _print_issues(issues: list[Json]) -> None:
+    if issues:
+        say()
+    for issue in issues:
+        tags = [issue["status"]] if issue["status"] != "open" else []
+        tags += [f"said to be {issue['claim']}, not checked yet"] if issue.get("claim") else []
+        tags += [f"regression of {issue['regression_of']}"] if issue.get("regression_of") else []
+        tags += ["location unverified"] if issue["location"] and not issue.get("verified", True) else []
+        reporters = ", ".join(
+            name.removeprefix(name.partition("review-")[0] + "review-") for name in issue["raised_by"]
+        )
+        severity = (issue["severity"], _SEVERITY_COLOURS[issue["severity"]] if issue["status"] == "open" else "dim")
+        place = f" {issue['location']}" if issue["location"] else ""
+        say("  ", (issue["id"], "bold"), " ", severity, place, (f"  {' · '.join([*tags, reporters])}", "dim"))
+        paragraph(issue["description"], 4)
+        if issue.get("note"):
+            paragraph(f"↳ {issue['note']}", 4, "dim")
+
+
+def _print_notes(run: Json, already_said: Collection[str]) -> None:
+    notes = [warning for warning in run["warnings"] if warning not in already_said]
+    notes += [f"gate {g['gate']} was skipped: {g['detail']}" for g in run.get("gates", ()) if g["status"] == "skipped"]
+    if skipped := [f"{file['path']} ({file['reason']})" for file in run.get("skipped", ())]:
+        notes.append(f"skipped, not reviewed: {_some(skipped)}")
+    for each in run.get("discarded", ()):
+        notes.append(
+            f"discarded as a duplicate of {each['because']} {each['id']}: {each['description']} ({each['by']})"
+        )
+    if run.get("edited"):
+        notes.append(f"the fixer edited {_some(run['edited'])}; `relook undo {run['run']}` takes that back")
+    if (lines := run.get("lines")) and lines["initial"] and lines["last"] > lines["initial"] * 1.1:
+        growth = round(100 * lines["last"] / lines["initial"] - 100)
+        notes.append(f"the target grew from {lines['initial']} to {lines['last']} lines (+{growth}%)")
+    for each in run["resolutions"]:
+        notes.append(f"{each['action']} by {each['by']['name']}" + (f": {each['reason']}" if each["reason"] else ""))
+    say()
+    for note in dict.fromkeys(notes):
+        say(("note: ", "dim"), note)
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+
+
+def _print_outcome(run: Json) -> None:
+    blocking, advisory = _open_issues(run)
+    statuses = [issue["status"] for issue in run["issues"]]
+    counts = {status: statuses.count(status) for status in ("fixed", "rejected", "dismissed")}
+    counts |= {"open": len(blocking), "advisory": len(advisory)}
+    facts = [f"run {run['run']}", ", ".join(f"{n} {name}" for name, n in counts.items() if n) or "no issues"]
+    facts += [f"{run['seconds']:.0f} s" if run["seconds"] >= 10 else f"{run['seconds']:.1f} s", _spending(run)]
+    say((run["outcome"] or run["state"], OUTCOME_COLOURS.get(run["outcome"], "bold")), " · ", " · ".join(facts))
+    if run["detail"] and run["outcome"] not in ("accepted", "aborted"):
+        paragraph(run["detail"], 2)
+    if step := _next_step(run):
+        say(("  next: ", "dim"), step)
+
+
+def _spending(run: Json) -> str:
+    usage = run["usage"]
+    if usage["calls"] and not run["models"]:
+        return "built-in checks, no model took part"
+    if usage["cost_usd"] is None or (usage["calls_of_unknown_cost"] and not usage["cost_usd"]):
+        return "cost unknown"
+    return ("at least " if usage["calls_of_unknown_cost"] else "") + money(usage["cost_usd"])
+
+
+def _next_step(run: Json) -> str | None:
+    resume = f"relook resume {run['run']}"
+    if run["reason"] == "files_changed" and run["outcome"] == "failed":
+        return f"`{resume}` reviews them as they now are; `relook undo {run['run']}` puts them back"
+    return {
+        None: f"if it is not running, `{resume}`",
+        "failed": resume,
+        "needs_operator": f"relook resolve {run['run']} --continue N | --accept | --abort",
+        "changes_needed": "mend these and review again, or `relook dismiss ID --reason TEXT`",
+    }.get(run["outcome"])

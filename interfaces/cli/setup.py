@@ -1,0 +1,74 @@
+"""The commands that set relook up."""
+
+import click
+
+from .options import Context, command
+from .output import Json, say, table, warn
+
+_STATUS = {"ok": ("ok", "green"), "warning": ("warning", "yellow"), "problem": ("problem", "red")}
+
+
+@command("init", "init", "init --cli claude --model opus")
+@click.option("--cli", type=click.Choice(["claude", "opencode", "checks"]), help="By default, one that is installed.")
+@click.option("--model", help="The model for every agent.")
+def init_command(context: Context, cli: str | None, model: str | None) -> None:
+    """Write a config for this project. Nothing of yours is overwritten."""
+    context.print(context.engine.init(cli=cli, model=model), _print_init)
+
+
+@command("doctor", "doctor")
+def doctor_command(context: Context) -> int:
+    """Check git, the store, the config, the agents and the gates. Calls no model."""
+    report = context.engine.doctor()
+    context.print(report, lambda it: table([[_STATUS[c["status"]], c["name"], c["detail"]] for c in it["checks"]]))
+    return 0 if report["ok"] else 1
+
+
+@command("config", "config")
+def config_command(context: Context) -> None:
+    """Show each agent's model, and the config key that decided it."""
+    context.print(context.engine.config(), _print_config)
+
+
+@command("allow", "allow")
+def allow_command(context: Context) -> None:
+    """Allow the commands that this repository asks for: its agents and its quality gates."""
+    context.print(context.engine.allow(), _print_allowed)
+
+
+def _print_init(result: Json) -> None:
+    for path in result["written"]:
+        say(("wrote ", "green"), path)
+    for path in result["kept"]:
+        say(("kept  ", "dim"), path)
+    if default := result.get("default"):
+        say("reviews will use ", "the built-in checks" if default["cli"] == "checks" else " ".join(default.values()))
+    say(("next: ", "dim"), "relook doctor, then relook review")
+
+
+def _print_config(config: Json) -> None:
+    for warning in config["warnings"]:
+        warn(warning)
+    table([["config", config["file"] or "none"], ["store", config["store"]], ["depth", config["review_depth"]]])
+    say()
+    rows = [
+        [
+            agent["agent"] if agent["agent"].startswith(agent["type"]) else f"{agent['agent']} ({agent['type']})",
+            agent["cli"],
+            agent["model"] or " ".join(agent.get("command", ())) or "-",
+            agent["key"],
+        ]
+        for agent in config["agents"]
+    ]
+    table(rows, ["agent", "cli", "model", "decided by"])
+    if config["gates"]:
+        say()
+        gates = [[g["name"], " ".join(g["command"]), "skipped" if g["skipped"] else "runs"] for g in config["gates"]]
+        table(gates, ["gate", "command", ""])
+
+
+def _print_allowed(result: Json) -> None:
+    if not result["allowed"]:
+        say("this repository asks for no command")
+    else:
+        table([["allowed" if it["new"] else "as before", it["for"], it["command"]] for it in result["allowed"]])
