@@ -50,7 +50,7 @@ class Runner:
     def __init__(self, worker: Worker[Any]) -> None:
         self._worker = worker
         self._flights: dict[str, _Flight] = {}
-        self._width = worker.session.config.settings.max_parallel
+        self._width = worker.session.config.settings.concurrency
 
     def drive(self) -> None:
         worker = self._worker

@@ -73,5 +73,5 @@ class Settings(Section):
     protected_files: list[str] = []
     polling: Polling = Field(default_factory=Polling)
     early_termination: Annotated[bool, Field(strict=True)] = True
-    max_parallel: Count = 8
+    concurrency: Count = 8
     project: Annotated[str, Field(min_length=1)] | None = None
