@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import pytest
 from harness import ROLLBACK, fixes, found
-
 from relook.engine.store.records import Record, RecordMapper
 from relook.engine.store.store import Store
 
@@ -41,7 +40,9 @@ def rewrite(project, change):
 
 
 TAMPERING = {
-    "IssueRaised does not match its hash": "UPDATE stored_events SET state = replace(state, '\"H\"', '\"L\"') WHERE topic = 'IssueRaised'",
+    "IssueRaised does not match its hash": (
+        "UPDATE stored_events SET state = replace(state, '\"H\"', '\"L\"') WHERE topic = 'IssueRaised'"
+    ),
     "version 5: the event is missing": "DELETE FROM stored_events WHERE originator_version = 5",
     "the event is missing": "DELETE FROM stored_events WHERE topic = 'Passed'",
     "version 2: the event cannot be read": "UPDATE stored_events SET state = 'x' WHERE originator_version = 2",
@@ -114,12 +115,9 @@ def test_a_store_from_a_newer_version(reviewed):
 
 
 def test_a_locked_store_is_read_but_not_written(reviewed):
-    holder = reviewed.folder / "holder.py"
-    holder.write_text(
-        "import sqlite3, sys\nc = sqlite3.connect(sys.argv[1])\nc.execute('BEGIN IMMEDIATE')\nprint(flush=True)\ninput()"
-    )
+    holder = "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.execute('BEGIN IMMEDIATE'); print(); input()"
     with subprocess.Popen(
-        [sys.executable, holder, reviewed.store], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        [sys.executable, "-uc", holder, reviewed.store], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as process:
         process.stdout.readline()
         assert len(reviewed.json("runs")) == 1

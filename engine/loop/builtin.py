@@ -1,6 +1,6 @@
 """The built-in checks in the place of a persona, or of the fixer."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from pathlib import Path, PurePosixPath
 
 from ...events.replies import FixSummary, Report, Review
@@ -40,8 +40,9 @@ def fix(root: Path, issues: dict[str, Report], editable: Callable[[str], bool]) 
     return _NO_MODEL + dump_yaml(lists), FixSummary(notes=tuple(notes))
 
 
-def only_scanned(paths: Iterable[str]) -> list[str]:
-    """The kinds of file in which the checks can find nothing but secrets."""
+def only_scanned(paths: Collection[str]) -> list[str]:
+    """The kinds of file in which the checks can find nothing but secrets, unless most files are of other kinds."""
     understood = {suffix for check in catalog.CHECKS for suffix in check.suffixes if suffix}
-    kinds = {PurePosixPath(path).suffix.lower() or PurePosixPath(path).name for path in paths}
-    return sorted(kinds - understood)
+    kinds = [PurePosixPath(path).suffix.lower() or PurePosixPath(path).name for path in paths]
+    others = [kind for kind in kinds if kind not in understood]
+    return sorted(set(others)) if 2 * len(others) >= len(paths) else []

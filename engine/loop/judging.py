@@ -7,7 +7,7 @@ from typing import Literal
 from ...events import loop as ev
 from ...events.base import Event
 from ...events.loop import Issue
-from ...events.replies import SEVERITIES, FixSummary, Report, Severity
+from ...events.replies import SEVERITIES, FixSummary, Report
 from ...projections.loop import LoopState
 from .seats import GATE, answered, unjudged
 
@@ -77,10 +77,6 @@ def judge_reports(state: LoopState) -> list[Event]:
     return events
 
 
-def _highest(*severities: Severity) -> Severity:
-    return min(severities, key=SEVERITIES.index)
-
-
 def _raise(state: LoopState, number: int, seen: list[Sighting]) -> Event:
     reports = [each.report for each in seen]
     worst = min(reports, key=lambda report: SEVERITIES.index(report.severity))
@@ -106,7 +102,8 @@ def _raise(state: LoopState, number: int, seen: list[Sighting]) -> Event:
 def _repeat(state: LoopState, issue_id: str, seen: list[Sighting]) -> Event:
     issue = state.issues.get(issue_id)
     assert issue
-    severity = _highest(issue.severity, *[each.report.severity for each in seen])
+    worst = min(seen, key=lambda each: SEVERITIES.index(each.report.severity)).report.severity
+    severity = worst if SEVERITIES.index(worst) < SEVERITIES.index(issue.severity) else issue.severity
     placed = next((each.report for each in seen if each.report.verified and each.report.path), None)
     return ev.IssueRepeated(
         id=issue_id,

@@ -134,7 +134,7 @@ def test_young_and_odd_repositories(tmp_path, state):
     ],
 )
 def test_the_type_follows_the_target(project, target, kind, light):
-    project.write({name: "x\n" for name in ("spec.md", "notes.rst", "TASKS.md", "data-model.md", "src/a.go")})
+    project.write(dict.fromkeys(("spec.md", "notes.rst", "TASKS.md", "data-model.md", "src/a.go"), "x\n"))
     assert planned(project, *target.split(), "--depth", "light")["personas"] == [
         f"{kind}-{role}" for role in light.split()
     ]

@@ -1,0 +1,30 @@
+"""The manual, against the code."""
+
+import re
+
+import pytest
+from harness import CHECKOUT
+from relook.engine.workflows import RUNS
+from relook.engine.workspace.settings import AgentSettings, Settings
+
+
+def page(name):
+    return (CHECKOUT / "docs" / name).read_text()
+
+
+@pytest.mark.parametrize("kind", RUNS)
+def test_each_diagram_equals_its_table(kind):
+    assert f"```mermaid\n{RUNS[kind].machine.diagram()}\n```" in page("architecture.md")
+
+
+def test_every_config_key_is_documented():
+    assert [
+        key for key in [*Settings.model_fields, *AgentSettings.model_fields] if f"`{key}`" not in page("config.md")
+    ] == []
+
+
+def test_the_python_example_runs(bare, monkeypatch, capsys):
+    monkeypatch.chdir(bare.root)
+    monkeypatch.setattr("os.environ", bare.env)
+    exec(re.search(r"```python\n(.*?)```", page("architecture.md"), re.S)[1])
+    assert capsys.readouterr().out == "passed []\n"
