@@ -12,6 +12,8 @@ class Agent(Value):
     cli: str
     model: str | None = None
     command: tuple[str, ...] = ()
+    base_url: str | None = None
+    api_key_env: str | None = None
     context_tokens: int | None = None
 
 

@@ -19,6 +19,10 @@ class Request:
     idle_timeout: float
     max_timeout: float
     cancel: threading.Event = field(default_factory=threading.Event)
+    # The JSON Schema of the reply, for a driver that can enforce one.
+    schema: Mapping[str, object] | None = None
+    # What is left of the run's money budget, for a driver that can cap a call.
+    max_cost: float | None = None
 
 
 @dataclass(frozen=True)

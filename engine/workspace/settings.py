@@ -45,6 +45,8 @@ class AgentSettings(Section):
     cli: Annotated[str, BeforeValidator(_lower)] | None = None
     model: str | None = None
     command: Command | None = None
+    base_url: Annotated[str, Field(pattern=r"^https?://[^/@\s]+(/[^?#\s]*)?$")] | None = None
+    api_key_env: Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")] | None = None
     context_tokens: Annotated[int, Field(ge=2000, le=10**8, strict=True)] | None = None
 
 
