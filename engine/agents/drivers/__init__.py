@@ -7,7 +7,7 @@ from ..contract import Answer, Request
 from . import claude, command, opencode
 from .base import Diagnosis, Driver
 
-__all__ = ["DRIVERS", "Diagnosis", "ask", "diagnose", "missing"]
+__all__ = ["DRIVERS", "Diagnosis", "ask", "diagnose", "has_tools", "missing"]
 
 DRIVERS: dict[str, Driver] = {"claude": claude, "command": command, "opencode": opencode}
 
@@ -31,3 +31,8 @@ def diagnose(agent: Agent, root: Path) -> Diagnosis:
     if problem := missing(agent, root):
         return Diagnosis(False, problem)
     return DRIVERS[agent.cli].diagnose(agent, root)
+
+
+def has_tools(agent: Agent) -> bool:
+    """Whether the agent can read and edit files itself. If not, it knows only what its prompt holds."""
+    return agent.cli != "openai"
