@@ -1,6 +1,6 @@
 """One method for each command. Each loads only what it needs, since start-up is the cost that users feel."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -24,10 +24,11 @@ class Relook:
         *,
         store: str | None = None,
         config: str | None = None,
+        policy_from: str | None = None,
         on_progress: Listener | None = None,
         via: str = "python",
     ) -> None:
-        self._session = Session(Path(path), store, config, on_progress, via)
+        self._session = Session(Path(path), store, config, policy_from, on_progress, via)
 
     def __enter__(self) -> Self:
         return self
@@ -70,20 +71,56 @@ class Relook:
         depth: str | None = None,
         base: str | None = None,
         fix: bool = True,
+        gates: bool = True,
+        budget: Mapping[str, float] | None = None,
         dry_run: bool = False,
     ) -> Json:
         from .loop import commands
-        from .loop.planning import ReviewRequest
+        from .loop.planning import request_for
 
-        request = ReviewRequest.of(
-            self._session, [targets] if isinstance(targets, str) else targets, type, depth, base, fix
-        )
+        request = request_for(self._session, targets, type, depth, base, fix, gates, budget)
         return (commands.dry_run if dry_run else commands.review)(self._session, request)
+
+    def start(
+        self,
+        targets: Sequence[str | Path] = (),
+        *,
+        runtime: str | None = None,
+        type: str | None = None,
+        depth: str | None = None,
+        base: str | None = None,
+        fix: bool = True,
+        gates: bool = True,
+        budget: Mapping[str, float] | None = None,
+    ) -> Json:
+        from .loop.commands import review
+        from .loop.planning import request_for
+        from .runs.staff import host_for
+
+        session = self._session
+        return review(session, request_for(session, targets, type, depth, base, fix, gates, budget, host_for(runtime)))
+
+    def next(self, run: str) -> Json:
+        from .runs.steps import next_step
+
+        return next_step(self._worker(run))
+
+    def submit(self, run: str, task: str, reply: str | bytes) -> Json:
+        from .runs.steps import submit
+        from .text import decode
+
+        return submit(self._worker(run), task, reply if isinstance(reply, str) else decode(reply) or "")
+
+    def gate(self, *, base: str | None = None, strict: bool = False) -> Json:
+        from .gate import gate
+
+        return gate(self._session, base, strict)
 
     def resume(self, run: str) -> Json:
         from .runs.lifecycle import resume
 
-        return resume(self._worker(run))
+        worker = self._worker(run)
+        return resume(worker, worker.state.host)
 
     def resolve(
         self, run: str, action: Literal["continue", "accept", "abort"], *, more: int = 1, reason: str = ""

@@ -20,9 +20,18 @@ Listener = Callable[[Json], None]
 
 
 class Session:
-    def __init__(self, cwd: Path, store: str | None, config: str | None, listener: Listener | None, via: str) -> None:
+    def __init__(
+        self,
+        cwd: Path,
+        store: str | None,
+        config: str | None,
+        policy_from: str | None,
+        listener: Listener | None,
+        via: str,
+    ) -> None:
         self._cwd, self._store_name, self._via = cwd, store or os.environ.get("RELOOK_STORE"), via
         self.config_name = config or os.environ.get("RELOOK_CONFIG")
+        self.policy_from = policy_from
         self.tell: Listener = listener or (lambda _: None)
         self._store: Store | None = None
 
@@ -34,10 +43,10 @@ class Session:
     def config(self) -> "Config":
         from .workspace.config import Config
 
-        return Config.load(self.workspace, self.config_name)
+        return Config.load(self.workspace, self.config_name, self.policy_from)
 
-    def use_config(self, name: str | None) -> None:
-        self.config_name = name
+    def use_config(self, name: str | None, policy_from: str | None = None) -> None:
+        self.config_name, self.policy_from = name, policy_from
         self.__dict__.pop("config", None)
 
     @property
@@ -67,7 +76,9 @@ class Session:
 
     @property
     def project(self) -> str:
-        has_config = self.config_name or (self.workspace.root / CONFIG_FOLDER / "config.json").exists()
+        has_config = (
+            self.config_name or self.policy_from or (self.workspace.root / CONFIG_FOLDER / "config.json").exists()
+        )
         return (self.config.settings.project if has_config else None) or self._detected_project
 
     @cached_property

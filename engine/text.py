@@ -3,18 +3,25 @@
 import codecs
 import hashlib
 
+# UTF-32 comes first because its little-endian mark starts with UTF-16's.
 _MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+    (codecs.BOM_UTF8, "utf-8"),
 )
+
+
+def mark_of(data: bytes) -> tuple[bytes, str]:
+    """The byte order mark, if any, and the encoding of what follows it."""
+    return next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", "utf-8"))
 
 
 def encoding_of(data: bytes) -> str | None:
     """None for binary data. What is not Unicode is read as Latin-1, which gives every byte back."""
-    marked = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
+    mark, encoding = mark_of(data)
+    marked = ("utf-8-sig" if encoding == "utf-8" else encoding[:6]) if mark else None
     if marked is None and b"\0" in data[:8000]:
         return None
     try:

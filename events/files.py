@@ -17,6 +17,8 @@ class Skipped(Value):
     path: str
     reason: str
     digest: str | None = None
+    # No reviewer could have read it, as against a text that relook left out. Only then does a pass cover it.
+    unreviewable: bool = False
 
 
 class Span(Value):

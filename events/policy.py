@@ -29,6 +29,13 @@ class Gate(Value):
     detected: bool = False
 
 
+class Budget(Value):
+    usd: float | None = None
+    tokens: int | None = None
+    calls: int | None = None
+    seconds: float | None = None
+
+
 class LoopPolicy(Value):
     kind: Literal["loop"] = "loop"
     type: str
@@ -44,6 +51,7 @@ class LoopPolicy(Value):
     briefs: dict[str, Blob]
     gates: tuple[Gate, ...] = ()
     protected: tuple[str, ...] = ()
+    skip_gates: bool = False
     fix: bool = True
     early_termination: bool = True
     blocking_severity: Severity = "H"

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from .agents import Failure, Role, Staffing, Usage
 from .base import Blob, Conclusion, Observation, Value
-from .policy import LoopPolicy
+from .policy import Budget, LoopPolicy
 from .replies import FixSummary, Review
 
 Parsed = Annotated[Review | FixSummary, Field(discriminator="kind")]
@@ -26,6 +26,11 @@ class RunStarted(Observation):
     by: Actor
     policy: LoopPolicy
     staff: dict[str, Staffing]
+    budget: Budget = Budget()
+    # In step mode, the CLI whose tasks go to the host, or "*" for all.
+    host: str | None = None
+    # The commit that the config and the prompts were read from.
+    policy_from: str | None = None
     warnings: tuple[str, ...] = ()
 
 
@@ -38,6 +43,7 @@ class TaskDispatched(Observation):
     cli: str
     model: str | None
     prompt: Blob
+    host: bool = False
 
 
 class ReplyReceived(Observation):
@@ -71,6 +77,7 @@ class RunResumed(Observation):
     by: Actor
     staff: dict[str, Staffing]
     changed: tuple[str, ...] = ()
+    host: str | None = None
 
 
 class OperatorContinued(Observation):

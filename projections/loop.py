@@ -225,6 +225,7 @@ class LoopState(RunState):
             "gates": [gate.model_dump() for gate in last.gates.values()] if last else [],
             "content": cast("dict[str, Any]", dict(self.content)),
             "skipped": [skipped.model_dump() for skipped in last.captured.skipped] if last else [],
+            "parts": [[span.model_dump() for span in part.spans] for part in last.captured.parts] if last else [],
             "edited": sorted({change.path for edit in self.edits if edit.by_fixer for change in edit.changes}),
             "lines": {"initial": lines[0], "last": lines[-1]},
         }
@@ -233,9 +234,25 @@ class LoopState(RunState):
         start, policy = self.started, self.policy
         return {
             "runs": [self.run_row(subject_of(policy.type, policy.targets))],
+            "coverage": self._coverage(),
             "loops": [(start.project, start.branch or "", policy.folder)],
             "issues": [issue_row(start.project, start.branch, policy.type, issue) for issue in self.issues.values()],
         }
+
+    def _coverage(self) -> list[tuple[Any, ...]]:
+        """Each content that the run had under review. Only the last shares in its outcome."""
+        if not self.iterations:
+            return []
+        policy, last = self.policy, self.iteration
+        verdicts = {file: "superseded" for each in self.iterations for file in each.captured.content.items()}
+        verdicts |= dict.fromkeys(self.content.items(), self.phase)
+        verdicts |= {(file.path, file.digest): self.phase for file in last.captured.skipped if file.unreviewable}
+        independent = self.is_independent(call for persona in last.personas for call in self.calls_in(last, persona))
+        base = policy.base.commit if policy.base and not policy.targets and last.captured.parts else None
+        return [
+            (self.started.project, path, digest or "", policy.type, verdict, int(independent), base or "")
+            for (path, digest), verdict in verdicts.items()
+        ]
 
 
 def scope_of(policy: LoopPolicy) -> str:

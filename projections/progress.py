@@ -17,7 +17,7 @@ def narrate(state: RunState, event: Event) -> list[Json]:
         case ev.RunResumed() | ev.OperatorContinued():
             changed = f"; changed since: {listed(event.changed)}" if event.changed else ""
             return [line(f"resuming run {state.id}{changed}")]
-        case ev.TaskDispatched():
+        case ev.TaskDispatched(host=False):
             return [_task(state.calls[event.task], "running", event.model or event.cli)]
         case ev.ReplyReceived() | ev.TaskFailed() | ev.TaskCancelled():
             call = state.calls[event.task]

@@ -62,6 +62,9 @@ def _entry(state: LoopState, iteration: Iteration) -> Json:
         "timestamp": iteration.at,
         "target_lines": iteration.captured.lines,
         "reviewed_by": "built-in checks, no model" if builtin else None,
+        "answered_by_host": tuple(
+            p for p in iteration.personas if any(c.sent.host for c in state.calls_in(iteration, p))
+        ),
         "gates": Inline({name: gate.status for name, gate in iteration.gates.items()}),
         "verdicts": _verdicts(state, iteration),
         "open": Inline(iteration.ended.open.items()),

@@ -1,5 +1,6 @@
 """What every run's state holds: its calls, what they cost, and how it ended."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -18,6 +19,7 @@ FINAL = ("passed", "accepted", "changes_needed", "aborted")
 @dataclass
 class Call:
     sent: ev.TaskDispatched
+    at: str
     status: Literal["running", "answered", "unreadable", "failed", "cancelled"] = "running"
     parsed: ev.Parsed | None = None
     reply: str | None = None
@@ -61,6 +63,9 @@ class RunState(Aggregate):
     staff: dict[str, Staffing] = field(default_factory=dict[str, Staffing])
     calls: dict[str, Call] = field(default_factory=dict[str, Call])
     warnings: list[str] = field(default_factory=list[str])
+    host: str | None = None
+    # Going on after a spent budget grants it anew: this much had been spent by then.
+    spent_before: dict[str, float] = field(default_factory=dict[str, float])
     reason: str | None = None
     detail: str = ""
     resolutions: list[Json] = field(default_factory=list[Json])
@@ -73,9 +78,14 @@ class RunState(Aggregate):
     def running(self) -> list[Call]:
         return [call for call in self.calls.values() if call.status == "running"]
 
-    @property
-    def cost(self) -> float:
-        return sum(call.usage.cost_usd or 0 for call in self.calls.values() if call.usage)
+    def spent(self) -> dict[str, float]:
+        usages = [call.usage for call in self.calls.values() if call.usage]
+        return {
+            "usd": round(sum(usage.cost_usd or 0 for usage in usages), 9),
+            "tokens": sum((usage.input_tokens or 0) + (usage.output_tokens or 0) for usage in usages),
+            "calls": sum(call.sent.cli != "checks" for call in self.calls.values()),
+            "seconds": self.seconds,
+        }
 
     def apply(self, event: Event, at: str) -> None:
         """`phase` is still the one before the event: the machine moves it afterwards."""
@@ -86,9 +96,11 @@ class RunState(Aggregate):
         self._apply_to_calls(event)
         match event:
             case ev.RunStarted():
-                self.started, self.started_at, self.staff = event, at, event.staff
+                self.started, self.started_at, self.staff, self.host = event, at, event.staff, event.host
                 self.warnings += event.warnings
             case ev.RunResumed() | ev.OperatorContinued():
+                self.host = event.host if isinstance(event, ev.RunResumed) else self.host
+                self.spent_before = self.spent() if self.reason == "budget" else self.spent_before
                 self.staff, self.reason, self.detail = event.staff, None, ""
                 for call in self.calls.values():
                     call.forgiven |= self.phase == "failed"
@@ -103,7 +115,7 @@ class RunState(Aggregate):
     def _apply_to_calls(self, event: Event) -> None:
         match event:
             case ev.TaskDispatched():
-                self.calls[event.task] = Call(event)
+                self.calls[event.task] = Call(event, self.updated_at)
             case ev.ReplyReceived():
                 call = self.calls[event.task]
                 call.status = "answered" if event.parsed else "unreadable"
@@ -154,10 +166,26 @@ class RunState(Aggregate):
         """A run as `show` gives it."""
         return {
             **self.summary(),
-            "warnings": list(self.warnings),
+            "host": self.host,
+            "policy_from": self.started.policy_from,
+            "budget": self.started.budget.model_dump(exclude_none=True),
+            "warnings": [*self.warnings, *self._unseen_spending()],
             "resolutions": list(self.resolutions),
             "calls": [call.describe() for call in self.calls.values()],
         }
+
+    def _unseen_spending(self) -> list[str]:
+        budget, usages = self.started.budget, [call.usage for call in self.calls.values() if call.status == "answered"]
+        unseen = [
+            *(["cost"] if budget.usd and any(usage and usage.cost_usd is None for usage in usages) else []),
+            *(["tokens"] if budget.tokens and any(usage and usage.input_tokens is None for usage in usages) else []),
+        ]
+        return [f"some agents report no {name}, so the budget cannot count theirs; set calls too" for name in unseen]
+
+    def is_independent(self, calls: Iterable[Call]) -> bool:
+        """Whether every answer came from a model that relook itself launched."""
+        answers = [call.sent for call in calls if call.status == "answered"]
+        return bool(answers) and not any(sent.host or sent.cli == "checks" for sent in answers)
 
     def run_row(self, subject: str) -> tuple[Any, ...]:
         """`subject` is equal for the runs that one and the same command would start."""
@@ -166,7 +194,7 @@ class RunState(Aggregate):
 
 
 def _label(sent: ev.TaskDispatched) -> str:
-    return f"{sent.cli}:{sent.model}" if sent.model else sent.cli
+    return (f"{sent.cli}:{sent.model}" if sent.model else sent.cli) + (" (host)" if sent.host else "")
 
 
 def _total(amounts: list[float | None]) -> float | None:

@@ -1,22 +1,13 @@
 """A file's text, with what it takes to write it back in the same encoding."""
 
-import codecs
 import io
 import re
 import tokenize
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..text import mark_of
 from .findings import CheckError
-
-# UTF-32 comes first because its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
 
 
 @dataclass(frozen=True)
@@ -35,7 +26,7 @@ def read_source(root: Path, path: str) -> Source:
         data = (root / path).read_bytes()
     except OSError as error:
         raise CheckError(f"Cannot read {path}: {error.strerror}. Make it readable or leave it out.") from error
-    mark, marked = next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", "utf-8"))
+    mark, marked = mark_of(data)
     for encoding in (marked, declared_encoding(data)):
         try:
             return Source(path, data[len(mark) :].decode(encoding), encoding, mark)

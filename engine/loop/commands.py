@@ -28,19 +28,28 @@ def review(session: Session, request: ReviewRequest) -> Json:
         if worker.state.phase == "needs_operator":
             session.tell(line(f"run {run} of this review is still waiting for you"))
             return worker.state.describe()
-        if _asks_the_same(worker.state, request) and (resumed := lifecycle.resume_if_free(worker)):
+        if _asks_the_same(session, worker.state, request) and (
+            resumed := lifecycle.resume_if_free(worker, request.host)
+        ):
             return resumed
     planned, run = plan(session, request), lifecycle.new_run_id()
     preview = planned.preview(run)
-    staff.require(session.config, planned.staff, [*preview.iteration.personas, *([FIXER] if request.fix else [])])
+    staff.require(
+        session.config, planned.staff, [*preview.iteration.personas, *([FIXER] if request.fix else [])], request.host
+    )
     worker = LoopWorker(session, Stream(session.create_store(), LOOP, run))
     return lifecycle.start(worker, planned.observations)
 
 
-def _asks_the_same(state: LoopState, request: ReviewRequest) -> bool:
+def _asks_the_same(session: Session, state: LoopState, request: ReviewRequest) -> bool:
     policy = state.policy
     same_base = request.base is None or bool(policy.base and policy.base.name.endswith(request.base))
-    return policy.fix == request.fix and request.depth in (None, policy.depth) and same_base
+    same_terms = (policy.fix, policy.skip_gates, state.started.policy_from) == (
+        request.fix,
+        not request.gates,
+        session.config.commit,
+    )
+    return same_terms and state.started.budget == request.budget and request.depth in (None, policy.depth) and same_base
 
 
 def dry_run(session: Session, request: ReviewRequest) -> Json:

@@ -5,7 +5,8 @@ from ...events import run as run_ev
 from ...events.base import Event
 from ...events.loop import Issue
 from ...events.replies import SEVERITIES, FixSummary, Severity
-from ...projections.loop import LoopState, listed
+from ...projections.loop import FIXER, LoopState, listed
+from ..runs.budget import affordable, exhausted
 from ..runs.tasks import Cancel, Chore, Work
 from .judging import judge_fix, judge_reports, objectors
 from .seats import fixer_seat, personas_for, reviewer_seats
@@ -48,15 +49,15 @@ def _review_work(state: LoopState) -> list[Work]:
         return [Chore("gate", gate.name)]
     if state.iteration.cut_short:
         return [Cancel(call.sent.task) for call in state.running] or [Chore("collate")]
-    due: list[Work] = [seat.task() for seat in reviewer_seats(state) if seat.status == "due"]
-    return due if due or state.running else [Chore("collate")]
+    due = affordable(state, [seat.task() for seat in reviewer_seats(state) if seat.status == "due"])
+    return [*due] if due or state.running else [Chore("collate")]
 
 
 def _fix_work(state: LoopState) -> list[Work]:
     if chore := unfinished_fix(state):
         return [chore]
     seat = fixer_seat(state)
-    return [seat.task()] if seat.status == "due" else []
+    return [*affordable(state, [seat.task()])] if seat.status == "due" else []
 
 
 def unfinished_fix(state: LoopState) -> Chore | None:
@@ -123,6 +124,8 @@ def _ending(state: LoopState, silent: list[str]) -> Event:
     incomplete = run_ev.RunFailed(reason="incomplete", detail="no readable answer from " + "; ".join(silent))
     if iteration.disturbed:
         return run_ev.RunFailed(reason="files_changed", detail=f"changed under review: {listed(iteration.disturbed)}")
+    if spent := exhausted(state, _unasked(state)):
+        return spent
     if not blocking:
         return incomplete if silent else run_ev.Passed()
     still_open = f"still open: {listed([issue.id for issue in blocking])}"
@@ -133,10 +136,14 @@ def _ending(state: LoopState, silent: list[str]) -> Event:
     if iteration.number >= state.limit:
         return run_ev.Escalated(reason="iteration_limit", detail=f"the limit of {state.limit} is reached; {still_open}")
     if request := _fix_request(state):
-        return request
+        return exhausted(state, [FIXER]) or request
     # Every blocking issue has a claim that nobody has checked, so there is nothing to hand the fixer.
     unchecked = run_ev.ChangesNeeded(reason="unchecked", detail=f"its reporter took no part; {still_open}")
     return incomplete if silent else unchecked
+
+
+def _unasked(state: LoopState) -> list[str]:
+    return [] if state.iteration.cut_short else [seat.agent for seat in reviewer_seats(state) if seat.status == "due"]
 
 
 def _stalled(state: LoopState) -> bool:
@@ -156,8 +163,10 @@ def _fix_request(state: LoopState) -> ev.FixRequested | None:
 
 def _after_fix(state: LoopState) -> list[Event]:
     seat = fixer_seat(state)
-    if unfinished_fix(state) or seat.status in ("due", "running"):
+    if unfinished_fix(state) or seat.status == "running":
         return []
+    if seat.status == "due":
+        return [spent] if (spent := exhausted(state, [FIXER])) else []
     summary = seat.calls[-1].parsed
     if not isinstance(summary, FixSummary):
         return [run_ev.RunFailed(reason="fixer_failed", detail="no readable answer from " + seat.failure())]
@@ -165,7 +174,7 @@ def _after_fix(state: LoopState) -> list[Event]:
     if state.iteration.changes and state.drift in state.visited:
         detail = "the last fix brought the files back to an earlier state of this run"
         return [*events, run_ev.Escalated(reason="oscillation", detail=detail)]
-    return [*events, ev.ReviewRequested()]
+    return [*events, exhausted(state, state.iteration.personas) or ev.ReviewRequested()]
 
 
 def _resume(state: LoopState) -> list[Event]:
@@ -176,6 +185,6 @@ def _resume(state: LoopState) -> list[Event]:
         return [*([] if iteration.ended else [_ended(state, False, "FAILED")]), ev.ReviewRequested()]
     if iteration.fix:
         return [iteration.fix]
-    if iteration.ended and iteration.ended.action == "CONFIRM":
+    if iteration.ended and iteration.ended.action == "CONFIRM" and not _unasked(state):
         return [_fix_request(state) or ev.ReviewRequested()]
     return [ev.ReviewRetried()]

@@ -28,7 +28,7 @@ def reason_to_skip(config: Config, gate: Gate) -> str | None:
     shown = mask(shlex.join(gate.command))
     if gate.detected and not locate(gate.command[0], config.workspace.root):
         return f"{gate.command[0]} is not installed"
-    if (gate.detected or not config.named) and not Permits(config.workspace).allows(gate.command):
+    if (gate.detected or not config.trusted) and not Permits(config.workspace).allows(gate.command):
         return f"`{shown}` is not allowed yet; run `relook allow`"
     return None
 

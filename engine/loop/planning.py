@@ -1,7 +1,7 @@
 """From a command line to the first events of a run. Nothing is recorded here."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from posixpath import commonpath
@@ -9,7 +9,7 @@ from posixpath import commonpath
 from ...events.agents import Staffing
 from ...events.base import Observation
 from ...events.loop import HistoryRecalled
-from ...events.policy import Base, Depth, Gate, LoopPolicy, Risk
+from ...events.policy import Base, Budget, Depth, Gate, LoopPolicy, Risk
 from ...events.run import RunStarted
 from ...projections.loop import LoopState, listed, scope_of
 from ..checks.secrets import mask
@@ -38,23 +38,31 @@ class ReviewRequest:
     depth: Depth | None
     base: str | None
     fix: bool
+    gates: bool
+    budget: Budget
+    host: str | None
 
-    @classmethod
-    def of(
-        cls,
-        session: Session,
-        names: Sequence[str | Path],
-        type: str | None,
-        depth: str | None,
-        base: str | None,
-        fix: bool,
-    ) -> "ReviewRequest":
-        targets = resolve_targets(session.workspace, names)
-        wanted = depth or session.config.settings.review_depth
-        if wanted != "auto" and wanted not in MAX_ITERATIONS:
-            raise RelookError("bad_depth", f"there is no depth {wanted!r}. Use auto, light, standard or deep.")
-        chosen = wanted if wanted in MAX_ITERATIONS else None
-        return cls(choose_type(session.config, type, targets), targets, chosen, base, fix)
+
+def request_for(
+    session: Session,
+    names: Sequence[str | Path],
+    type: str | None,
+    depth: str | None,
+    base: str | None,
+    fix: bool,
+    gates: bool,
+    budget: Mapping[str, float] | None,
+    host: str | None = None,
+) -> ReviewRequest:
+    config = session.config
+    targets = resolve_targets(session.workspace, [names] if isinstance(names, str) else names)
+    wanted = depth or config.settings.review_depth
+    if wanted != "auto" and wanted not in MAX_ITERATIONS:
+        raise RelookError("bad_depth", f"there is no depth {wanted!r}. Use auto, light, standard or deep.")
+    chosen = wanted if wanted in MAX_ITERATIONS else None
+    return ReviewRequest(
+        choose_type(config, type, targets), targets, chosen, base, fix, gates, config.budget(budget), host
+    )
 
 
 @dataclass(frozen=True)
@@ -86,6 +94,9 @@ def plan(session: Session, request: ReviewRequest) -> Plan:
         by=session.actor(),
         policy=policy,
         staff=for_the_record(staff),
+        budget=request.budget,
+        host=request.host,
+        policy_from=session.config.commit,
         warnings=tuple(_warnings(session, policy, staff, reading)),
     )
     room = room_for(staff[persona] for persona in policy.personas)
@@ -115,6 +126,7 @@ def _policy(
         briefs={name: session.store.blobs.put(brief_of(config, name)) for name in staff},
         gates=tuple(Gate(name=g.name, command=tuple(map(mask, g.command)), detected=g.detected) for g in gates),
         protected=tuple(glob.removeprefix("./") for glob in config.settings.protected_files),
+        skip_gates=not request.gates,
         fix=request.fix,
         early_termination=config.settings.early_termination and has_model,
     )
@@ -139,7 +151,8 @@ def _warnings(session: Session, policy: LoopPolicy, staff: dict[str, Staffing], 
     changed = changed_paths(workspace, policy.base) if policy.base else []
     steering = [path for path in changed if is_under(path, CONFIG_FOLDER) or workspace.root / path == config.named]
     if steering:
-        warnings.append(f"this change edits its own reviewers' config or prompts: {listed(steering)}")
+        effect = f" (to no effect: they are read from {session.policy_from})" if config.commit else ""
+        warnings.append(f"this change edits its own reviewers' config or prompts{effect}: {listed(steering)}")
     no_model = all(staff[persona].builtin for persona in policy.personas)
     if no_model and (kinds := builtin.only_scanned(reading.content)):
         warnings.append(f"the built-in checks can only scan {listed(kinds)} files for secrets")

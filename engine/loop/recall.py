@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from posixpath import normpath
 from typing import cast
 
 from pydantic import ValidationError
@@ -12,7 +13,7 @@ from ...events.loop import Issue
 from ...projections.run import Json
 from ..checks.secrets import mask
 from ..session import Session
-from ..text import decode, one_line
+from ..text import one_line
 from .folder import LOG, Folder
 from .log_text import document, mappings
 
@@ -34,8 +35,11 @@ class Memory:
     def __init__(self, session: Session, folder: str, paths: Iterable[str]) -> None:
         self._session, self._project = session, session.project
         folders = {str(parent) for path in paths for parent in PurePosixPath(path).parents} - {folder}
-        texts = [decode(session.workspace.read(f"{other}/{LOG}") or b"") or "" for other in sorted(folders)]
-        self._logs = [_document(text) for text in [Folder(session, self._project, folder).log_text(), *texts]]
+        # With --policy-from the logs come from that commit too, so that a change cannot dismiss its own issues.
+        texts = [session.config.own_file(normpath(f"{each}/{LOG}")) or "" for each in [folder, *sorted(folders)]]
+        if not session.policy_from:
+            texts[0] = Folder(session, self._project, folder).log_text()
+        self._logs = [_document(text) for text in texts]
         self._held = {str(entry.get("run")) for log in self._logs for entry in mappings(log.get("iterations"))}
 
     def on_paths(self, covers: Callable[[str], bool]) -> list[Remembered]:

@@ -1,6 +1,5 @@
 """The review loop's dealings with files, gates and agents."""
 
-import threading
 from collections.abc import Callable
 from functools import partial
 
@@ -16,14 +15,16 @@ from ...projections.loop import FIXER, LoopState
 from ...projections.progress import line
 from ...projections.run import FINAL
 from .. import matcher
+from ..errors import RelookError
 from ..runs.material import room_for
 from ..runs.stream import Stream
 from ..runs.tasks import Chore, Task
-from ..runs.worker import Result, Worker
+from ..runs.worker import Worker
 from ..session import Session
 from ..store.locks import FileLock
 from ..text import decode
 from ..workspace.content import changed_since
+from ..workspace.files import read_file, write_file
 from ..workspace.patches import as_change
 from ..workspace.snapshots import Difference, Snapshot
 from ..workspace.workspace import CONFIG_FOLDER
@@ -36,6 +37,7 @@ from .log_text import only_relook_wrote
 from .prompts import prompt_for
 from .recall import number_of
 from .reports import Examiner, collate
+from .rules import LOOP
 from .seats import personas_for
 
 _LOGGED_AFTER = (ev.IterationEnded, ev.FixEnded)
@@ -49,6 +51,7 @@ class LoopWorker(Worker[LoopState]):
         self._snapshot = Snapshot(self.workspace, run.id)
         self._examiner = Examiner(self.workspace, run)
         self._fixing = FileLock(self.workspace.worktree_local / "fixer.lock")
+        self._last_fixer = self.workspace.worktree_local / "last-fixer"
         self._waiting = False
 
     def staffing(self) -> dict[str, Staffing]:
@@ -85,17 +88,30 @@ class LoopWorker(Worker[LoopState]):
         )
 
     def ready_for(self, task: Task) -> bool:
-        if task.role != "fix" or self._fixing.acquire():
+        if task.role != "fix":
+            return True
+        if self._fixing.acquire():
+            self._require_no_hosted_fixer()
             return True
         if not self._waiting:
             self._waiting = True
             self.session.tell(line("waiting for another run's fixer to finish in this worktree"))
         return False
 
-    def dispatch(self, task: Task, cancel: threading.Event) -> Callable[[], Result]:
+    def _require_no_hosted_fixer(self) -> None:
+        """A host's fixer has no process here that could hold the lock."""
+        other = (read_file(self._last_fixer) or b"").decode()
+        if other and other != self.run.id:
+            state = LOOP.load(self.run.store, other).state
+            if state.phase == "fixing" and any(call.sent.host for call in state.running):
+                way_out = f"Submit its reply, or end it with `relook resolve {other} --abort`."
+                raise RelookError("fixer_busy", f"run {other} has a fixer at work in this worktree. {way_out}")
+
+    def dispatch(self, task: Task) -> str:
         if task.role == "fix":
             self.take_snapshot()
-        return super().dispatch(task, cancel)
+            write_file(self._last_fixer, self.run.id.encode())
+        return super().dispatch(task)
 
     def record(self, *observations: Observation) -> None:
         before = len(self.run.history)
@@ -118,8 +134,13 @@ class LoopWorker(Worker[LoopState]):
     def release(self) -> None:
         self._fixing.release()
 
+    def changed(self) -> tuple[str, ...]:
+        """A fixer that is at work is meant to change them."""
+        fixing = self.state.phase == "fixing" and self.state.running
+        return () if fixing else changed_since(self.workspace, self.state.content)
+
     def reopen(self) -> tuple[str, ...]:
-        changed = changed_since(self.workspace, self.state.content)
+        changed = self.changed()
         if self.state.phase == "reviewing" and (meanwhile := self.changes_meanwhile()):
             self.record(meanwhile)
         self.take_snapshot()
@@ -130,7 +151,9 @@ class LoopWorker(Worker[LoopState]):
             case "capture":
                 self._capture()
             case "gate":
-                if checked := check_gate(self.session.config, self.blobs, chore.argument, self.run.id, self.stop):
+                if self.state.policy.skip_gates:
+                    self.record(ev.GateChecked(gate=chore.argument, status="skipped", detail="--no-gates was given"))
+                elif checked := check_gate(self.session.config, self.blobs, chore.argument, self.run.id, self.stop):
                     self.record(checked.model_copy(update={"detail": self._examiner.masked(checked.detail)}))
             case "collate":
                 self._collate()

@@ -1,5 +1,6 @@
 """Starting, resuming and resolving a run, alike for every workflow."""
 
+import json
 import secrets
 from collections.abc import Sequence
 from typing import Any
@@ -37,10 +38,11 @@ def start(worker: Worker[Any], observations: Sequence[Observation]) -> Json:
         _remember_config(worker)
         worker.record(*observations)
         worker.reopen()
-        return _drive(worker)
+        return worker.state.describe() if worker.state.host else drive(worker)
 
 
-def resume(worker: Worker[Any]) -> Json:
+def resume(worker: Worker[Any], host: str | None) -> Json:
+    """With a host, its open tasks stay open."""
     state: RunState = worker.state
     if state.phase not in FINAL:
         require_same_checkout(worker)
@@ -49,17 +51,19 @@ def resume(worker: Worker[Any]) -> Json:
         if worker.state.phase in (*FINAL, "needs_operator"):
             worker.write_files()
             return worker.state.describe()
+        if host and host == worker.state.host and worker.state.outcome is None and not worker.changed():
+            return worker.state.describe()
+        agents = _restaffed(worker, host)
         abandon_calls(worker)
         if worker.state.phase == "needs_operator":
             return worker.state.describe()
-        agents = _restaffed(worker)
-        worker.record(RunResumed(by=worker.session.actor(), staff=agents, changed=worker.reopen()))
-        return _drive(worker)
+        worker.record(RunResumed(by=worker.session.actor(), staff=agents, changed=worker.reopen(), host=host))
+        return worker.state.describe() if host else drive(worker)
 
 
-def resume_if_free(worker: Worker[Any]) -> Json | None:
+def resume_if_free(worker: Worker[Any], host: str | None) -> Json | None:
     try:
-        return resume(worker)
+        return resume(worker, host)
     except RelookError as error:
         if error.code != "run_busy":
             raise
@@ -78,13 +82,13 @@ def resolve(worker: Worker[Any], action: str, more: int, reason: str) -> Json:
             return worker.state.describe()
         require_same_checkout(worker)
         if action == "accept":
-            if changed := worker.reopen():
+            if changed := worker.changed():
                 worker.session.warn(f"{', '.join(changed)} changed after the review, and that is not accepted with it")
             worker.record(OperatorAccepted(by=by, reason=reason))
             return worker.state.describe()
-        agents = _restaffed(worker)
+        agents = _restaffed(worker, worker.state.host)
         worker.record(OperatorContinued(by=by, staff=agents, changed=worker.reopen(), more=more, reason=reason))
-        return _drive(worker)
+        return worker.state.describe() if worker.state.host else drive(worker)
 
 
 def require_same_checkout(worker: Worker[Any]) -> None:
@@ -109,7 +113,7 @@ def _require_resolvable(state: RunState, action: str) -> None:
         raise RelookError("run_not_waiting", message)
 
 
-def _restaffed(worker: Worker[Any]) -> dict[str, Staffing]:
+def _restaffed(worker: Worker[Any], host: str | None) -> dict[str, Staffing]:
     """A run goes on with the agents that the config has now, so that mending the config mends the run."""
     agents, state = worker.staffing(), worker.state
     if swapped := [name for name in worker.needed() if agents[name].builtin != state.staff[name].builtin]:
@@ -118,21 +122,27 @@ def _restaffed(worker: Worker[Any]) -> dict[str, Staffing]:
             f"run {state.id} cannot swap {swapped[0]} between a model and the built-in checks. Put the config back, "
             f"or end the run with `relook resolve {state.id} --abort` and review again.",
         )
-    staff.require(worker.session.config, agents, worker.needed())
+    staff.require(worker.session.config, agents, worker.needed(), host)
     return staff.for_the_record(agents)
 
 
-def _drive(worker: Worker[Any]) -> Json:
-    worker.agents = staff.launchable(worker.session.config, worker.staffing())
+def drive(worker: Worker[Any]) -> Json:
     Runner(worker).drive()
     return worker.state.describe()
 
 
 def _remember_config(worker: Worker[Any]) -> None:
-    if named := worker.session.config.named:
-        write_file(worker.workspace.local / "configs" / worker.run.id, bytes(named))
+    """On this machine, not in the store, since naming a config is what allows its commands."""
+    config = worker.session.config
+    if config.trusted:
+        source = [config.named and str(config.named), config.commit]
+        write_file(worker.workspace.local / "configs" / worker.run.id, json.dumps(source).encode())
 
 
 def _recall_config(worker: Worker[Any]) -> None:
-    if not worker.session.config_name and (named := read_file(worker.workspace.local / "configs" / worker.run.id)):
-        worker.session.use_config(named.decode(errors="surrogateescape"))
+    session = worker.session
+    if source := read_file(worker.workspace.local / "configs" / worker.run.id):
+        named, commit = json.loads(source)
+        wanted = (session.config_name or named, session.policy_from or commit)
+        if wanted != (session.config_name, session.policy_from):
+            session.use_config(*wanted)

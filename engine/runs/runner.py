@@ -25,24 +25,25 @@ class _Flight:
 
 
 @contextmanager
-def holding(worker: Worker[Any]) -> Generator[None]:
+def holding(worker: Worker[Any], wait: bool = False) -> Generator[None]:
     """One runner holds a run. The hold ends with its process, however that ends."""
     run = worker.run
     hold = run.store.database.lock(run.id)
-    if not hold.acquire():
+    if not hold.acquire(wait):
         raise RelookError("run_busy", f"run {run.id} is being driven by another process. Wait for it, or stop it.")
     try:
-        run.refresh()
+        worker.catch_up()
         yield
     finally:
         worker.release()
         hold.release()
 
 
-def abandon_calls(worker: Worker[Any]) -> None:
+def abandon_calls(worker: Worker[Any], hosted_too: bool = True) -> None:
     """Calls that a dead runner left are over. Must be called with the hold."""
     for call in worker.run.state.running:
-        worker.record(TaskCancelled(task=call.sent.task, reason="interrupted", usage=Usage()))
+        if hosted_too or not call.sent.host:
+            worker.record(TaskCancelled(task=call.sent.task, reason="interrupted", usage=Usage()))
     worker.settle()
 
 
@@ -72,6 +73,7 @@ class Runner:
             raise Interrupted(worker.run.id)
 
     def _step(self, pool: ThreadPoolExecutor) -> bool:
+        """Returns whether there is more to do here."""
         worker = self._worker
         wanted = worker.run.rules.next_tasks(worker.run.state)
         for work in wanted:
@@ -79,22 +81,38 @@ class Runner:
                 case Chore():
                     worker.perform(work)
                     return True
-                case Cancel():
+                case Cancel() if work.task in self._flights:
                     self._flights[work.task].cancel.set()
-                case Task() if len(self._flights) < self._width and worker.ready_for(work):
+                case Cancel():
+                    worker.record(TaskCancelled(task=work.task, reason="not_needed", usage=Usage()))
+                    return True
+                case Task() if (
+                    not worker.is_for_host(work) and len(self._flights) < self._width and self._may_start(work)
+                ):
                     cancel = threading.Event()
-                    call = worker.dispatch(work, cancel)
+                    call = worker.call(work, worker.dispatch(work), cancel)
                     self._flights[work.id] = _Flight(work, cancel, pool.submit(call))
                 case _:
                     pass
         if not self._flights:
-            return bool(wanted) and not worker.stop.wait(_TICK)
+            return self._hand_over([work for work in wanted if isinstance(work, Task)])
         results = [flight.result for flight in self._flights.values()]
         while not wait(results, _TICK, FIRST_COMPLETED).done and not worker.stop.is_set():
             pass
         for task in [task for task, flight in self._flights.items() if flight.result.done()]:
             self._land(task)
         return True
+
+    def _may_start(self, task: Task) -> bool:
+        """Asked afresh, since each dispatch spends some of the budget."""
+        worker = self._worker
+        return task in worker.run.rules.next_tasks(worker.run.state) and worker.ready_for(task)
+
+    def _hand_over(self, tasks: list[Task]) -> bool:
+        """The host gets its tasks once relook's own are done, as those may show that they are not needed."""
+        worker = self._worker
+        handed = [worker.dispatch(task) for task in tasks if worker.is_for_host(task) and self._may_start(task)]
+        return bool(tasks) and (bool(handed) or not worker.stop.wait(_TICK))
 
     def _land(self, task: str) -> None:
         """A reply that was complete before its cancellation took effect is still recorded: it has been paid for."""

@@ -10,13 +10,27 @@ from ..errors import RelookError
 from ..workspace.config import Config
 from ..workspace.permits import Permits
 
+ALL = "*"
+
+
+def host_for(runtime: str | None) -> str:
+    if runtime is not None and runtime not in drivers.DRIVERS:
+        raise RelookError("bad_runtime", f"there is no runtime {runtime!r}. Use one of: {', '.join(drivers.DRIVERS)}.")
+    return runtime or ALL
+
 
 def needs_permit(agent: Agent) -> tuple[str, ...]:
     """What the user has to allow before this agent is used, if anything."""
+    if agent.cli == "openai" and (agent.base_url or agent.api_key_env):
+        return ("openai", f"base_url={agent.base_url or 'default'}", f"api_key_env={agent.api_key_env or 'default'}")
     return agent.command if agent.cli == "command" else ()
 
 
-def obstacle(config: Config, staffing: Staffing) -> RelookError | None:
+def goes_to(host: str | None, agent: Agent) -> bool:
+    return agent.cli != "checks" and host in (ALL, agent.cli)
+
+
+def obstacle(config: Config, staffing: Staffing, host: str | None = None) -> RelookError | None:
     agent = staffing.agent
     if agent.cli != "checks" and agent.cli not in drivers.DRIVERS:
         known = ", ".join(sorted([*drivers.DRIVERS, "checks"]))
@@ -24,22 +38,23 @@ def obstacle(config: Config, staffing: Staffing) -> RelookError | None:
             "bad_config", f'{config.name}: {staffing.key} has "cli": "{agent.cli}". Use one of: {known}.'
         )
     for each in filter(None, (agent, staffing.fallback)):
-        if (asked := needs_permit(each)) and not config.named and not Permits(config.workspace).allows(asked):
+        asked = () if goes_to(host, each) else needs_permit(each)
+        if asked and not config.trusted and not Permits(config.workspace).allows(asked):
             message = f"{config.name} asks for `{mask(shlex.join(asked))}`. If you trust it, run `relook allow`."
             return RelookError("not_allowed", message)
-    if agent.cli != "checks" and (problem := drivers.missing(agent, config.workspace.root)):
+    if (
+        agent.cli != "checks"
+        and not goes_to(host, agent)
+        and (problem := drivers.missing(agent, config.workspace.root))
+    ):
         return RelookError("agent_missing", f"{problem} (It is chosen by {staffing.key}.)")
     return None
 
 
-def require(config: Config, staff: Mapping[str, Staffing], needed: Collection[str]) -> None:
+def require(config: Config, staff: Mapping[str, Staffing], needed: Collection[str], host: str | None) -> None:
     for name in needed:
-        if error := obstacle(config, staff[name]):
+        if error := obstacle(config, staff[name], host):
             raise error
-
-
-def launchable(config: Config, staff: Mapping[str, Staffing]) -> dict[str, tuple[Agent, Agent | None]]:
-    return {name: (each.agent, each.fallback) for name, each in staff.items() if not obstacle(config, each)}
 
 
 def for_the_record(staff: Mapping[str, Staffing]) -> dict[str, Staffing]:

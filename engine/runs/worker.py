@@ -3,8 +3,9 @@
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Generic, TypeVar
 
 from ...events.agents import Agent, Staffing, Usage
@@ -19,6 +20,8 @@ from ..checks.findings import CheckError
 from ..checks.secrets import mask
 from ..session import Session
 from ..text import one_line
+from .budget import left
+from .staff import goes_to
 from .stream import Stream
 from .tasks import Chore, Task
 
@@ -40,8 +43,6 @@ class Worker(ABC, Generic[S]):
         self.session, self.run = session, run
         self.workspace, self.blobs = session.workspace, run.store.blobs
         self.stop = threading.Event()
-        # From this machine's config, never from the store: a shared store must not be able to run commands here.
-        self.agents: dict[str, tuple[Agent, Agent | None]] = {}
         self._told = len(run.history)
 
     @property
@@ -57,8 +58,12 @@ class Worker(ABC, Generic[S]):
         """The agents that the run may call."""
 
     @abstractmethod
+    def changed(self) -> tuple[str, ...]:
+        """The reviewed files that are no longer as the run knows them."""
+
     def reopen(self) -> tuple[str, ...]:
         """Gets ready to go on after a pause, and returns the reviewed files that changed during it."""
+        return self.changed()
 
     @abstractmethod
     def perform(self, chore: Chore) -> None: ...
@@ -82,6 +87,9 @@ class Worker(ABC, Generic[S]):
         """Adds relook's own findings about a reply, and masks its secrets."""
         return parsed
 
+    def schema(self, task: Task) -> Mapping[str, object] | None:
+        return None
+
     def ready_for(self, task: Task) -> bool:
         return True
 
@@ -96,16 +104,28 @@ class Worker(ABC, Generic[S]):
         self.run.record(*observations)
         self.announce()
 
+    def catch_up(self) -> None:
+        """What other processes recorded is theirs to tell."""
+        self.run.refresh()
+        self._told = len(self.run.history)
+
     def announce(self) -> None:
         news, self._told = self.run.history[self._told :], len(self.run.history)
         for event, _ in news:
             for note in narrate(self.state, event):
                 self.session.tell(note)
 
-    def dispatch(self, task: Task, cancel: threading.Event) -> Callable[[], Result]:
-        """Records the dispatch, and returns the call for another thread to make."""
-        first, fallback = self.agents[task.agent]
-        agent, prompt = (task.fallback and fallback) or first, self.prompt(task)
+    def agent_for(self, task: Task) -> Agent:
+        """From this machine's config, never from the store: a shared store must not be able to run commands here."""
+        staffing = self.staffing()[task.agent]
+        return (task.fallback and staffing.fallback) or staffing.agent
+
+    def is_for_host(self, task: Task) -> bool:
+        return goes_to(self.state.host, self.agent_for(task))
+
+    def dispatch(self, task: Task) -> str:
+        """Records the dispatch, and returns the prompt."""
+        agent, prompt = self.agent_for(task), self.prompt(task)
         self.record(
             TaskDispatched(
                 task=task.id,
@@ -116,14 +136,33 @@ class Worker(ABC, Generic[S]):
                 cli=agent.cli,
                 model=agent.model,
                 prompt=self.blobs.put(prompt),
+                host=self.is_for_host(task),
             )
         )
+        return prompt
+
+    def call(self, task: Task, prompt: str, cancel: threading.Event) -> Callable[[], Result]:
+        """For another thread to make."""
+        agent, polling, remaining = self.agent_for(task), self.session.config.settings.polling, left(self.state)
         if agent.cli == "checks":
             return _timed_checks(self.builtin(task))
-        polling = self.session.config.settings.polling
-        env = {"RELOOK_AGENT": task.agent, "RELOOK_ITERATION": str(task.iteration), "RELOOK_RUN": self.run.id}
-        limits = (polling.idle_timeout, polling.max_timeout)
-        return _timed_call(Request(agent, task.agent, task.role, prompt, self.workspace.root, env, *limits, cancel))
+        request = Request(
+            agent=agent,
+            name=task.agent,
+            role=task.role,
+            prompt=prompt,
+            root=self.workspace.root,
+            env={"RELOOK_AGENT": task.agent, "RELOOK_ITERATION": str(task.iteration), "RELOOK_RUN": self.run.id},
+            idle_timeout=polling.idle_timeout,
+            max_timeout=min(polling.max_timeout, max(remaining.get("seconds", polling.max_timeout), 1)),
+            cancel=cancel,
+            schema=self.schema(task),
+            max_cost=remaining.get("usd"),
+        )
+        return _timed_call(request)
+
+    def seconds_since(self, at: str) -> float:
+        return max((datetime.now(UTC) - datetime.fromisoformat(at)).total_seconds(), 0)
 
     def receive(self, task: str, result: Result) -> None:
         answer, seconds, sent = result.answer, round(result.seconds, 3), self.state.calls[task].sent

@@ -3,7 +3,7 @@
 FORMAT = 1
 """Goes up when an older relook could no longer read the events."""
 
-VIEWS_VERSION = 1
+VIEWS_VERSION = 2
 """Goes up when the read model changes, which is then rebuilt on first use."""
 
 TABLES = (
@@ -15,6 +15,8 @@ TABLES = (
 VIEWS = {
     "streams": "stream TEXT PRIMARY KEY, position INTEGER, version INTEGER, hash TEXT",
     "runs": "stream TEXT PRIMARY KEY, kind TEXT, project TEXT, branch TEXT, subject TEXT, state TEXT, data TEXT",
+    "coverage": "stream TEXT, project TEXT, path TEXT, digest TEXT, type TEXT, verdict TEXT, independent INTEGER,"
+    " base TEXT",
     "loops": "stream TEXT PRIMARY KEY, project TEXT, branch TEXT, folder TEXT",
     "issues": "stream TEXT, project TEXT, branch TEXT, type TEXT, home TEXT, prefix TEXT, number INTEGER,"
     " path TEXT, status TEXT, data TEXT",
@@ -24,6 +26,8 @@ INDEXES = (
     "CREATE INDEX streams_by_position ON streams (position)",
     "CREATE INDEX runs_by_state ON runs (state, project)",
     "CREATE INDEX runs_by_subject ON runs (project, subject)",
+    "CREATE INDEX coverage_by_stream ON coverage (stream)",
+    "CREATE INDEX coverage_by_content ON coverage (project, path, digest)",
     "CREATE INDEX loops_by_folder ON loops (project, folder)",
     "CREATE INDEX issues_by_stream ON issues (stream)",
     "CREATE INDEX issues_by_number ON issues (project, home, prefix, number)",

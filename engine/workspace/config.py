@@ -11,9 +11,10 @@ from typing import TypeVar, cast
 from pydantic import ValidationError
 
 from ...events.agents import Agent, Staffing
+from ...events.policy import Budget
 from ..errors import RelookError
 from ..text import decode
-from .settings import AgentSettings, Section, Settings
+from .settings import AgentSettings, BudgetSettings, Section, Settings
 from .workspace import CONFIG_FOLDER, Workspace
 
 CONFIG_PATH = f"{CONFIG_FOLDER}/config.json"
@@ -31,16 +32,24 @@ class Config:
     settings: Settings
     # As shown in messages. None when there is no file.
     name: str | None
-    # Set when the user named the file, which allows its commands.
+    # Set when the user named the file.
     named: Path | None
     warnings: list[str]
+    # The trusted commit that stands in for the working tree.
+    commit: str | None = None
 
     @classmethod
-    def load(cls, workspace: Workspace, named: str | None) -> "Config":
+    def load(cls, workspace: Workspace, named: str | None, ref: str | None = None) -> "Config":
+        commit = workspace.git.commit(ref) if ref is not None and workspace.git else None
+        if ref is not None and not commit:
+            raise RelookError("bad_ref", f"--policy-from {ref!r} is not a commit here. Check the name, or fetch it.")
+        if commit and workspace.git and not named:
+            data = workspace.git.file_at(commit, CONFIG_PATH)
+            return cls._parsed(workspace, data, f"{ref}:{CONFIG_PATH}", None, commit)
         path = workspace.cwd / Path(named).expanduser() if named else workspace.root / CONFIG_PATH
         name = named or CONFIG_PATH
         if not named and not path.exists():
-            return cls(workspace, Settings(), None, None, [])
+            return cls._parsed(workspace, None, name, None, None)
         try:
             with path.open("rb") as file:
                 data = file.read(_LARGEST + 1)
@@ -48,12 +57,32 @@ class Config:
             raise RelookError(
                 "bad_config", f"cannot read the config {name}: {error.strerror}. Check the path."
             ) from error
+        return cls._parsed(workspace, data, name, path.resolve() if named else None, commit)
+
+    @classmethod
+    def _parsed(
+        cls, workspace: Workspace, data: bytes | None, name: str, named: Path | None, commit: str | None
+    ) -> "Config":
+        if data is None:
+            return cls(workspace, Settings(), None, None, [], commit)
         settings = _validated(Settings, _parse(data, name), name, "")
-        return cls(workspace, settings, name, path.resolve() if named else None, list(_near_misses(settings, "")))
+        return cls(workspace, settings, name, named, list(_near_misses(settings, "")), commit)
+
+    @property
+    def trusted(self) -> bool:
+        """The user pointed at it, so its commands need no `allow`."""
+        return bool(self.named or self.commit)
+
+    def budget(self, given: Mapping[str, float] | None = None) -> Budget:
+        if unknown := set(given or ()) - set(Budget.model_fields):
+            raise RelookError("bad_budget", f"there is no budget {min(unknown)!r}. Use usd, tokens, calls or seconds.")
+        merged = _validated(BudgetSettings, {**self.settings.budget.model_dump(), **(given or {})}, "--budget", "")
+        return Budget(**merged.model_dump(include=set(Budget.model_fields)))
 
     def own_file(self, path: str) -> str | None:
         """A prompt or the like that the project supplies."""
-        data = self.workspace.read(path)
+        git = self.workspace.git
+        data = git.file_at(self.commit, path) if git and self.commit else self.workspace.read(path)
         return None if data is None else decode(data)
 
     def staffing(self, agent: str, group: str) -> Staffing:

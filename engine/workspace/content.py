@@ -33,12 +33,16 @@ def read_content(workspace: Workspace, blobs: Blobs, paths: Iterable[str]) -> Re
         elif file.is_file() and file.lstat().st_size > LARGEST_FILE:
             with file.open("rb") as opened:
                 reason = BINARY if b"\0" in opened.read(8000) else TOO_LARGE
-            reading.skipped.append(Skipped(path=path, reason=reason, digest=workspace.fingerprint(path)))
+            reading.skipped.append(
+                Skipped(path=path, reason=reason, digest=workspace.fingerprint(path), unreviewable=reason == BINARY)
+            )
         elif (data := workspace.read(path)) is None:
             reason = "a symbolic link" if file.is_symlink() else "not a regular file"
-            reading.skipped.append(Skipped(path=path, reason=reason, digest=workspace.fingerprint(path)))
+            reading.skipped.append(
+                Skipped(path=path, reason=reason, digest=workspace.fingerprint(path), unreviewable=True)
+            )
         elif (text := decode(data)) is None:
-            reading.skipped.append(Skipped(path=path, reason=BINARY, digest=digest_of(data)))
+            reading.skipped.append(Skipped(path=path, reason=BINARY, digest=digest_of(data), unreviewable=True))
         else:
             reading.content[path] = blobs.put(data)
             reading.lines += len(split_lines(text))

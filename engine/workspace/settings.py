@@ -55,6 +55,13 @@ class Polling(Section):
     max_timeout: Seconds = 900
 
 
+class BudgetSettings(Section):
+    usd: Annotated[float, Field(gt=0, le=1e9, strict=True)] | None = None
+    tokens: Count | None = None
+    calls: Count | None = None
+    seconds: Seconds | None = None
+
+
 class TypeSettings(Section):
     prefix: Annotated[str, Field(pattern=r"^[A-Z]{1,8}$")] | None = None
     personas: Annotated[list[Name], Field(min_length=1)] | None = None
@@ -74,6 +81,7 @@ class Settings(Section):
     quality_gates: Annotated[dict[Name, Command | Literal[False] | None], BeforeValidator(_gates_by_name)] | None = None
     protected_files: list[str] = []
     polling: Polling = Field(default_factory=Polling)
+    budget: BudgetSettings = Field(default_factory=BudgetSettings)
     early_termination: Annotated[bool, Field(strict=True)] = True
     concurrency: Count = 8
     project: Annotated[str, Field(min_length=1)] | None = None

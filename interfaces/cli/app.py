@@ -14,7 +14,8 @@ from .output import print_json, say
 
 SECTIONS = {
     "Set up": {"setup": "init doctor config allow"},
-    "Review loop": {"review": "review resume resolve dismiss undo"},
+    "Review loop": {"review": "review resume resolve dismiss undo", "gate": "gate"},
+    "From inside an agent": {"steps": "start next submit"},
     "History": {"history": "runs show events log replay audit rebuild"},
 }
 _MODULES = {

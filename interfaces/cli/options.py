@@ -32,7 +32,14 @@ class Context:
     def engine(self) -> "Relook":
         from ...engine import Relook
 
-        engine = Relook(store=self.store, config=self.config, on_progress=self.watcher.note, via="command line")
+        policy_from = click.get_current_context().meta.get("policy_from")
+        engine = Relook(
+            store=self.store,
+            config=self.config,
+            policy_from=policy_from,
+            on_progress=self.watcher.note,
+            via="command line",
+        )
         return click.get_current_context().with_resource(engine)
 
     def print(self, result: T, render: Callable[[T], None]) -> None:
@@ -47,6 +54,31 @@ def location_options(function: F) -> F:
     store = click.option("--store", metavar="PATH", help="The event store. [env: RELOOK_STORE]")
     config = click.option("--config", metavar="FILE", help="The config file. [env: RELOOK_CONFIG]")
     return store(config(function))
+
+
+def policy_option(function: F) -> F:
+    def keep(context: click.Context, _: click.Parameter, ref: str | None) -> None:
+        context.meta["policy_from"] = ref
+
+    return click.option(
+        "--policy-from",
+        metavar="REF",
+        expose_value=False,
+        callback=keep,
+        help="Read the config, the prompts and the dismissals from this trusted commit.",
+    )(function)
+
+
+def budget_option(function: F) -> F:
+    def parse(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, float]:
+        try:
+            split = [pair.partition("=") for pair in pairs]
+            return {name: int(amount) if amount.isdecimal() else float(amount) for name, _, amount in split}
+        except ValueError as error:
+            raise click.BadParameter("write it as usd=2, tokens=500000, calls=20 or seconds=600.") from error
+
+    text = "A limit for the run: usd, tokens, calls or seconds. Repeatable."
+    return click.option("--budget", multiple=True, metavar="NAME=N", callback=parse, help=text)(function)
 
 
 def command(name: str, *examples: str) -> Callable[[Callable[..., int | None]], click.Command]:

@@ -2,35 +2,40 @@
 
 import os
 import sys
-from typing import Literal
+from typing import Any, Literal
 
 import click
 
-from .options import Context, command, exit_code
+from .options import Context, F, budget_option, command, exit_code, policy_option
 from .output import Json, is_terminal, say, warn
 from .run_view import print_result
 
 
+def review_options(function: F) -> F:
+    """What `review` and `start` share. The names are those of the facade's arguments."""
+    options = [
+        click.argument("targets", nargs=-1, metavar="[TARGET]...", type=click.Path()),
+        click.option("--type", metavar="TYPE", help="plan, tasks, architecture, quality or phase."),
+        click.option("--depth", type=click.Choice(["auto", "light", "standard", "deep"], case_sensitive=False)),
+        click.option("--base", metavar="REF", help="What the change is measured against."),
+        click.option("--no-fix", "fix", flag_value=False, default=True, help="Review once, and edit nothing."),
+        click.option("--no-gates", "gates", flag_value=False, default=True, help="Skip the project's quality gates."),
+        budget_option,
+        policy_option,
+    ]
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
 @command("review", "review specs/012-billing/plan.md", "review --no-fix --base main")
-@click.argument("targets", nargs=-1, metavar="[TARGET]...", type=click.Path())
-@click.option("--type", "review_type", metavar="TYPE", help="plan, tasks, architecture, quality or phase.")
-@click.option("--depth", type=click.Choice(["auto", "light", "standard", "deep"], case_sensitive=False))
-@click.option("--base", metavar="REF", help="What the change is measured against.")
-@click.option("--no-fix", is_flag=True, help="Review once, and edit nothing.")
+@review_options
 @click.option("--dry-run", is_flag=True, help="Show the depth, the personas and their prompts, and stop.")
-def review_command(
-    context: Context,
-    targets: tuple[str, ...],
-    review_type: str | None,
-    depth: str | None,
-    base: str | None,
-    no_fix: bool,
-    dry_run: bool,
-) -> int:
+def review_command(context: Context, dry_run: bool, **options: Any) -> int:
     """Review files, folders or the present change, and fix what is found."""
     if not dry_run:
         _offer_init(context)
-    run = context.engine.review(targets, type=review_type, depth=depth, base=base, fix=not no_fix, dry_run=dry_run)
+    run = context.engine.review(dry_run=dry_run, **options)
     if dry_run:
         context.print(run, _print_plan)
         return 0

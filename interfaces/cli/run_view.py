@@ -37,7 +37,10 @@ def print_run(run: Json) -> None:
     say((" · ".join(facts), "bold"))
     say((f"started {run['started_at']} on {run['branch'] or 'no branch'}", "dim"))
     say()
-    calls = [[call["task"], call["model"] or call["cli"], call["status"], _call_cost(call)] for call in run["calls"]]
+    calls = [
+        [call["task"], (call["model"] or call["cli"]) + " (host)" * call["host"], call["status"], _call_cost(call)]
+        for call in run["calls"]
+    ]
     if calls:
         table(calls, ["task", "by", "result", "took"])
     blocking, advisory = _open_issues(run)
@@ -142,7 +145,7 @@ def _next_step(run: Json) -> str | None:
     if run["reason"] == "files_changed" and run["outcome"] == "failed":
         return f"`{resume}` reviews them as they now are; `relook undo {run['run']}` puts them back"
     return {
-        None: f"if it is not running, `{resume}`",
+        None: f"relook next {run['run']}" if run.get("host") else f"if it is not running, `{resume}`",
         "failed": resume,
         "needs_operator": f"relook resolve {run['run']} --continue N | --accept | --abort",
         "changes_needed": "mend these and review again, or `relook dismiss ID --reason TEXT`",

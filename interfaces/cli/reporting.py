@@ -1,0 +1,93 @@
+"""`--format`, `--comment` and `--pr`: a run's result for other programs, and for a pull request."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from ...engine import RelookError
+from .options import Context
+from .output import Json, print_json, say, warn
+from .watching import Watcher
+
+Handler = Callable[..., int | None]
+
+_OPTIONS = (
+    click.option("--pr", type=click.IntRange(1), metavar="N", help="The pull request. [default: this branch's]"),
+    click.option("--comment", is_flag=True, help="Post the result on the pull request, or update it there."),
+    click.option("--format", type=click.Choice(["sarif", "markdown", "github"]), help="Print only this."),
+)
+_NO_RUN_TO_REPORT = ("dry_run", "blob")
+_NOT_IN_A_FORMAT = ("prompts", "patches")
+
+
+@dataclass(frozen=True)
+class Reporting:
+    context: Context
+    format: str | None
+    comment: bool
+    pr: int | None
+
+    def print(self, run: Json) -> None:
+        self.context.watcher.clear()
+        if self.format == "sarif":
+            from ..formats.sarif import to_sarif
+
+            print_json(to_sarif(run, self._blob))
+        elif self.format == "markdown":
+            from ..formats.markdown import to_markdown
+
+            say(to_markdown(run))
+        else:
+            from ..formats.annotations import to_annotations
+
+            say(to_annotations(run))
+
+    def post(self, run_id: str) -> None:
+        if not self.comment:
+            return
+        from ..formats.markdown import to_markdown
+
+        engine = self.context.engine
+        run = engine.show(run_id)
+        posted = engine.comment(to_markdown(run), marker=f"relook:{run['kind']}", pr=self.pr)
+        say(f"comment {posted['action']}: {posted['url']}", err=True)
+
+    def try_to_post(self, run_id: str) -> None:
+        """For a command whose exit code is the review's verdict."""
+        try:
+            self.post(run_id)
+        except RelookError as error:
+            warn(f"no comment was posted: {error.message} `relook show {run_id} --comment` tries again.")
+
+    def _blob(self, digest: str) -> bytes:
+        try:
+            return self.context.engine.blob(digest)
+        except RelookError:
+            # The issues are worth reporting even when the reviewed text is gone.
+            return b""
+
+
+def reporting_options(function: Handler) -> Handler:
+    """The command gets the three options as one argument, `reporting`."""
+
+    @functools.wraps(function)
+    def invoke(context: Context, format: str | None, comment: bool, pr: int | None, **arguments: Any) -> int | None:
+        given = {name for name, value in {**arguments, "json": context.as_json}.items() if value}
+        if format:
+            _refuse("--format", given, ("json", *_NO_RUN_TO_REPORT, *_NOT_IN_A_FORMAT))
+            context.watcher = click.get_current_context().with_resource(Watcher(err=True))
+        if comment:
+            _refuse("--comment", given, _NO_RUN_TO_REPORT)
+        elif pr:
+            raise click.UsageError("--pr needs --comment.")
+        return function(context, reporting=Reporting(context, format, comment, pr), **arguments)
+
+    return functools.reduce(lambda handler, option: option(handler), _OPTIONS, invoke)
+
+
+def _refuse(option: str, given: set[str], others: tuple[str, ...]) -> None:
+    if clashes := given.intersection(others):
+        raise click.UsageError(f"give {option} or --{min(clashes).replace('_', '-')}, not both.")

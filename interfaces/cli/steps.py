@@ -1,0 +1,49 @@
+"""The commands with which an agent drives a run."""
+
+import sys
+from typing import Any
+
+import click
+
+from .options import Context, command, exit_code
+from .output import Json, say
+from .review import review_options
+from .run_view import print_result
+
+
+@command("start", "start plan.md --runtime claude")
+@click.option("--runtime", metavar="CLI", help="The host's own CLI: its tasks go to the host. By default all do.")
+@review_options
+def start_command(context: Context, runtime: str | None, **options: Any) -> int:
+    """Start a review whose tasks you answer with `next` and `submit`."""
+    run = context.engine.start(runtime=runtime, **options)
+    context.print(
+        run, lambda it: print_result(it) if it["outcome"] else say(f"run {it['run']} · relook next {it['run']}")
+    )
+    return exit_code(run)
+
+
+@command("next", "next last --json")
+@click.argument("run")
+def next_command(context: Context, run: str) -> int:
+    """Run relook's own tasks, then print the ones that are yours, or the outcome."""
+    step = context.engine.next(run)
+    context.print(step, lambda it: _print_tasks(it) if it["tasks"] else print_result(it, context.watcher.warned))
+    return exit_code(step)
+
+
+@command("submit", "submit last 1.planreview-pm.1 < reply.yaml")
+@click.argument("run")
+@click.argument("task")
+def submit_command(context: Context, run: str, task: str) -> None:
+    """Record the reply to a task, from stdin. Submitting twice is harmless."""
+    if sys.stdin.isatty():
+        raise click.UsageError("the reply is read from stdin: pipe it in, or redirect a file.")
+    context.print(context.engine.submit(run, task, sys.stdin.buffer.read(2**26)), lambda it: say(it["message"]))
+
+
+def _print_tasks(step: Json) -> None:
+    for task in step["tasks"]:
+        facts = filter(None, [f"task {task['task']}", task["role"], task["model"]])
+        say((f"\n── {' · '.join(facts)} ──", "bold"), "\n", task["prompt"].rstrip())
+    say(("\nnext: ", "dim"), f"relook submit {step['run']} TASK < REPLY for each, then relook next {step['run']}")

@@ -1,0 +1,1 @@
+"""A run's JSON, written for other programs. Only the keys that every kind of run has are required."""
