@@ -36,10 +36,10 @@ class Relook:
     def __exit__(self, *_: object) -> None:
         self._session.close()
 
-    def init(self, *, cli: str | None = None, model: str | None = None) -> Json:
+    def init(self, *, cli: str | None = None, model: str | None = None, host: str | None = None) -> Json:
         from .setup.configuring import init
 
-        return init(self._session, cli, model)
+        return init(self._session, cli, model, host)
 
     def doctor(self) -> Json:
         from .setup.doctor import doctor
@@ -137,10 +137,9 @@ class Relook:
         return dismiss(self._session, issue, folder, reason)
 
     def undo(self, run: str, *, everything: bool = False) -> Json:
-        from .loop.commands import undo
-        from .loop.worker import LoopWorker
+        from .runs.undo import undo
 
-        return undo(LoopWorker(self._session, self._run(run)), everything)
+        return undo(self._worker(run), everything)
 
     def runs(self, *, limit: int | None = None) -> list[Json]:
         return self._session.store.runs(limit=limit)

@@ -13,21 +13,32 @@ from ..runs.staff import for_the_record, needs_permit
 from ..session import Session
 from ..workspace.config import CONFIG_PATH, OPENCODE_DEFAULT, Config
 from ..workspace.permits import Permits
+from .hosts import host_named, set_up
 
-_MODELS = {"claude": "sonnet", "opencode": OPENCODE_DEFAULT.model}
+_MODELS = {"claude": "sonnet", "opencode": OPENCODE_DEFAULT.model, "codex": None}
 
 
 def installed_clis() -> list[str]:
     return [cli for cli in _MODELS if shutil.which(cli)]
 
 
-def init(session: Session, cli: str | None, model: str | None) -> Json:
+def init(session: Session, cli: str | None, model: str | None, host_name: str | None) -> Json:
+    host = None if host_name is None else host_named(host_name)
+    result: Json = {"updated": [], "to_paste": [], **_write_config(session, cli, model, host_name)}
+    if host:
+        for key, entries in set_up(session.workspace, host).items():
+            result[key] += entries
+        result["next"] = host.next_step
+    return result
+
+
+def _write_config(session: Session, cli: str | None, model: str | None, host: str | None) -> Json:
     workspace = session.workspace
     if (workspace.root / CONFIG_PATH).exists():
         if cli or model:
             raise RelookError("config_exists", f'{CONFIG_PATH} exists, and is left as it is. Edit its "default".')
         return {"written": [], "kept": [CONFIG_PATH]}
-    cli = cli or next(iter(installed_clis()), "checks")
+    cli = cli or host or next(iter(installed_clis()), "checks")
     model = model or _MODELS.get(cli)
     default = {"cli": cli, "model": model} if model else {"cli": cli}
     config: Json = {"default": default, "overrides": {}, "review_depth": "auto", "protected_files": []}

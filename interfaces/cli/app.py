@@ -15,7 +15,7 @@ from .output import print_json, say
 SECTIONS = {
     "Set up": {"setup": "init doctor config allow"},
     "Review loop": {"review": "review resume resolve dismiss undo", "gate": "gate"},
-    "From inside an agent": {"steps": "start next submit"},
+    "From inside an agent": {"steps": "start next submit", "setup": "mcp"},
     "History": {"history": "runs show events log replay audit rebuild"},
 }
 _MODULES = {

@@ -1,19 +1,39 @@
 """The commands that set relook up."""
 
+import shutil
+
 import click
 
+from ..extras import missing_extra, require_extra
 from .options import Context, command
 from .output import Json, say, table, warn
 
 _STATUS = {"ok": ("ok", "green"), "warning": ("warning", "yellow"), "problem": ("problem", "red")}
+_HOSTS = ("claude", "opencode", "codex")
 
 
-@command("init", "init", "init --cli claude --model opus")
-@click.option("--cli", type=click.Choice(["claude", "opencode", "checks"]), help="By default, one that is installed.")
+@command("init", "init", "init --for claude", "init --cli claude --model opus")
+@click.option("--for", "host", type=click.Choice(_HOSTS), help="Also add relook's commands to this coding agent.")
+@click.option("--cli", type=click.Choice([*_HOSTS, "checks"]), help="By default the host, or one that is installed.")
 @click.option("--model", help="The model for every agent.")
-def init_command(context: Context, cli: str | None, model: str | None) -> None:
+def init_command(context: Context, host: str | None, cli: str | None, model: str | None) -> None:
     """Write a config for this project. Nothing of yours is overwritten."""
-    context.print(context.engine.init(cli=cli, model=model), _print_init)
+    context.print(context.engine.init(cli=cli, model=model, host=host), _print_init)
+    if host and (problem := missing_extra("mcp", "mcp")):
+        warn(problem)
+    if host and not shutil.which("relook"):
+        warn(f"{host} will start `relook mcp`, but relook is not on the PATH. Install it with pipx or uv tool.")
+
+
+@command("mcp", "mcp --runtime claude")
+@click.option("--runtime", metavar="CLI", help="The host's own CLI: its tasks go to the host. By default all do.")
+def mcp_command(context: Context, runtime: str | None) -> None:
+    """Serve step mode and the read-only history over MCP, on stdin and stdout."""
+    require_extra("mcp", "mcp")
+    from ..mcp.calling import Options
+    from ..mcp.server import serve
+
+    serve(Options(runtime, context.store, context.config))
 
 
 @command("doctor", "doctor")
@@ -39,11 +59,15 @@ def allow_command(context: Context) -> None:
 def _print_init(result: Json) -> None:
     for path in result["written"]:
         say(("wrote ", "green"), path)
+    for path in result["updated"]:
+        say(("added to ", "green"), path)
     for path in result["kept"]:
         say(("kept  ", "dim"), path)
+    for each in result["to_paste"]:
+        say(("left  ", "yellow"), f"{each['path']} alone, since {each['reason']}. Add this to it:\n", each["text"])
     if default := result.get("default"):
         say("reviews will use ", "the built-in checks" if default["cli"] == "checks" else " ".join(default.values()))
-    say(("next: ", "dim"), "relook doctor, then relook review")
+    say(("next: ", "dim"), result.get("next", "relook doctor, then relook review"))
 
 
 def _print_config(config: Json) -> None:

@@ -1,0 +1,59 @@
+"""Setting relook up inside a coding agent, with nothing of the user's overwritten."""
+
+import os
+
+from ....projections.run import Json
+from ...workspace.workspace import Workspace
+from .catalog import Host, Settings, host_named
+from .merging import Unmergeable, merged, snippet
+
+__all__ = ["host_named", "set_up"]
+
+
+def set_up(workspace: Workspace, host: Host) -> Json:
+    """Each file ends up written, updated, kept, or left to the user with the text to paste."""
+    result: Json = {"written": [], "updated": [], "kept": [], "to_paste": []}
+
+    def leave(path: str, reason: str, text: str) -> None:
+        result["to_paste"].append({"path": path, "reason": reason, "text": text})
+
+    for path, text in host.files.items():
+        try:
+            result[_create(workspace, path, text)].append(path)
+        except Unmergeable as error:
+            leave(path, str(error), text)
+    for settings in host.settings:
+        path = next((each for each in settings.paths if _exists(workspace, each)), settings.paths[-1])
+        try:
+            result[_add_to(workspace, path, settings)].append(path)
+        except Unmergeable as error:
+            leave(path, str(error), snippet(path, settings.additions))
+    return result
+
+
+def _exists(workspace: Workspace, path: str) -> bool:
+    return os.path.lexists(workspace.root / path)
+
+
+def _create(workspace: Workspace, path: str, text: str) -> str:
+    if _exists(workspace, path):
+        return "kept"
+    if not workspace.holds(path):
+        raise Unmergeable("its folder leads out of the project")
+    workspace.write(path, text.encode())
+    return "written"
+
+
+def _add_to(workspace: Workspace, path: str, settings: Settings) -> str:
+    if not _exists(workspace, path):
+        return _create(workspace, path, snippet(path, settings.additions))
+    data = workspace.read(path)
+    if data is None:
+        raise Unmergeable("it is a link, or not a file inside the project")
+    # Bytes that are not UTF-8 go back as they came.
+    before = data.decode(errors="surrogateescape")
+    after = merged(path, before, settings.additions)
+    if after == before:
+        return "kept"
+    workspace.write(path, after.encode(errors="surrogateescape"))
+    return "updated"

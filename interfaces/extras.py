@@ -1,0 +1,46 @@
+"""The heavy parts of relook are extras. A missing one is reported with the command that installs it."""
+
+import importlib.metadata
+import importlib.util
+import json
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from ..engine import RelookError
+
+
+def require_extra(extra: str, module: str) -> None:
+    if problem := missing_extra(extra, module):
+        raise RelookError("missing_extra", problem)
+
+
+def missing_extra(extra: str, module: str) -> str | None:
+    """`module` is a top-level module that the extra brings."""
+    if importlib.util.find_spec(module):
+        return None
+    return f"relook was installed without its {extra} extra. Add it with: {shlex.join(_install_command(extra))}"
+
+
+def _install_command(extra: str) -> list[str]:
+    """By the tool and from the source that installed this copy. The bare name could be anyone's package."""
+    try:
+        origin: dict[str, Any] = json.loads(
+            importlib.metadata.distribution("relook").read_text("direct_url.json") or "{}"
+        )
+    except importlib.metadata.PackageNotFoundError:
+        origin = {}
+    source = origin.get("url", "PATH_OR_GIT_URL")
+    if vcs := origin.get("vcs_info"):
+        source = f"{vcs['vcs']}+{source}@{vcs['commit_id']}"
+    if (Path(sys.prefix) / "pipx_metadata.json").exists():
+        installer = ["pipx", "install", "--force"]
+    elif (Path(sys.prefix) / "uv-receipt.toml").exists():
+        installer = ["uv", "tool", "install", "--force"]
+    else:
+        installer = [sys.executable, "-m", "pip", "install"]
+    if origin.get("dir_info", {}).get("editable"):
+        return [*installer, "--editable", f"{unquote(urlsplit(source).path)}[{extra}]"]
+    return [*installer, f"relook[{extra}] @ {source}"]

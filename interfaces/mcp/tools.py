@@ -1,0 +1,164 @@
+"""The tools. To add one, write it here and list it in TOOLS. An operator's verb does not belong."""
+
+from typing import Annotated, Literal
+
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from ...engine import Relook, RelookError
+from .calling import Call, answer
+from .paging import PAGE, Json, abridged, as_text, page, text_page
+
+Run = Annotated[str, Field(description='A run\'s ID, a unique prefix of one, or "last".')]
+Task = Annotated[str, Field(description="The task's ID, as `next` gave it.")]
+Base = Annotated[str | None, Field(description="The git ref that the change is measured from. Found if omitted.")]
+Offset = Annotated[int, Field(ge=0, le=10**9, description="The `next_offset` of the page before.")]
+Limit = Annotated[int, Field(ge=1, le=200, description="The most entries on a page.")]
+
+
+async def start(
+    call: Call,
+    targets: Annotated[tuple[str, ...], Field(description="Files or folders. With none, the current change.")] = (),
+    type: Annotated[str | None, Field(description="Such as planreview. Chosen from the targets if omitted.")] = None,
+    depth: Annotated[str | None, Field(description="light, standard or deep. Chosen by risk if omitted.")] = None,
+    base: Base = None,
+    fix: Annotated[bool, Field(description="False to review once and edit nothing.")] = True,
+) -> str:
+    """Start a review, or find the unfinished run of the same one. Then call `next` with its `run`."""
+    runtime = call.request_context.lifespan_context.runtime
+    return await answer(
+        call, lambda relook: _brief(relook.start(targets, runtime=runtime, type=type, depth=depth, base=base, fix=fix))
+    )
+
+
+async def next(call: Call, run: Run) -> str:
+    """Get the `tasks` that are yours, or the run's `outcome`. It can take minutes, as relook first runs its own tasks.
+
+    Give each "review" task's prompt to a fresh read-only subagent, in parallel. For a "fix" task, make the edits that
+    its prompt asks for. `submit` each reply, then call this again. Asking twice returns the same open tasks.
+    """
+    return await answer(call, lambda relook: _step(relook.next(run)))
+
+
+async def prompt(call: Call, run: Run, task: Task, offset: Offset = 0) -> str:
+    """Read a task's whole prompt, a page at a time, where it was too long for `next` to carry."""
+
+    def read(relook: Relook) -> Json:
+        digests = {each["task"]: each["prompt"] for each in relook.show(run)["calls"]}
+        if task not in digests:
+            raise RelookError("unknown_task", f"run {run} has no task {task!r}. `next` lists yours.")
+        return text_page(relook.blob(digests[task]).decode(errors="replace"), offset)
+
+    return await answer(call, read)
+
+
+async def submit(
+    call: Call, run: Run, task: Task, reply: Annotated[str, Field(description="The whole reply, unchanged.")]
+) -> str:
+    """Record the reply to a task. Make a fix task's edits first. Submitting twice is harmless.
+
+    `accepted` is false if the task no longer needs a reply. If a reply cannot be read, `next` hands out a new task.
+    """
+    return await answer(call, lambda relook: relook.submit(run, task, reply))
+
+
+async def resume(call: Call, run: Run) -> str:
+    """Revive a failed or interrupted run, then call `next`. A run that needs the operator stays as it is."""
+    return await answer(call, lambda relook: _brief(relook.resume(run)))
+
+
+async def gate(
+    call: Call,
+    base: Base = None,
+    strict: Annotated[
+        bool, Field(description="Discount the built-in checks and replies that a host submitted.")
+    ] = False,
+    offset: Offset = 0,
+) -> str:
+    """Whether every changed file, as it is now, has passed a review (`open`). Files that have not come first."""
+
+    def judge(relook: Relook) -> Json:
+        result = relook.gate(base=base, strict=strict)
+        return result | page("files", sorted(result["files"], key=lambda file: file["open"]), offset)
+
+    return await answer(call, judge)
+
+
+async def runs(call: Call, limit: Limit = 20, offset: Offset = 0) -> str:
+    """List runs, newest first."""
+    return await answer(call, lambda relook: page("runs", relook.runs(limit=offset + limit + 1), offset, limit))
+
+
+async def show(
+    call: Call,
+    run: Run = "last",
+    part: Annotated[Literal["issues", "calls", "patches"] | None, Field(description="Page through this alone.")] = None,
+    offset: Offset = 0,
+) -> str:
+    """Show a run: its outcome, its issues and its calls. Long lists are cut short; `part` gives one in full."""
+
+    def read(relook: Relook) -> Json:
+        shown = relook.show(run, patches=part == "patches")
+        return {"run": shown["run"], **page(part, shown.get(part, ()), offset)} if part else abridged(shown)
+
+    return await answer(call, read)
+
+
+async def events(call: Call, run: Run | None = None, limit: Limit = 50, offset: Offset = 0) -> str:
+    """List the recorded events of a run, or of the whole store, oldest first."""
+    return await answer(call, lambda relook: page("events", relook.events(run), offset, limit))
+
+
+async def log(
+    call: Call,
+    run: Run = "last",
+    window: Annotated[bool, Field(description="As reviewers see it: older fixed issues take a line each.")] = False,
+    offset: Offset = 0,
+) -> str:
+    """Read a run's review log as YAML: what each iteration raised and fixed."""
+    return await answer(call, lambda relook: text_page(relook.log(run, window=window)["text"], offset))
+
+
+async def replay(call: Call, run: Run | None = None) -> str:
+    """Derive the conclusions of a run, or of all runs, again from the record, and list those that `diverged`."""
+    return await answer(call, lambda relook: abridged(relook.replay(run)))
+
+
+async def audit(
+    call: Call, head: Annotated[str | None, Field(description="An earlier audit's head, which must still hold.")] = None
+) -> str:
+    """Check that the recorded history has not been tampered with."""
+    return await answer(call, lambda relook: abridged(relook.audit(head=head)))
+
+
+_READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+_RECORDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
+# It can launch agents, which call models and edit files.
+_LAUNCHES = ToolAnnotations(read_only_hint=False, open_world_hint=True)
+
+TOOLS = (
+    (_RECORDS, (start, submit)),
+    (_LAUNCHES, (next, resume)),
+    (_READS, (prompt, gate, runs, show, events, log, replay, audit)),
+)
+
+
+def _brief(run: Json) -> Json:
+    """What a host needs to go on or to report. `show` has the rest."""
+    return abridged({key: value for key, value in run.items() if key not in ("calls", "content", "risk")}, PAGE // 2)
+
+
+def _step(step: Json) -> Json:
+    tasks = step.pop("tasks")
+    if not tasks:
+        return {**_brief(step), "tasks": []}
+    if len(as_text(tasks)) > PAGE:
+        tasks = [{**task, "prompt": _pointer(step["run"], task["task"])} for task in tasks]
+    return {**{key: step[key] for key in ("run", "state", "outcome", "iterations")}, "tasks": tasks}
+
+
+def _pointer(run: str, task: str) -> str:
+    return (
+        f'Read this task with the `prompt` tool of the relook MCP server (run "{run}", task "{task}"), '
+        "page by page until next_offset is null. Then do what it says."
+    )
