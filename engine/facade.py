@@ -149,6 +149,12 @@ class Relook:
 
         return show(self._run(run), prompts, patches)
 
+    def comment(self, body: str, *, marker: str = "relook", pr: int | None = None) -> Json:
+        """Posts Markdown on a pull request through `gh`, in place of this account's comment with the same marker."""
+        from .github import upsert_comment
+
+        return upsert_comment(self._session.workspace.root, marker, body, pr)
+
     def blob(self, digest: str) -> bytes:
         blobs = self._session.store.blobs
         return blobs.get(blobs.resolve(digest))

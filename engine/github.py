@@ -29,18 +29,18 @@ _UPDATE = """mutation($id: ID!, $body: String!) {
 }"""
 
 
-def upsert_comment(root: Path, marker: str, body: str, pr: str | None = None) -> Json:
+def upsert_comment(root: Path, marker: str, body: str, pr: int | None = None) -> Json:
     """Posts `body`, or puts it in place of the signed-in account's comment with this marker.
 
     `marker` is a name such as "relook:loop", and `pr` a number: by default, the branch's pull request.
     Returns {action: created|updated|unchanged, pr, url}.
     """
-    if pr is not None and not re.fullmatch("[1-9][0-9]*", pr):
+    if pr is not None and not re.fullmatch("[1-9][0-9]*", str(pr)):
         raise RelookError("usage", f"{pr!r} is not the number of a pull request.")
     heading = f"<!-- {marker} -->"
     text = _fitted(f"{heading}\n{body}".rstrip())
     try:
-        pull = _gh(root, ["pr", "view", *([pr] if pr else []), "--json", "id,number,url"])
+        pull = _gh(root, ["pr", "view", *([str(pr)] if pr else []), "--json", "id,number,url"])
         ours = _find_ours(root, pull, heading)
         if ours is None:
             added = _graphql(root, pull, _ADD, id=pull["id"], body=text)
