@@ -60,8 +60,8 @@ def _config(session: Session) -> Iterator[Finding]:
         else:
             diagnosis = drivers.diagnose(agent, session.workspace.root)
             yield agent.cli, "ok" if diagnosis.ok else "problem", diagnosis.detail
-        if staffing.fallback and (problem := drivers.missing(staffing.fallback, session.workspace.root)):
-            yield "fallback", "warning", problem
+        if staffing.fallback and not (spare := drivers.diagnose(staffing.fallback, session.workspace.root)).ok:
+            yield "fallback", "warning", spare.detail
     for gate in gates_of(config):
         skip = reason_to_skip(config, gate)
         yield f"gate {gate.name}", "warning" if skip else "ok", f"skipped: {skip}" if skip else " ".join(gate.command)

@@ -4,19 +4,26 @@ from pathlib import Path
 
 from ....events.agents import Agent
 from ..contract import Answer, Request
-from . import claude, command, opencode
+from . import claude, codex, command, openai, opencode
 from .base import Diagnosis, Driver
+from .keys import scrubbed
 
 __all__ = ["DRIVERS", "Diagnosis", "ask", "diagnose", "has_tools", "missing"]
 
-DRIVERS: dict[str, Driver] = {"claude": claude, "command": command, "opencode": opencode}
+DRIVERS: dict[str, Driver] = {
+    "claude": claude,
+    "codex": codex,
+    "command": command,
+    "openai": openai,
+    "opencode": opencode,
+}
 
 
 def ask(request: Request) -> Answer:
-    """Whatever the agent does wrong comes back as a failure, never as an exception."""
+    """Whatever the agent does wrong comes back as a failure, never as an exception. No key comes back."""
     if problem := missing(request.agent, request.root):
         return Answer(failure="missing", detail=problem)
-    return DRIVERS[request.agent.cli].ask(request)
+    return scrubbed(DRIVERS[request.agent.cli].ask(request), request.agent)
 
 
 def missing(agent: Agent, root: Path) -> str | None:

@@ -1,4 +1,4 @@
-"""What a driver is, and what all those that run a program share."""
+"""What a driver is, and what they all share."""
 
 import os
 import re
@@ -14,6 +14,14 @@ from ..contract import Answer, Request
 from ..process import MAX_OUTPUT, Finished, run_process
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_QUOTA_STATUSES = (402, 429)
+_QUOTA_WORDS = re.compile(
+    r"rate.?limit|usage.?limit|quota|billing.error|credit balance|hit your \w* ?limit|insufficient (balance|credit)",
+    re.IGNORECASE,
+)
+_SCHEMA_WORDS = re.compile(r"response.format|text\.format|schema|structured.output|grammar", re.IGNORECASE)
+
+CUT_OFF: tuple[Failure, str] = ("cut_off", "the reply was stopped by the model's token limit.")
 
 
 @dataclass(frozen=True)
@@ -73,6 +81,15 @@ def process_failure(program: str, finished: Finished, request: Request) -> tuple
             return "exit", f"{program} exited with status {finished.returncode}{ending}"
         case "exited":
             return None
+
+
+def api_error(message: str, status: float | None) -> tuple[Failure, str]:
+    """`message` must come from the error channel, never from a reply."""
+    return "quota" if status in _QUOTA_STATUSES or _QUOTA_WORDS.search(message) else "api", message
+
+
+def blames_schema(message: str) -> bool:
+    return _SCHEMA_WORDS.search(message) is not None
 
 
 def tail(text: str, limit: int = 500) -> str:

@@ -5,13 +5,11 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
-from ....events.agents import Agent, Failure, Role, Usage
+from ....events.agents import Failure, Role, Usage
 from ..contract import Answer, Request
-from .base import Diagnosis, call
-from .cli import CUT_OFF, Program, Reading, api_error
-from .output import Json, events_in, tokens
-
-PROGRAM = Program("claude", "@anthropic-ai/claude-code", "2.1.358", ("--help",))
+from .base import CUT_OFF, api_error
+from .cli import Program, Reading
+from .output import Json, tokens
 
 _ACCESS: dict[Role, tuple[str, ...]] = {
     "review": ("--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk"),
@@ -25,29 +23,20 @@ def ask(request: Request) -> Answer:
     if request.prompt.lstrip().startswith("/"):
         # It would run the prompt as one of its own commands, and report the outcome as a reply.
         request = replace(request, prompt=f"Prompt:\n{request.prompt}")
+    cap = [] if request.max_cost is None else [f"--max-budget-usd={request.max_cost}"]
     # Otherwise an @path in the reviewed text sends that file to the model, wherever it lies.
-    finished = call(_argv(request.agent, request.role), request, {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"})
-    return PROGRAM.answer(request, finished, _read(events_in(finished.stdout)))
+    return PROGRAM.run(request, {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}, cap)
 
 
-def missing(agent: Agent, root: Path) -> str | None:
-    return PROGRAM.missing(root)
-
-
-def diagnose(agent: Agent, root: Path) -> Diagnosis:
-    return PROGRAM.diagnose(root, _argv(agent, "review"))
-
-
-def _argv(agent: Agent, role: Role) -> list[str]:
+def _options(role: Role) -> list[str]:
     return [
-        *("claude", "--print", "--no-session-persistence"),
+        *("--print", "--no-session-persistence"),
         # Partial messages keep a long reply from looking idle.
         *("--output-format", "stream-json", "--verbose", "--include-partial-messages"),
         # The project's settings could run commands, or send the key elsewhere.
         *("--restricted", "--setting-sources", "user", "--safe-mode", "--strict-mcp-config"),
         *_users_settings(),
         *_ACCESS[role],
-        *([f"--model={agent.model}"] if agent.model else []),
     ]
 
 
@@ -105,3 +94,16 @@ def _usage(result: Json, stream: list[Json]) -> Usage:
         output_tokens=tokens(usage["output_tokens"] for usage in outputs),
         cost_usd=result["total_cost_usd"].amount,
     )
+
+
+PROGRAM = Program(
+    "claude",
+    "@anthropic-ai/claude-code",
+    "2.1.358",
+    (),
+    _options,
+    _read,
+    streams=True,
+    other_flags=("--max-budget-usd",),
+)
+missing, diagnose = PROGRAM.missing, PROGRAM.diagnose

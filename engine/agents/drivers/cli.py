@@ -1,22 +1,18 @@
-"""What the drivers of agent command lines share: finding them, checking them, and judging how a call ended."""
+"""What the drivers of agent command lines share: finding, checking and calling them, and judging how a call ended."""
 
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ....events.agents import Failure, Usage
+from ....events.agents import Agent, Failure, Role, Usage
 from ..contract import Answer, Request
-from ..process import Finished, run_process
-from .base import Diagnosis, locate, process_failure, tail
+from ..process import run_process
+from .base import Diagnosis, call, locate, process_failure, tail
+from .output import Json, events_in
 
 _PROBE_SECONDS = 30
-_QUOTA_STATUSES = (402, 429)
-_QUOTA_WORDS = re.compile(
-    r"rate.?limit|usage.?limit|quota|billing.error|credit balance|hit your \w* ?limit|insufficient (balance|credit)",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -34,18 +30,24 @@ class Program:
     name: str
     package: str
     tested_version: str
-    help_arguments: tuple[str, ...]
+    subcommand: tuple[str, ...]
+    options: Callable[[Role], list[str]]
+    read: Callable[[list[Json]], Reading]
+    # Whether it prints while the model writes. If not, silence is no sign of a hang.
+    streams: bool
+    # What its driver adds to some calls.
+    other_flags: tuple[str, ...] = ()
 
-    def missing(self, root: Path) -> str | None:
+    def missing(self, agent: Agent, root: Path) -> str | None:
         if locate(self.name, root):
             return None
         return f"{self.name} is not on PATH. Install it with `npm install -g {self.package}`, or choose another cli."
 
-    def diagnose(self, root: Path, argv: Sequence[str]) -> Diagnosis:
-        """Check that the program's help lists every long option in `argv`."""
+    def diagnose(self, agent: Agent, root: Path) -> Diagnosis:
+        """Check that the program's help lists every long option that relook passes."""
         way_out = f"Install the tested version with `npm install -g {self.package}@{self.tested_version}`."
         printed: list[str] = []
-        for arguments in (("--version",), self.help_arguments):
+        for arguments in (("--version",), (*self.subcommand, "--help")):
             # In an empty folder, it finds no project to load.
             with tempfile.TemporaryDirectory() as empty:
                 command = [locate(self.name, root) or self.name, *arguments]
@@ -56,13 +58,18 @@ class Program:
                 return Diagnosis(False, f"`{self.name} {' '.join(arguments)}` failed ({reason}). {way_out}")
             printed.append(output)
         version, listed = tail(printed[0], 80), set(re.findall(r"--[\w-]+", printed[1]))
-        needed = (argument.partition("=")[0] for argument in argv if argument.startswith("--"))
+        passed = (*self.options("review"), *self.other_flags, "--model")
+        needed = dict.fromkeys(argument.partition("=")[0] for argument in passed if argument.startswith("--"))
         if lacking := [flag for flag in needed if flag not in listed]:
             return Diagnosis(False, f"{self.name} {version} lacks {', '.join(lacking)}. {way_out}")
         return Diagnosis(True, f"{self.name} {version} has every flag needed (tested with {self.tested_version})")
 
-    def answer(self, request: Request, finished: Finished, read: Reading) -> Answer:
+    def run(self, request: Request, env: Mapping[str, str], extra: Sequence[str] = ()) -> Answer:
         """Weigh what the program printed against how it ended. Only a finished reply and exit 0 succeed."""
+        model = [f"--model={request.agent.model}"] if request.agent.model else []
+        argv = [self.name, *self.subcommand, *self.options(request.role), *extra, *model]
+        finished = call(argv, request, env, watch_idle=self.streams)
+        read = self.read(events_in(finished.stdout))
         failed = process_failure(self.name, finished, request)
         if read.error and finished.ended in ("exited", "idle", "timeout"):
             failure, reason = read.error
@@ -71,11 +78,3 @@ class Program:
             said = tail(finished.stderr.decode(errors="replace"))
             failed = "exit", f"{self.name} exited without finishing a reply" + (f": {said}" if said else ".")
         return Answer(read.text, *(failed or (None, "")), usage=read.usage)
-
-
-CUT_OFF: tuple[Failure, str] = ("cut_off", "the reply was stopped by the model's token limit.")
-
-
-def api_error(message: str, status: float | None) -> tuple[Failure, str]:
-    """`message` must come from the program's error channel, never from a reply."""
-    return "quota" if status in _QUOTA_STATUSES or _QUOTA_WORDS.search(message) else "api", message

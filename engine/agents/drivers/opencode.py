@@ -5,14 +5,12 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ....events.agents import Agent, Failure, Role, Usage
+from ....events.agents import Failure, Role, Usage
 from ..contract import Answer, Request
 from ..process import run_process
-from .base import Diagnosis, call
-from .cli import CUT_OFF, Program, Reading, api_error
-from .output import Json, events_in, parse, tokens, total
-
-PROGRAM = Program("opencode", "opencode-ai", "1.19.5", ("run", "--help"))
+from .base import CUT_OFF, api_error
+from .cli import Program, Reading
+from .output import Json, parse, tokens, total
 
 # It imports the plugins of the folder that it works in, in spite of --pure and OPENCODE_DISABLE_PROJECT_CONFIG.
 # So it works in an empty one. It searches the parents too, which rules out the shared temporary folder.
@@ -30,26 +28,15 @@ def ask(request: Request) -> Answer:
         environment = _environment(request.role, request.root.resolve())
     except OSError as error:
         return Answer(failure="missing", detail=f"opencode could not be set up ({error}). Check that path's access.")
-    # It prints nothing while the model writes, so silence is no sign of a hang.
-    finished = call(_argv(request.agent, request.role), request, environment, watch_idle=False)
-    return PROGRAM.answer(request, finished, _read(events_in(finished.stdout)))
+    return PROGRAM.run(request, environment)
 
 
-def missing(agent: Agent, root: Path) -> str | None:
-    return PROGRAM.missing(root)
-
-
-def diagnose(agent: Agent, root: Path) -> Diagnosis:
-    return PROGRAM.diagnose(root, _argv(agent, "review"))
-
-
-def _argv(agent: Agent, role: Role) -> list[str]:
+def _options(role: Role) -> list[str]:
     return [
-        *("opencode", "run", "--format", "json", "--pure", "--agent", f"relook-{role}"),
+        *("--format", "json", "--pure", "--agent", f"relook-{role}"),
         f"--dir={Path.home() / _EMPTY_FOLDER}",
         # Without a title, it pays for another model call to make one up.
         *("--title", "relook"),
-        *([f"--model={agent.model}"] if agent.model else []),
     ]
 
 
@@ -147,3 +134,7 @@ def _usage(steps: list[Json]) -> Usage:
         # It also says 0 when it does not know the model's price.
         cost_usd=total(step["cost"] for step in steps) or None,
     )
+
+
+PROGRAM = Program("opencode", "opencode-ai", "1.19.5", ("run",), _options, _read, streams=False)
+missing, diagnose = PROGRAM.missing, PROGRAM.diagnose
