@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint test-agents bench
+.PHONY: demo test lint test-agents test-model bench
 
 demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
@@ -18,6 +18,9 @@ lint: $(READY)
 
 test-agents: $(READY)
 	$(BIN)/pytest tests/real_agents
+
+test-model: $(READY)
+	$(BIN)/pytest -s tests/real_model
 
 bench: $(READY)
 	@for script in benchmarks/[a-z]*.py; do echo "== $$script"; $(BIN)/python $$script || exit 1; done
