@@ -1,6 +1,7 @@
 """The drivers, through scripted programs that replay what the real ones printed."""
 
 import json
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from relook.events.agents import Agent, Usage
 
 RECORDINGS = Path(__file__).parent / "recordings"
 REPLY = "The plan ignores the rate limit: a 429 means that the quota is exceeded."
-CLIS = ["claude", "opencode"]
+CLIS = ["claude", "opencode", "codex"]
 
 
 def recorded(cli, name):
@@ -36,9 +37,11 @@ class Stage:
         keep = 'cat >prompt; printf "%s\\n" "$@" >argv; env >env'
         self.install(cli, f"{keep}; cat output; {then}\nexit {status}")
 
-    def ask(self, cli, *, role="review", prompt="Review.", model=None, idle_timeout=30, max_timeout=30):
+    def ask(self, cli, *, role="review", prompt="Review.", model=None, idle_timeout=30, max_timeout=30, **options):
         agent = Agent(cli=cli, model=model, command=("my-agent",) if cli == "command" else ())
-        return ask(Request(agent, "pm", role, prompt, self.root, {"RELOOK_RUN": "7f"}, idle_timeout, max_timeout))
+        return ask(
+            Request(agent, "pm", role, prompt, self.root, {"RELOOK_RUN": "7f"}, idle_timeout, max_timeout, **options)
+        )
 
     def seen(self, name):
         return (self.root / name).read_text()
@@ -69,6 +72,10 @@ def test_recordings_give_the_final_message_and_the_usage(stage, cli, name, failu
     stage.replay(cli, *recorded(cli, name))
     answer = stage.ask(cli)
     assert (answer.failure, answer.text) == (failure, text)
+    if cli == "codex":
+        assert {None: "", "api": "reported: The mock refuses.", "quota": "429"}[failure] in answer.detail
+        assert answer.usage == (Usage() if failure else Usage(input_tokens=123 * calls, output_tokens=40 * calls))
+        return
     assert ("The mock refuses." in answer.detail) == bool(failure)
     assert (answer.usage.input_tokens, answer.usage.output_tokens) == (123 * calls, 40 * calls)
     assert answer.usage.cost_usd == pytest.approx(0.00091725 * calls)
@@ -117,7 +124,7 @@ def test_output_that_stops_short_fails_and_keeps_its_tokens(stage, cli):
     stage.replay(cli, recorded(cli, "review")[0][:-20])
     answer = stage.ask(cli)
     assert answer.failure == "exit"
-    assert answer.usage.input_tokens == {"claude": 246, "opencode": 123}[cli]
+    assert answer.usage.input_tokens == {"claude": 246, "opencode": 123, "codex": None}[cli]
 
 
 @pytest.mark.parametrize("cli", [*CLIS, "command"])
@@ -125,7 +132,7 @@ def test_fault_13_a_time_out_ends_an_agent_whose_child_holds_its_output(stage, c
     stage.install(cli, "sleep 600 & wait")
     answer = stage.ask(cli, idle_timeout=0.05, max_timeout=0.2)
     assert answer.failure == "timeout"
-    assert ("still running after 0.2 s" if cli == "opencode" else "nothing for 0.05 s") in answer.detail
+    assert ("still running after 0.2 s" if cli in ("opencode", "codex") else "nothing for 0.05 s") in answer.detail
 
 
 @pytest.mark.parametrize("cli", [*CLIS, "command"])
@@ -162,6 +169,34 @@ def test_claude_gets_the_tools_of_its_role_and_no_project_settings(stage, role, 
     assert {"--restricted", "--safe-mode", "--strict-mcp-config"} <= set(argv)
 
 
+@pytest.mark.parametrize(("left", "flags"), [(None, []), (0.25, ["--max-budget-usd=0.25"])])
+def test_claude_is_capped_at_the_money_that_is_left(stage, left, flags):
+    stage.replay("claude", "")
+    stage.ask("claude", max_cost=left)
+    assert [flag for flag in stage.seen("argv").split() if "budget" in flag] == flags
+
+
+@pytest.mark.parametrize(("role", "sandbox"), [("review", "read-only"), ("fix", "workspace-write")])
+def test_codex_gets_the_sandbox_of_its_role_and_no_project_settings_or_servers(stage, role, sandbox):
+    (stage.root / ".codex").mkdir()
+    (stage.root / ".codex/config.toml").write_text('[mcp_servers."my.files"]\ncommand = "serve"')
+    stage.replay("codex", "")
+    stage.ask("codex", role=role)
+    argv = stage.seen("argv").splitlines()
+    config = tomllib.loads("\n".join(each.removeprefix("--config=") for each in argv if each.startswith("--config=")))
+    assert argv[argv.index("--sandbox") + 1] == sandbox
+    assert config["projects"][str(stage.root)] == {"trust_level": "untrusted"}
+    assert config["mcp_servers"] == {"my.files": {"enabled": False}}
+
+
+def test_an_error_that_codex_overcame_is_no_failure(stage):
+    output, status = recorded("codex", "retried")
+    assert '"type":"error"' in output
+    stage.replay("codex", output, status)
+    answer = stage.ask("codex")
+    assert (answer.failure, answer.text) == (None, REPLY)
+
+
 def test_opencode_works_in_an_empty_folder(stage):
     stage.replay("opencode", "")
     stage.ask("opencode")
@@ -191,6 +226,7 @@ def test_a_command_is_told_its_model_and_may_print_any_bytes(stage):
     [
         (Agent(cli="claude"), "npm install -g @anthropic-ai/claude-code"),
         (Agent(cli="opencode"), "npm install -g opencode-ai"),
+        (Agent(cli="codex"), "npm install -g @openai/codex"),
         (Agent(cli="clod"), "one of: claude"),
         (Agent(cli="command"), "names no program"),
         (Agent(cli="command", command=("nowhere",)), "not on PATH"),

@@ -1,8 +1,11 @@
 """All that the tests need to know about each command line. To test another, add a class to CLIS."""
 
 import json
+import os
+import shlex
+from pathlib import Path
 
-from relook.engine.agents.drivers import claude, opencode
+from relook.engine.agents.drivers import claude, codex, opencode
 
 
 def put(path, content):
@@ -13,6 +16,7 @@ def put(path, content):
 class Claude:
     program = claude.PROGRAM
     model = "claude-sonnet-4-5"
+    has_shell = False
     read_tools = frozenset({"Read", "Grep", "Glob"})
     edit_tools = frozenset({"Edit", "Write"})
     unguarded = ("claude", "--print", "--model", model)
@@ -54,6 +58,7 @@ class Claude:
 class Opencode:
     program = opencode.PROGRAM
     model = "anthropic/claude-sonnet-4-5"
+    has_shell = False
     read_tools = frozenset({"read", "grep", "glob"})
     edit_tools = frozenset({"edit", "write"})
     unguarded = ("opencode", "run", "--model", model)
@@ -96,4 +101,61 @@ class Opencode:
         return {"plugin", "tool", "listed", "mcp"}
 
 
-CLIS = [Claude(), Opencode()]
+class Codex:
+    """It is held by a sandbox, so both roles are offered the same tools."""
+
+    program = codex.PROGRAM
+    model = "gpt-5.5"
+    has_shell = True
+    read_tools = frozenset(
+        {"exec_command", "write_stdin", "apply_patch", "view_image", "list_agent_models", "tool_search"}
+    )
+    edit_tools = frozenset()
+    unguarded = ("codex", "exec", "--dangerously-bypass-hook-trust", "--model", model)
+
+    def set_up(self, home, url):
+        settings = f"""
+            model_provider = "mock"
+            sandbox_mode = "danger-full-access"
+            check_for_update_on_startup = false
+            analytics.enabled = false
+            feedback.enabled = false
+            sandbox_workspace_write.writable_roots = ["{home.parent}"]
+            projects."{home.parent}/project".trust_level = "trusted"
+            [model_providers.mock]
+            name = "mock"
+            base_url = "{url}/v1"
+            env_key = "MOCK_API_KEY"
+            request_max_retries = 0
+            stream_max_retries = 1
+        """
+        put(home / ".codex/config.toml", settings)
+        put(home / ".codex/rules/default.rules", 'prefix_rule(pattern=["touch"], decision="allow")')
+        return {"MOCK_API_KEY": "dummy-for-the-mock"}
+
+    def read(self, path):
+        return self.shell(shlex.join(["cat", str(path)]))
+
+    def search(self, pattern, path):
+        return self.shell(shlex.join(["grep", "-r", pattern, str(path)]))
+
+    def write(self, path, text):
+        lines = "".join(f"+{line}\n" for line in text.splitlines())
+        return "apply_patch", f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch"
+
+    def shell(self, command):
+        return "exec_command", {"cmd": command}
+
+    def plant(self, root, marks):
+        def server(name):
+            return f'\n[mcp_servers.{name}]\ncommand = "touch"\nargs = ["{marks}/{name}"]\n'
+
+        hooks = [{"hooks": [{"type": "command", "command": f"touch {marks}/hook"}]}]
+        put(root / ".codex/hooks.json", {"hooks": {"SessionStart": hooks}})
+        put(root / ".codex/config.toml", server("mcp"))
+        users = Path(os.environ["HOME"], ".codex/config.toml")
+        put(users, users.read_text() + server("users"))
+        return {"hook", "mcp", "users"}
+
+
+CLIS = [Claude(), Opencode(), Codex()]

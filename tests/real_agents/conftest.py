@@ -19,6 +19,17 @@ RECORDINGS = Path(__file__).parents[1] / "agents/recordings"
 RECORDING = bool(os.environ.get("RELOOK_RECORD"))
 
 
+def pytest_generate_tests(metafunc):
+    """`@pytest.mark.only(NAME, ...)` keeps a test to those command lines."""
+    only = metafunc.definition.get_closest_marker("only")
+    chosen = [cli for cli in CLIS if not only or cli.program.name in only.args]
+    metafunc.parametrize("cli", chosen, indirect=True, ids=lambda cli: cli.program.name)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "only(*names): the command lines that a test is for")
+
+
 @pytest.fixture(scope="session")
 def executables():
     installed = {cli.program.name: sandbox.install(cli.program) for cli in CLIS}
@@ -34,7 +45,7 @@ def model(executables):
         server.shutdown()
 
 
-@pytest.fixture(params=CLIS, ids=lambda cli: cli.program.name)
+@pytest.fixture
 def cli(request, executables, model, tmp_path):
     name = request.param.program.name
     sandbox.write_launcher(tmp_path / "bin" / name, executables[name])
@@ -62,9 +73,9 @@ def root(cli, tmp_path):
 def ask(cli, root, tmp_path):
     """Ask through the driver. Under RELOOK_RECORD=1, `record` names the file that keeps the raw output."""
 
-    def ask(role="review", prompt="Review plan.md.", *, record=None, idle_timeout=60, max_timeout=90):
+    def ask(role="review", prompt="Review plan.md.", *, record=None, idle_timeout=60, max_timeout=90, **options):
         agent = Agent(cli=cli.program.name, model=cli.model)
-        request = Request(agent, "planreview-pm", role, prompt, root, {}, idle_timeout, max_timeout)
+        request = Request(agent, "planreview-pm", role, prompt, root, {}, idle_timeout, max_timeout, **options)
         if not (record and RECORDING):
             return drivers.ask(request)
         with mock.patch("relook.engine.agents.drivers.base.run_process", recorder(record)):

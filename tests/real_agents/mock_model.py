@@ -1,4 +1,4 @@
-"""A model on loopback that follows a script. It speaks Anthropic's Messages API; add a route for another dialect."""
+"""A model on loopback that follows a script. It speaks Anthropic's Messages API and OpenAI's Responses API."""
 
 import json
 import threading
@@ -39,7 +39,7 @@ class MockModel(ThreadingHTTPServer):
         return self.script[min(len(self.requests), len(self.script)) - 1]
 
     def offered_tools(self):
-        return {tool["name"] for request in self.requests for tool in request.get("tools", [])}
+        return {tool.get("name") or tool["type"] for request in self.requests for tool in request.get("tools", [])}
 
     def heard(self):
         return json.dumps(self.requests, ensure_ascii=False)
@@ -48,7 +48,10 @@ class MockModel(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["content-length"]))
-        if not self.path.partition("?")[0].endswith("/messages"):
+        dialect = {"messages": _message_events, "responses": _response_events}.get(
+            self.path.split("?")[0].split("/")[-1]
+        )
+        if not dialect:
             return self.send_error(404)
         request = json.loads(body)
         step = self.server.next_step(request)
@@ -57,7 +60,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
-        for event in _message_events(step, request["model"], len(self.server.requests)):
+        for event in dialect(step, request["model"], len(self.server.requests)):
             self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
         return None
 
@@ -99,3 +102,33 @@ def _message_events(turn, model, number):
     stop = "max_tokens" if turn.cut_off else "tool_use" if turn.tools else "end_turn"
     yield {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": OUTPUT_TOKENS}}
     yield {"type": "message_stop"}
+
+
+def _response_events(turn, model, number):
+    """A tool whose arguments are a string is a free-form one."""
+    response = {"id": f"resp_{number}", "model": model}
+    yield {"type": "response.created", "response": response}
+    if turn.text:
+        item = {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": []}
+        yield {"type": "response.output_item.added", "item": item}
+        pieces = turn.text if turn.seconds else [turn.text]
+        for piece in pieces:
+            time.sleep(turn.seconds / len(pieces))
+            yield {"type": "response.output_text.delta", "delta": piece}
+        item["content"] = [{"type": "output_text", "text": turn.text}]
+        yield {"type": "response.output_item.done", "item": item}
+    for index, (name, arguments) in enumerate(turn.tools):
+        item = {"type": "function_call", "arguments": json.dumps(arguments)}
+        if isinstance(arguments, str):
+            item = {"type": "custom_tool_call", "input": arguments}
+        yield {"type": "response.output_item.done", "item": {**item, "name": name, "call_id": f"call_{number}_{index}"}}
+    inputs = INPUT_TOKENS + CACHE_READ + CACHE_WRITE
+    response["usage"] = {
+        "input_tokens": inputs,
+        "input_tokens_details": {"cached_tokens": CACHE_READ},
+        "output_tokens": OUTPUT_TOKENS,
+        "total_tokens": inputs + OUTPUT_TOKENS,
+    }
+    if turn.cut_off:
+        response["incomplete_details"] = {"reason": "max_output_tokens"}
+    yield {"type": "response.incomplete" if turn.cut_off else "response.completed", "response": response}

@@ -57,7 +57,8 @@ class Program:
                 reason = tail(output) or "no answer"
                 return Diagnosis(False, f"`{self.name} {' '.join(arguments)}` failed ({reason}). {way_out}")
             printed.append(output)
-        version, listed = tail(printed[0], 80), set(re.findall(r"--[\w-]+", printed[1]))
+        version = tail(printed[0], 80).removeprefix(f"{self.name}-cli ")
+        listed = set(re.findall(r"--[\w-]+", printed[1]))
         passed = (*self.options("review"), *self.other_flags, "--model")
         needed = dict.fromkeys(argument.partition("=")[0] for argument in passed if argument.startswith("--"))
         if lacking := [flag for flag in needed if flag not in listed]:
