@@ -6,6 +6,7 @@ import click
 
 from .options import Context, command
 from .output import Json, Piece, counted, is_terminal, print_json, say, table
+from .reporting import Reporting, reporting_options
 from .run_view import OUTCOME_COLOURS, print_run
 
 _GIST = ("task", "id", "gate", "iteration", "status", "claim", "action", "reason", "detail", "problem", "note")
@@ -18,15 +19,23 @@ def runs_command(context: Context, limit: int | None) -> None:
     context.print(context.engine.runs(limit=30 if limit is None and not context.as_json else limit), _print_runs)
 
 
-@command("show", "show last", "show last --prompts --patches")
+@command("show", "show last", "show last --prompts --patches", "show last --format sarif")
 @click.argument("run", default="last")
 @click.option("--prompts", is_flag=True, help="Add each prompt and reply.")
 @click.option("--patches", is_flag=True, help="Add each fix as a diff.")
 @click.option("--blob", metavar="HASH", help="Print one stored text instead.")
-def show_command(context: Context, run: str, prompts: bool, patches: bool, blob: str | None) -> None:
+@reporting_options
+def show_command(
+    context: Context, reporting: Reporting, run: str, prompts: bool, patches: bool, blob: str | None
+) -> None:
     """Show a run: its calls, its issues and its outcome."""
     if blob is None:
-        context.print(context.engine.show(run, prompts=prompts, patches=patches), print_run)
+        shown = context.engine.show(run, prompts=prompts, patches=patches)
+        reporting.post(shown)
+        if reporting.format:
+            reporting.print(shown)
+        else:
+            context.print(shown, print_run)
     elif context.as_json or is_terminal():
         context.print({"text": context.engine.blob(blob).decode(errors="replace")}, lambda it: say(it["text"]))
     else:

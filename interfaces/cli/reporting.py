@@ -45,22 +45,21 @@ class Reporting:
 
             say(to_annotations(run))
 
-    def post(self, run_id: str) -> None:
+    def post(self, run: Json) -> None:
         if not self.comment:
             return
         from ..formats.markdown import to_markdown
 
-        engine = self.context.engine
-        run = engine.show(run_id)
-        posted = engine.comment(to_markdown(run), marker=f"relook:{run['kind']}", pr=self.pr)
+        posted = self.context.engine.comment(to_markdown(run), marker=f"relook:{run['kind']}", pr=self.pr)
         say(f"comment {posted['action']}: {posted['url']}", err=True)
 
-    def try_to_post(self, run_id: str) -> None:
+    def try_to_post(self, run: Json) -> None:
         """For a command whose exit code is the review's verdict."""
         try:
-            self.post(run_id)
+            self.post(run)
         except RelookError as error:
-            warn(f"no comment was posted: {error.message} `relook show {run_id} --comment` tries again.")
+            again = f"relook show {run['run']} --comment" + (f" --pr {self.pr}" if self.pr else "")
+            warn(f"no comment was posted: {error.message} `{again}` tries again.")
 
     def _blob(self, digest: str) -> bytes:
         try:

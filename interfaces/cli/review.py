@@ -8,6 +8,7 @@ import click
 
 from .options import Context, F, budget_option, command, exit_code, policy_option
 from .output import Json, is_terminal, say, warn
+from .reporting import Reporting, reporting_options
 from .run_view import print_result
 
 
@@ -31,22 +32,24 @@ def review_options(function: F) -> F:
 @command("review", "review specs/012-billing/plan.md", "review --no-fix --base main")
 @review_options
 @click.option("--dry-run", is_flag=True, help="Show the depth, the personas and their prompts, and stop.")
-def review_command(context: Context, dry_run: bool, **options: Any) -> int:
+@reporting_options
+def review_command(context: Context, reporting: Reporting, dry_run: bool, **options: Any) -> int:
     """Review files, folders or the present change, and fix what is found."""
     if not dry_run:
-        _offer_init(context)
+        _offer_init(context, ask=not reporting.format)
     run = context.engine.review(dry_run=dry_run, **options)
     if dry_run:
         context.print(run, _print_plan)
         return 0
-    return finish(context, run)
+    return finish(context, run, reporting)
 
 
 @command("resume", "resume last")
 @click.argument("run")
-def resume_command(context: Context, run: str) -> int:
+@reporting_options
+def resume_command(context: Context, reporting: Reporting, run: str) -> int:
     """Go on with an interrupted or failed run. No stored reply is asked for again."""
-    return finish(context, context.engine.resume(run))
+    return finish(context, context.engine.resume(run), reporting)
 
 
 @command("resolve", "resolve last --continue 2", 'resolve last --accept --reason "tracked in the backlog"')
@@ -83,8 +86,19 @@ def undo_command(context: Context, run: str, everything: bool) -> None:
     context.print(context.engine.undo(run, everything=everything), _print_undone)
 
 
-def finish(context: Context, run: Json) -> int:
-    """Prints a run's result. On a terminal, a run that waits is put to the operator."""
+def finish(context: Context, run: Json, reporting: Reporting | None = None) -> int:
+    """Reports a run's result, and returns its exit code."""
+    if reporting and reporting.format:
+        reporting.print(run)
+    else:
+        run = _print_and_ask(context, run)
+    if reporting:
+        reporting.try_to_post(run)
+    return exit_code(run)
+
+
+def _print_and_ask(context: Context, run: Json) -> Json:
+    """On a terminal, a run that waits is put to the operator."""
     context.print(run, lambda it: print_result(it, context.watcher.warned))
     while run["outcome"] == "needs_operator" and _can_ask(context) and (action := _ask_operator()):
         more = (
@@ -95,7 +109,7 @@ def finish(context: Context, run: Json) -> int:
         reason = click.prompt("Reason, for the record", default="", show_default=False)
         run = context.engine.resolve(run["run"], action, more=more, reason=reason)
         context.print(run, lambda it: print_result(it, context.watcher.warned))
-    return exit_code(run)
+    return run
 
 
 def _can_ask(context: Context) -> bool:
@@ -113,9 +127,9 @@ def _ask_operator() -> Literal["continue", "accept", "abort"] | None:
     return answer if answer in ("continue", "accept", "abort") else None
 
 
-def _offer_init(context: Context) -> None:
+def _offer_init(context: Context, ask: bool) -> None:
     if cli := context.engine.unused_cli():
-        if _can_ask(context) and click.confirm(f"There is no config. Run `relook init`, to review with {cli}?"):
+        if ask and _can_ask(context) and click.confirm(f"There is no config. Run `relook init`, to review with {cli}?"):
             context.engine.init(cli=cli)
         else:
             warn(f"there is no config, so only the built-in checks review; `relook init` would use {cli}")

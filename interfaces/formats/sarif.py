@@ -20,7 +20,8 @@ _LINE_NUMBERS = re.compile(r"(?:(?<=\w:)|\blines? )\d+(?:(?:[-–:]|, | and )\d+
 def to_sarif(run: Json, read_blob: Callable[[str], bytes]) -> Json:
     # An alert is tied to its rule, and a model may change its mind about severity. So there is one rule.
     rule = run.get("type", run["kind"])
-    issues = issues_of(run, "open") + issues_of(run, "dismissed")
+    # Code scanning ignores a result's suppressions, so a dismissed issue would come back as an alert.
+    issues = issues_of(run, "open")
     prints = _fingerprints(issues, run.get("content", {}), read_blob)
     results = [_result(run, rule, issue) | {"partialFingerprints": prints[issue["id"]]} for issue in issues]
     described: Json = {
@@ -63,13 +64,11 @@ def _result(run: Json, rule: str, issue: Json) -> Json:
         "artifactLocation": {"uri": quote(os.fsencode(place.path)), "uriBaseId": "%SRCROOT%"},
         "region": {"startLine": first, "endLine": last},
     }
-    dismissal = {"kind": "external", "status": "accepted", "justification": issue.get("note") or "dismissed"}
     return {
         "ruleId": rule,
         "level": _LEVELS[issue["severity"]],
         "message": _message(text),
         "locations": [{"physicalLocation": location}],
-        "suppressions": [dismissal] if issue["status"] == "dismissed" else [],
         "properties": {"id": issue["id"], "severity": SEVERITIES[issue["severity"]], "raisedBy": issue["raised_by"]},
     }
 

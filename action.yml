@@ -1,0 +1,120 @@
+name: relook
+description: Review a pull request, and pass only on recorded evidence.
+
+inputs:
+  base:
+    description: The change is measured from its merge-base with this ref.
+    default: refs/remotes/origin/${{ github.base_ref || github.event.repository.default_branch }}
+  policy-from:
+    description: The trusted ref that holds the config, the prompts and the dismissals. By default, the base.
+    default: ""
+  gates:
+    description: Whether to run the project's quality gates. They run the pull request's code beside your keys.
+    default: "false"
+  comment:
+    description: Whether to keep one comment on the pull request up to date.
+    default: "false"
+  token:
+    description: The token for the comment. No reviewer gets it.
+    default: ${{ github.token }}
+
+outputs:
+  sarif:
+    description: The path of the SARIF file. Empty if the review reached no verdict.
+    value: ${{ steps.report.outputs.sarif }}
+  store:
+    description: The path of the event store, to keep as an artifact.
+    value: ${{ steps.review.outputs.store }}
+
+# Inputs reach a script through its environment alone, so that none is ever read as shell.
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v6
+      with:
+        python-version: "3.12"
+        update-environment: false
+
+    - id: install
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        folder=$(mktemp -d "$RUNNER_TEMP/relook.XXXXXX")
+        # Without -I, Python would import a venv.py or a pip.py from the pull request.
+        "$PYTHON" -I -m venv "$folder"
+        "$folder/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+        echo "relook=$folder/bin/relook" >> "$GITHUB_OUTPUT"
+
+    - id: review
+      shell: bash
+      env:
+        RELOOK: ${{ steps.install.outputs.relook }}
+        BASE: ${{ inputs.base }}
+        POLICY: ${{ inputs.policy-from || inputs.base }}
+        GATES: ${{ inputs.gates }}
+      run: |
+        options=(--no-fix "--base=$BASE" "--policy-from=$POLICY")
+        if [[ $GATES != true ]]; then
+          options+=(--no-gates)
+        elif [[ $GITHUB_EVENT_NAME == pull_request_target || $GITHUB_EVENT_NAME == workflow_run ]]; then
+          echo "::error::On $GITHUB_EVENT_NAME, quality gates would run a fork's code beside your keys. Remove 'gates: true'."
+          exit 2
+        fi
+        # A new store, so that no earlier job's run counts.
+        folder=$(mktemp -d "$RUNNER_TEMP/relook.XXXXXX")
+        # File names and models' words must not be read as workflow commands.
+        pause=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+        echo "::stop-commands::$pause"
+        status=0
+        "$RELOOK" review "${options[@]}" --store "$folder/events.db" --json > "$folder/result.json" || status=$?
+        echo "::$pause::"
+        if grep -q '^  "run":' "$folder/result.json"; then
+          echo "store=$folder/events.db" >> "$GITHUB_OUTPUT"
+        elif grep -q '"code": "agent_missing"' "$folder/result.json"; then
+          # With no key or no agent, the review could not be done.
+          status=4
+        elif grep -q '"code": "nothing_to_review"' "$folder/result.json"; then
+          # The gate decides: it opens for a change to review logs alone, such as a dismissal.
+          status=0
+        fi
+        printf 'status=%s\nfolder=%s\npause=%s\n' "$status" "$folder" "$pause" >> "$GITHUB_OUTPUT"
+
+    - id: report
+      if: steps.review.outputs.store != ''
+      shell: bash
+      env:
+        RELOOK: ${{ steps.install.outputs.relook }}
+        RELOOK_STORE: ${{ steps.review.outputs.store }}
+        FOLDER: ${{ steps.review.outputs.folder }}
+        STATUS: ${{ steps.review.outputs.status }}
+        COMMENT: ${{ inputs.comment }}
+        PR: ${{ github.event.pull_request.number }}
+        GH_TOKEN: ${{ inputs.token }}
+      run: |
+        "$RELOOK" show --format github
+        "$RELOOK" show --format markdown >> "$GITHUB_STEP_SUMMARY"
+        if [[ $COMMENT == true && -n $PR ]]; then
+          "$RELOOK" show --comment "--pr=$PR" > /dev/null ||
+            echo "::warning::No comment was posted. The job's summary has the result."
+        fi
+        if (( STATUS <= 1 )); then
+          "$RELOOK" show --format sarif > "$FOLDER/relook.sarif"
+          echo "sarif=$FOLDER/relook.sarif" >> "$GITHUB_OUTPUT"
+        fi
+
+    - id: gate
+      shell: bash
+      env:
+        RELOOK: ${{ steps.install.outputs.relook }}
+        BASE: ${{ inputs.base }}
+        POLICY: ${{ inputs.policy-from || inputs.base }}
+        FOLDER: ${{ steps.review.outputs.folder }}
+        STATUS: ${{ steps.review.outputs.status }}
+        PAUSE: ${{ steps.review.outputs.pause }}
+      run: |
+        if (( STATUS != 0 )); then exit "$STATUS"; fi
+        echo "::stop-commands::$PAUSE"
+        trap 'echo "::$PAUSE::"' EXIT
+        "$RELOOK" gate --strict "--base=$BASE" "--policy-from=$POLICY" --store "$FOLDER/events.db"

@@ -1,0 +1,158 @@
+"""The Action's own shell steps, and the pre-commit hook's command, on a scratch repository."""
+
+import re
+import shlex
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import yaml
+from fake_gh import Hub
+from harness import CHECKOUT, PLAN, ROLLBACK, Project, fixes, found
+
+ACTION = yaml.safe_load((CHECKOUT / "action.yml").read_text())
+EXAMPLES = sorted((CHECKOUT / "examples/github").glob("*.yml"))
+OBJECTION = found(("H", ROLLBACK, "plan.md:4"))
+CHANGED = PLAN + "Tell the users.\n"
+
+
+def run_action(project, event="pull_request", **inputs):
+    """As a runner does, from the step after the installation."""
+    temp = Path(tempfile.mkdtemp(dir=project.folder))
+    values = {"github.base_ref": "main", "github.token": "token", "github.event.pull_request.number": "7"}
+    values["steps.install.outputs.relook"] = str(Path(sys.executable).with_name("relook"))
+
+    def expand(text):
+        return re.sub(r"\$\{\{ (.*?) }}", lambda it: next(filter(None, map(values.get, it[1].split(" || "))), ""), text)
+
+    for name, each in ACTION["inputs"].items():
+        values[f"inputs.{name}"] = inputs.get(name, expand(each["default"]))
+    job = SimpleNamespace(code=0, log="")
+    (temp / "summary").touch()
+    for step in ACTION["runs"]["steps"][2:]:
+        if job.code or ("if" in step and not values.get(step["if"].removesuffix(" != ''"))):
+            continue
+        (temp / "output").write_text("")
+        env = {**project.env, "RUNNER_TEMP": temp, "GITHUB_EVENT_NAME": event}
+        env |= {"GITHUB_OUTPUT": temp / "output", "GITHUB_STEP_SUMMARY": temp / "summary"}
+        env |= {name: expand(text) for name, text in step["env"].items()}
+        command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
+        done = subprocess.run(command, cwd=project.root, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        job.code, job.log = done.returncode, job.log + done.stdout.decode()
+        for line in (temp / "output").read_text().splitlines():
+            name, _, value = line.partition("=")
+            values[f"steps.{step['id']}.outputs.{name}"] = value
+    job.outputs = {name: expand(each["value"]) for name, each in ACTION["outputs"].items()}
+    job.summary = (temp / "summary").read_text()
+    return job
+
+
+@pytest.fixture
+def repository(tmp_path):
+    project = Project(tmp_path)
+    for tool in ("bash", "mktemp", "od", "tr", "grep"):
+        (project.bin / tool).symlink_to(shutil.which(tool))
+    project.configure_in_repository(quality_gates={"tests": ["sh", "check.sh"]})
+    project.write({"plan.md": PLAN, "check.sh": "touch ../gate-ran\n"})
+    return project
+
+
+def open_pull_request(project, files):
+    """What is there so far becomes the base branch."""
+    project.commit()
+    project.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    project.git("checkout", "-q", "--detach")
+    project.commit(files)
+
+
+def test_a_clean_change_passes_and_its_gates_run_only_when_asked(repository):
+    hub = Hub(repository)
+    open_pull_request(repository, {"plan.md": CHANGED})
+    job = run_action(repository, "pull_request_target", comment="true")
+    assert job.code == 0, job.log
+    assert "open · 1 of 1 changed file covered" in job.log and "relook: passed" in job.summary
+    assert "relook: passed" in hub["comments"][0]["body"]
+    assert Path(job.outputs["store"]).is_file()
+    assert run_action(repository, "pull_request_target", gates="true").code == 2
+    assert not (repository.folder / "gate-ran").exists()
+    assert run_action(repository, gates="true").code == 0
+    assert (repository.folder / "gate-ran").exists()
+
+
+def test_a_change_cannot_pick_its_reviewers_or_be_fixed_on_the_runner(repository):
+    lenient = '{"default": {"command": ["touch", "../agent-ran"]}}'
+    open_pull_request(repository, {"plan.md": CHANGED, ".poor-dev/config.json": lenient})
+    repository.script(qa=OBJECTION, fixer=fixes("QR-001"))
+    job = run_action(repository, comment="true")
+    assert job.code == 1, job.log
+    assert f"file=plan.md,line=4,endLine=4::{ROLLBACK}" in job.log
+    assert "::warning::No comment was posted" in job.log
+    assert "edits its own reviewers" in job.summary
+    assert ROLLBACK in Path(job.outputs["sarif"]).read_text()
+    assert repository.read("plan.md") == CHANGED and not (repository.folder / "agent-ran").exists()
+
+
+def test_a_dismissal_counts_once_it_is_at_the_trusted_ref(repository):
+    open_pull_request(repository, {"plan.md": CHANGED})
+    repository.script(qa=OBJECTION)
+    repository.review("--no-fix", "--base", "main", "--policy-from", "main", code=1)
+    repository.run("dismiss", "QR-001", "--reason", "accepted risk", code=0)
+    log = repository.read("review-log.yaml")
+    repository.commit()
+    assert run_action(repository).code == 1
+
+    repository.git("checkout", "-qf", "--detach", "main")
+    repository.commit({"review-log.yaml": log})
+    assert run_action(repository).code == 0
+    open_pull_request(repository, {"plan.md": CHANGED})
+    job = run_action(repository)
+    assert job.code == 0, job.log
+
+
+def test_the_built_in_checks_alone_do_not_pass(repository):
+    repository.configure_in_repository(default={"cli": "checks"})
+    open_pull_request(repository, {"plan.md": CHANGED})
+    job = run_action(repository)
+    assert job.code == 1 and "passed only with the built-in checks" in job.log
+
+
+@pytest.mark.parametrize(("cli", "cause"), [("openai", "REVIEW_KEY"), ("claude", "claude")])
+def test_a_missing_key_or_agent_exits_4(repository, cli, cause):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        keyed = {"base_url": f"http://127.0.0.1:{server.getsockname()[1]}", "api_key_env": "REVIEW_KEY"}
+        repository.configure_in_repository(default={"cli": cli, "model": "m", **(keyed if cli == "openai" else {})})
+        open_pull_request(repository, {"plan.md": CHANGED})
+        # A secret that is withheld is an empty variable.
+        repository.env["REVIEW_KEY"] = ""
+        job = run_action(repository)
+    assert (job.code, job.outputs["sarif"]) == (4, ""), job.log
+    assert cause in job.log
+
+
+def test_an_input_is_never_shell_and_an_empty_change_is_no_pass(repository):
+    assert not any("${{" in step.get("run", "") for step in ACTION["runs"]["steps"])
+    open_pull_request(repository, {})
+    job = run_action(repository, base='"$(touch ran)"')
+    assert job.code == 2 and "is not a commit" in job.log
+    assert not (repository.root / "ran").exists()
+    job = run_action(repository)
+    assert job.code == 2 and "nothing to judge" in job.log
+
+
+def test_the_hook_opens_after_a_review_and_closes_after_an_edit(project):
+    (hook,) = yaml.safe_load((CHECKOUT / ".pre-commit-hooks.yaml").read_text())
+    _, *command = shlex.split(hook["entry"])
+    project.review("--no-fix")
+    project.run(*command, code=0)
+    project.write({"plan.md": CHANGED})
+    project.run(*command, code=1)
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+def test_the_examples_pass_actionlint():
+    subprocess.run(["actionlint", *EXAMPLES], check=True)
