@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..events.policy import Base
-from ..projections.loop import listed
 from ..projections.run import Json
+from ..projections.words import listed
 from .errors import RelookError
 from .loop.recall import Memory
 from .session import Session

@@ -63,13 +63,8 @@ class GateChecked(Observation):
     detail: str = ""
     output: Blob | None = None
     seconds: float = 0
-
-
-class FilesChanged(Observation):
-    """Edits made while reviewers ran. Those to the paths in `disturbing` void the iteration."""
-
-    changes: tuple[FileChange, ...]
-    disturbing: tuple[str, ...]
+    # Reviewed files that running it changed.
+    edited: tuple[str, ...] = ()
 
 
 class RepliesCollated(Observation):
@@ -81,21 +76,16 @@ class RepliesCollated(Observation):
 
 
 class PatchRecorded(Observation):
-    """What one call of the fixer did. The `refused` edits are to protected files."""
+    """What one call of the fixer did. `refused` edits are to protected files, and `later` ones may be the user's."""
 
     task: str
     changes: tuple[FileChange, ...]
     refused: tuple[FileChange, ...] = ()
+    later: tuple[FileChange, ...] = ()
 
 
 class FilesRestored(Observation):
     paths: tuple[str, ...]
-
-
-class EditsUndone(Observation):
-    by: Actor
-    changes: tuple[FileChange, ...]
-    everything: bool
 
 
 class IssueDismissed(Observation):

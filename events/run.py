@@ -6,6 +6,7 @@ from pydantic import Field
 
 from .agents import Failure, Role, Staffing, Usage
 from .base import Blob, Conclusion, Observation, Value
+from .files import FileChange
 from .policy import Budget, LoopPolicy
 from .replies import FixSummary, Review
 
@@ -71,6 +72,19 @@ class TaskCancelled(Observation):
     task: str
     reason: Literal["not_needed", "interrupted"]
     usage: Usage
+
+
+class FilesChanged(Observation):
+    """Edits made while reviewers ran. Those to the paths in `disturbing` void the iteration."""
+
+    changes: tuple[FileChange, ...]
+    disturbing: tuple[str, ...]
+
+
+class EditsUndone(Observation):
+    by: Actor
+    changes: tuple[FileChange, ...]
+    everything: bool
 
 
 class RunResumed(Observation):

@@ -7,6 +7,7 @@ from typing import Any
 from ..events import loop as ev
 from ..events.base import Event
 from ..events.loop import Issue
+from ..events.run import EditsUndone
 from .run import Json
 
 Digests = Callable[[str], str | None]
@@ -72,7 +73,7 @@ class IssueBook:
 
     def _apply_to_many(self, event: Event, digest: Digests) -> list[str]:
         touched: list[str] = []
-        for issue in self.values() if isinstance(event, ev.IssueDismissed | ev.FixEnded | ev.EditsUndone) else ():
+        for issue in self.values() if isinstance(event, ev.IssueDismissed | ev.FixEnded | EditsUndone) else ():
             claim = self.claims.get(issue.id)
             match event:
                 case ev.IssueDismissed() if issue.identity == event.issue.identity:
@@ -80,9 +81,9 @@ class IssueBook:
                 # The fixer's edits to other lines must not pass for a fix by hand in the next iteration.
                 case ev.FixEnded() if issue.status == "open" and not claim and issue.digest != digest(issue.path):
                     touched += self._update(issue.id, digest=digest(issue.path))
-                case ev.EditsUndone() if (issue.status == "fixed" and issue.fix) or (claim and claim.made.fix):
+                case EditsUndone() if (issue.status == "fixed" and issue.fix) or (claim and claim.made.fix):
                     touched += self._update(issue.id, status="open", note="its fix was undone", fix=())
-                case ev.EditsUndone() if issue.status == "open" and not claim:
+                case EditsUndone() if issue.status == "open" and not claim:
                     for change in event.changes:
                         if (change.path, change.before) == (issue.path, issue.digest):
                             touched += self._update(issue.id, digest=change.after)

@@ -11,7 +11,7 @@ from ..events.files import Content, FileChange
 from ..events.policy import LoopPolicy
 from ..events.replies import SEVERITIES, Severity
 from .issues import IssueBook, describe_issue, issue_row
-from .run import Call, Json, Rows, RunState
+from .run import Call, Edit, Json, Rows, RunState
 
 FIXER = "review-fixer"
 
@@ -49,25 +49,13 @@ class Iteration:
 
 
 @dataclass
-class Edit:
-    """Changes that `undo` can take back. Those that may be the user's own go only with `--all`."""
-
-    changes: tuple[FileChange, ...]
-    by_fixer: bool
-    by_default: bool
-
-
-@dataclass
 class LoopState(RunState):
     captured: ev.ContentCaptured = field(init=False)
-    content: Content = field(default_factory=Content)
     iterations: list[Iteration] = field(default_factory=list[Iteration])
     issues: IssueBook = field(default_factory=IssueBook)
     earlier_fixes: tuple[str, ...] = ()
     limit: int = 0
-    edits: list[Edit] = field(default_factory=list[Edit])
     to_restore: tuple[FileChange, ...] = ()
-    changed_while_away: bool = False
     # For oscillation: each file as first seen, and each state of the files as its differences from that.
     original: Content = field(default_factory=Content)
     drift: Content = field(default_factory=Content)
@@ -89,11 +77,12 @@ class LoopState(RunState):
         return SEVERITIES.index(severity) <= SEVERITIES.index(self.policy.blocking_severity)
 
     def digest(self, path: str) -> str | None:
-        """The hash of one reviewed file, or of all of them for the path of the whole target."""
-        if path in self.content or path != self.scope:
-            return self.content.get(path)
-        listing = "".join(f"{name}\0{digest}\0" for name, digest in sorted(self.content.items()))
-        return hashlib.sha256(listing.encode()).hexdigest()
+        """The hash of one reviewed file, or of all those in a folder."""
+        if path in self.content:
+            return self.content[path]
+        inside = sorted(each for each in self.content.items() if path == "." or each[0].startswith(f"{path}/"))
+        listing = "".join(f"{name}\0{digest}\0" for name, digest in inside)
+        return hashlib.sha256(listing.encode()).hexdigest() if inside else None
 
     def calls_in(self, iteration: Iteration, agent: str) -> list[Call]:
         calls = self.calls.values()
@@ -118,22 +107,13 @@ class LoopState(RunState):
                 self._change(event.changes)
                 self.to_restore = event.refused
                 self.edits.append(Edit(event.changes, by_fixer=True, by_default=True))
+                self.edits.append(Edit(event.later, by_fixer=False, by_default=False))
                 for change in event.refused:
                     kept = f" (its version: relook show --blob {change.after[:12]})" if change.after else ""
                     self.warn(f"the fixer edited protected {change.path}, which was put back{kept}")
             case ev.FilesRestored():
                 self.to_restore = ()
-            case ev.FilesChanged():
-                self.edits.append(Edit(event.changes, by_fixer=False, by_default=bool(event.disturbing)))
-                if event.changes and not event.disturbing:
-                    self.warn(f"changed while reviewers ran: {listed([change.path for change in event.changes])}")
-            case run_ev.RunResumed() | run_ev.OperatorContinued():
-                self.changed_while_away = bool(event.changed)
-                # Going on with the files as they are makes those edits the user's.
-                for edit in self.edits:
-                    edit.by_default = edit.by_fixer
-            case ev.EditsUndone():
-                self.edits = [edit for edit in self.edits if not (edit.by_default or event.everything)]
+            case run_ev.EditsUndone():
                 self.visited = []
             case _:
                 pass
@@ -167,7 +147,7 @@ class LoopState(RunState):
                 self.iteration.gates_ended = True
             case ev.IterationCutShort():
                 self.iteration.cut_short = True
-            case ev.FilesChanged():
+            case run_ev.FilesChanged():
                 self.iteration.disturbed = event.disturbing
             case ev.RepliesCollated():
                 self.iteration.collation = event
@@ -191,6 +171,9 @@ class LoopState(RunState):
                 self.iteration.judged |= {*self.calls, *(f"gate:{gate}" for gate in self.iteration.gates)}
             case ev.ReviewRetried():
                 self.iteration.ended, self.iteration.cut_short = None, False
+                # Gates also depend on files that are not under review, so they run again.
+                self.iteration.judged -= {f"gate:{gate}" for gate in self.iteration.gates}
+                self.iteration.gates, self.iteration.gates_ended = {}, False
             case ev.FixRequested():
                 self.iteration.fix = event
             case ev.PatchRecorded():
@@ -262,8 +245,3 @@ def scope_of(policy: LoopPolicy) -> str:
 
 def subject_of(review_type: str, targets: tuple[str, ...]) -> str:
     return "\n".join([review_type, *sorted(targets)])
-
-
-def listed(names: list[str] | tuple[str, ...], most: int = 5) -> str:
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest

@@ -5,8 +5,9 @@ from ..events import run as ev
 from ..events.base import Event
 from ..events.policy import LoopPolicy
 from ..events.replies import Review
-from .loop import LoopState, listed
+from .loop import LoopState
 from .run import Call, Json, RunState
+from .words import counted, listed
 
 
 def narrate(state: RunState, event: Event) -> list[Json]:
@@ -50,10 +51,6 @@ def headline(policy: LoopPolicy, personas: int) -> str:
         depth += f" (score {risk.score}: {', '.join(facts)})"
     words = [policy.type, depth, counted(personas, "persona"), f"at most {counted(policy.max_iterations, 'iteration')}"]
     return " · ".join([*words, f"base {policy.base.name}"] if policy.base else words)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def line(text: str) -> Json:

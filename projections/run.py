@@ -8,6 +8,8 @@ from typing import Any, Literal
 from ..events import run as ev
 from ..events.agents import Staffing, Usage
 from ..events.base import Event
+from ..events.files import Content, FileChange
+from .words import listed
 
 Json = dict[str, Any]
 Rows = dict[str, list[tuple[Any, ...]]]
@@ -41,6 +43,15 @@ class Call:
 
 
 @dataclass
+class Edit:
+    """Changes that `undo` can take back. Those that may be the user's own go only with `--all`."""
+
+    changes: tuple[FileChange, ...]
+    by_fixer: bool
+    by_default: bool
+
+
+@dataclass
 class Aggregate:
     id: str
     phase: str = "new"
@@ -64,6 +75,9 @@ class RunState(Aggregate):
     calls: dict[str, Call] = field(default_factory=dict[str, Call])
     warnings: list[str] = field(default_factory=list[str])
     host: str | None = None
+    content: Content = field(default_factory=Content)
+    edits: list[Edit] = field(default_factory=list[Edit])
+    changed_while_away: bool = False
     # Going on after a spent budget grants it anew: this much had been spent by then.
     spent_before: dict[str, float] = field(default_factory=dict[str, float])
     reason: str | None = None
@@ -94,6 +108,7 @@ class RunState(Aggregate):
             self.seconds += max(passed.total_seconds(), 0)
         self.updated_at = at
         self._apply_to_calls(event)
+        self._apply_to_edits(event)
         match event:
             case ev.RunStarted():
                 self.started, self.started_at, self.staff, self.host = event, at, event.staff, event.host
@@ -130,6 +145,27 @@ class RunState(Aggregate):
                 call.status, call.problem, call.usage = "cancelled", event.reason.replace("_", " "), event.usage
             case _:
                 pass
+
+    def _apply_to_edits(self, event: Event) -> None:
+        match event:
+            case ev.FilesChanged():
+                disturbing = tuple(change for change in event.changes if change.path in event.disturbing)
+                others = tuple(change for change in event.changes if change.path not in event.disturbing)
+                self.edits += [Edit(disturbing, False, by_default=True), Edit(others, False, by_default=False)]
+                if others:
+                    self.warn(f"changed while reviewers ran: {listed([change.path for change in others])}")
+            case ev.RunResumed() | ev.OperatorContinued():
+                self.changed_while_away = bool(event.changed)
+                self.adopt_edits()
+            case ev.EditsUndone():
+                self.edits = [edit for edit in self.edits if not (edit.by_default or event.everything)]
+            case _:
+                pass
+
+    def adopt_edits(self) -> None:
+        """Going on with the files as they are makes the edits that disturbed a review the user's."""
+        for edit in self.edits:
+            edit.by_default = edit.by_fixer
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:

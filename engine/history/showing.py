@@ -2,6 +2,10 @@
 
 from typing import Any
 
+from ...events.base import Event
+from ...events.files import FileChange
+from ...events.loop import PatchRecorded
+from ...events.run import FilesChanged
 from ...projections.loop import LoopState
 from ...projections.review_log import iteration_entries, target_label, window
 from ...projections.run import Json
@@ -16,18 +20,24 @@ def show(run: Stream[Any], prompts: bool, patches: bool) -> Json:
     shown: Json = state.describe()
     for call in shown["calls"] if prompts else ():
         call["prompt_text"], call["reply_text"] = (call[key] and blobs.text(call[key]) for key in ("prompt", "reply"))
-    if patches and isinstance(state, LoopState):
+    if patches:
         shown["patches"] = [
-            {
-                "task": patch.task,
-                "path": change.path,
-                "diff": unified_diff(blobs, change.path, change.before, change.after),
-            }
-            for iteration in state.iterations
-            for patch in iteration.patches
-            for change in patch.changes
+            {"task": task, "path": change.path, "diff": unified_diff(blobs, change.path, change.before, change.after)}
+            for event, _ in run.history
+            for task, changes in _edits(event)
+            for change in changes
         ]
     return shown
+
+
+def _edits(event: Event) -> list[tuple[str, tuple[FileChange, ...]]]:
+    match event:
+        case PatchRecorded():
+            return [(event.task, event.changes), (f"after {event.task}", event.later)]
+        case FilesChanged():
+            return [("while reviewers ran", event.changes)]
+        case _:
+            return []
 
 
 def log(run: Stream[LoopState], windowed: bool) -> Json:

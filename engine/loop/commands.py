@@ -1,18 +1,16 @@
 """What a user can do with review loops."""
 
-from ...events.loop import EditsUndone, IssueDismissed
+from ...events.loop import IssueDismissed
 from ...projections.loop import FIXER, LoopState, subject_of
 from ...projections.progress import headline, line
 from ...projections.run import Json
 from ..checks.secrets import mask
 from ..errors import RelookError
 from ..runs import lifecycle, staff
-from ..runs.runner import abandon_calls, holding
 from ..runs.stream import Stream
 from ..runs.tasks import Task
 from ..session import Session
 from ..text import one_line
-from ..workspace.patches import as_change, reversal
 from .folder import LOG, Folder
 from .planning import ReviewRequest, plan
 from .prompts import prompt_for
@@ -76,26 +74,6 @@ def dry_run(session: Session, request: ReviewRequest) -> Json:
             for task in tasks
         ],
     }
-
-
-def undo(worker: LoopWorker, everything: bool) -> Json:
-    workspace = worker.workspace
-    lifecycle.require_same_checkout(worker)
-    with holding(worker):
-        abandon_calls(worker)
-        if everything and worker.state.phase == "reviewing" and (meanwhile := worker.changes_meanwhile()):
-            worker.record(meanwhile)
-        edits = [edit for edit in worker.state.edits if edit.by_default or everything]
-        changes = [change for edit in edits for change in edit.changes]
-        writes = reversal(workspace, worker.blobs, changes)
-        for write in writes:
-            workspace.write(write.path, write.after, write.executable)
-        if changes:
-            undone = tuple(as_change(worker.blobs, write) for write in writes)
-            worker.record(EditsUndone(by=worker.session.actor(), changes=undone, everything=everything))
-            worker.write_files()
-    left = sorted({change.path for edit in worker.state.edits for change in edit.changes})
-    return {"run": worker.run.id, "undone": [write.path for write in writes], "left": left}
 
 
 def dismiss(session: Session, issue_id: str, folder: str | None, reason: str) -> Json:

@@ -5,7 +5,8 @@ from ...events import run as run_ev
 from ...events.base import Event
 from ...events.loop import Issue
 from ...events.replies import SEVERITIES, FixSummary, Severity
-from ...projections.loop import FIXER, LoopState, listed
+from ...projections.loop import FIXER, LoopState
+from ...projections.words import listed
 from ..runs.budget import affordable, exhausted
 from ..runs.tasks import Cancel, Chore, Work
 from .judging import judge_fix, judge_reports, objectors
@@ -73,8 +74,11 @@ def unfinished_fix(state: LoopState) -> Chore | None:
 
 
 def _open_iteration(state: LoopState) -> list[Event]:
-    if not any(state.content.values()) and state.policy.targets:
-        return [run_ev.RunFailed(reason="nothing_to_review", detail="the target is gone")]
+    if not state.captured.lines and state.policy.targets:
+        return [run_ev.RunFailed(reason="nothing_to_review", detail="the target is gone or empty")]
+    reviewed = state.iteration.captured.content if state.iterations else {}
+    if lost := [f"{file.path} ({file.reason})" for file in state.captured.skipped if file.path in reviewed]:
+        return [run_ev.RunFailed(reason="nothing_to_review", detail=f"can no longer be reviewed: {listed(lost)}")]
     carried = [issue for issue in state.issues.earlier.values() if issue.status == "open"]
     edited = [
         issue
@@ -123,7 +127,13 @@ def _ending(state: LoopState, silent: list[str]) -> Event:
     iteration, blocking = state.iteration, _blocking(state)
     incomplete = run_ev.RunFailed(reason="incomplete", detail="no readable answer from " + "; ".join(silent))
     if iteration.disturbed:
-        return run_ev.RunFailed(reason="files_changed", detail=f"changed under review: {listed(iteration.disturbed)}")
+        causes = [
+            f"; the gate {name} writes {listed(gate.edited)}: make it only check, or add that to .gitignore"
+            for name, gate in iteration.gates.items()
+            if gate.edited
+        ]
+        detail = f"changed under review: {listed(iteration.disturbed)}{''.join(causes)}"
+        return run_ev.RunFailed(reason="files_changed", detail=detail)
     if spent := exhausted(state, _unasked(state)):
         return spent
     if not blocking:

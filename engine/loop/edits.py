@@ -20,7 +20,7 @@ You have no tools: relook applies your edits for you. Reply with this JSON and n
 one of the first four lists, and [] for a list that is empty. An issue that needs no edit, because it is mistaken or
 already resolved, belongs under rejected: "fixed" with no edit is void.
 
-An edit replaces "old" with "new". Copy "old" from the file exactly, with its whitespace and without the line numbers,
+An edit replaces "old" with "new". Copy "old" from the file exactly, with its whitespace,
 and make it long enough to occur only once. An empty "old" creates a new file. Edits apply in order, and if one of them
 cannot be applied, none is.
 

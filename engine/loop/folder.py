@@ -14,6 +14,7 @@ from .log_text import Sections, extended, highest_number
 from .rules import LEDGER, LOOP
 
 LOG = "review-log.yaml"
+KEPT = "review-log.kept-*.yaml"
 
 
 class Folder:
@@ -84,7 +85,7 @@ class Folder:
         return text
 
     def _set_aside(self, data: bytes, cause: str) -> None:
-        name = self.log.replace(LOG, f"review-log.kept-{digest_of(data)[:8]}.yaml")
+        name = self.log.replace(LOG, KEPT.replace("*", digest_of(data)[:8]))
         self._workspace.write(name, data)
         self.record(LogSetAside(branch=self._branch, name=name, text=self._store.blobs.put(data)))
         self._session.warn(f"{self.log} cannot be added to ({cause}); it is kept whole as {name}")

@@ -27,8 +27,8 @@ def sighting(state: LoopState, by: str, report: Report) -> Sighting:
     # A marker that names an unknown ID says nothing, and the report is taken as if it had none.
     issue = marked or state.issues.get(report.matches)
     if by.startswith(GATE):
-        issue = min((i for i in state.issues.known() if i.key == by), key=lambda i: i.status == "fixed", default=None)
-    if issue is None:
+        issue = _of_gate(state, by)
+    if issue is None or (issue.status == "dismissed" and state.blocks(report.severity) > state.blocks(issue.severity)):
         return Sighting(by, report, "new", None)
     if issue.status == "dismissed":
         return Sighting(by, report, "dismissed", issue)
@@ -36,6 +36,16 @@ def sighting(state: LoopState, by: str, report: Report) -> Sighting:
         return Sighting(by, report, "repeat", issue)
     discarded = marked and issue.id not in state.iteration.captured.taken_out
     return Sighting(by, report, "fixed" if discarded else "regression", issue)
+
+
+def _of_gate(state: LoopState, gate: str) -> Issue | None:
+    """All failures of a gate look alike, so dismissing one holds only for the content on which it failed."""
+    issues = [
+        issue
+        for issue in state.issues.known()
+        if issue.key == gate and (issue.status != "dismissed" or issue.digest == state.digest(issue.path))
+    ]
+    return min(issues, key=lambda issue: (issue.status != "open", issue.status == "fixed"), default=None)
 
 
 def objectors(state: LoopState) -> tuple[str, ...]:

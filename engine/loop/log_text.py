@@ -7,6 +7,7 @@ person has edited is left alone.
 import re
 import textwrap
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import cast
 
 from ...projections.run import Json
@@ -16,6 +17,11 @@ from ..text import decode, digest_of, encoding_of
 
 _ENTRY = re.compile(r"^( *)- run: .*\n(?:\1  (?!seal: ).*\n)*+\1  seal: (\S+)/(\w+)\n", re.M)
 _SEAL = re.compile(r"""\bseal["']?: *["']?([\w@/-]+)""")
+_CONFLICT = re.compile(
+    r"^<{7}.*\n(?P<ours>(?:(?![<|=>]{7}).*\n)*+)(?:\|{7}.*\n(?:(?![<=>]{7}).*\n)*+)?"
+    r"={7}\n(?P<theirs>(?:(?![<=>]{7}).*\n)*+)>{7}.*\n?",
+    re.M,
+)
 _NEXT_KEY = re.compile(r"^(?:[^\s#-]|---)", re.M)
 
 Sections = Mapping[str, Sequence[Json]]
@@ -46,11 +52,22 @@ def document(text: str) -> Json:
     return cast("Json", loaded or {})
 
 
-def entries_in(text: str, key: str) -> list[Json]:
-    try:
-        return mappings(document(text).get(key))
-    except ValueError:
-        return []
+def salvaged(text: str) -> list[Json]:
+    """The log or, if it is broken, what can be read of it: each side of a merge conflict, or its whole entries."""
+    with suppress(ValueError):
+        return [document(text)]
+    text = re.sub(r"\r\n?", "\n", text)
+    sides = [_CONFLICT.sub(side, text) for side in (r"\g<ours>", r"\g<theirs>")] if _CONFLICT.search(text) else []
+    found: list[Json] = []
+    for side in sides:
+        with suppress(ValueError):
+            found.append(document(side))
+    whole = len(found) == 2
+    for entry in (entry for side in sides or [text] for entry in _ENTRY.finditer(side) if not whole):
+        with suppress(ValueError):
+            key = "iterations" if entry[2].rpartition("/")[2].isdecimal() else "dismissed"
+            found.append(document(f"{key}:\n{entry[0]}"))
+    return found
 
 
 def mappings(value: object) -> list[Json]:

@@ -19,7 +19,7 @@ MACHINE = Machine(
     ("capturing", [loop.ContentCaptured], "opening"),
     ("opening", [loop.IssueCarried, loop.ClaimMade], SAME),
     ("opening", [loop.IterationStarted], "reviewing"),
-    ("reviewing", [loop.GateChecked, loop.GatesEnded, *CALLS, loop.IterationCutShort, loop.FilesChanged], SAME),
+    ("reviewing", [loop.GateChecked, loop.GatesEnded, *CALLS, loop.IterationCutShort, run.FilesChanged], SAME),
     ("reviewing", [loop.RepliesCollated], "judging"),
     ("judging", [*_JUDGEMENTS, *_CLOSINGS], SAME),
     ("judging", [run.Passed], "passed"),
@@ -35,5 +35,5 @@ MACHINE = Machine(
     ("needs_operator", [run.OperatorContinued], "resuming"),
     ("needs_operator", [run.OperatorAccepted], "accepted"),
     (f"needs_operator {_RESTING}", [run.OperatorAborted], "aborted"),
-    (ANY, [loop.IssueDismissed, loop.EditsUndone], SAME),
+    (ANY, [loop.IssueDismissed, run.EditsUndone], SAME),
 )

@@ -1,6 +1,5 @@
 """From a command line to the first events of a run. Nothing is recorded here."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -11,7 +10,8 @@ from ...events.base import Observation
 from ...events.loop import HistoryRecalled
 from ...events.policy import Base, Budget, Depth, Gate, LoopPolicy, Risk
 from ...events.run import RunStarted
-from ...projections.loop import LoopState, listed, scope_of
+from ...projections.loop import LoopState
+from ...projections.words import listed
 from ..checks.secrets import mask
 from ..errors import RelookError
 from ..runs.material import room_for
@@ -25,10 +25,12 @@ from . import builtin
 from .capture import captured, files_of, require_content, resolve_targets
 from .depth import MAX_ITERATIONS, depth_for, measure
 from .folder import Folder
+from .following import following
 from .gates import gates_of
 from .recall import Memory, for_a_run
 from .review_types import QUALITY, ReviewType, brief_of, choose_type
 from .rules import LOOP
+from .seats import GATE
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def plan(session: Session, request: ReviewRequest) -> Plan:
         budget=request.budget,
         host=request.host,
         policy_from=session.config.commit,
-        warnings=tuple(_warnings(session, policy, staff, reading)),
+        warnings=(*_warnings(session, policy, staff, reading), *_lost_gates(policy, history)),
     )
     room = room_for(staff[persona] for persona in policy.personas)
     return Plan((started, history, captured(workspace, blobs, policy, reading, room, history.issues)), staff)
@@ -133,16 +135,19 @@ def _policy(
 
 
 def _recall(session: Session, policy: LoopPolicy, reading: Reading) -> HistoryRecalled:
-    def covers(path: str) -> bool:
-        if path in reading.content or path == scope_of(policy):
-            return True
-        within = any(is_under(path, target) for target in policy.targets or (".",))
-        return within and not os.path.lexists(session.workspace.root / path)
-
     memory = Memory(session, policy.folder, reading.content)
-    folder = Folder(session, session.project, policy.folder)
-    issues = for_a_run(memory.on_paths(covers), policy.type, folder, policy.prefix)
+    remembered = following(session, memory, policy, reading.content)
+    issues = for_a_run(remembered, policy.type, Folder(session, session.project, policy.folder), policy.prefix)
     return HistoryRecalled(issues=issues, earlier_fixes=memory.earlier_fixes())
+
+
+def _lost_gates(policy: LoopPolicy, history: HistoryRecalled) -> list[str]:
+    configured = {GATE + gate.name for gate in policy.gates}
+    return [
+        f"{issue.id} is a failure of {issue.key}, which no longer exists; if that is meant, `relook dismiss` it"
+        for issue in history.issues
+        if issue.status == "open" and (issue.key or "").startswith(GATE) and issue.key not in configured
+    ]
 
 
 def _warnings(session: Session, policy: LoopPolicy, staff: dict[str, Staffing], reading: Reading) -> list[str]:

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 from ...events.loop import Issue
 from ...projections.issues import Claim
-from ...projections.loop import FIXER, LoopState, listed
+from ...projections.loop import FIXER, LoopState
 from ...projections.review_log import window
+from ...projections.words import listed
 from ...projections.yaml_text import dump_yaml
 from ..runs.material import fenced, room_for
 from ..runs.tasks import Task
 from ..store.blobs import Blobs
-from ..workspace.patches import unified_diff
+from ..workspace.patches import lines_of, unified_diff
+from .edits import EDITS_FORMAT
 from .judging import checkers
 from .seats import GATE
 
@@ -57,11 +59,11 @@ remaining:
 ```"""
 
 
-def prompt_for(state: LoopState, blobs: Blobs, task: Task) -> str:
+def prompt_for(state: LoopState, blobs: Blobs, task: Task, with_edits: bool = False) -> str:
     if state.staff[task.agent].builtin:
         work = state.iteration.fix.issues if task.role == "fix" and state.iteration.fix else state.content
         return "\n".join([f"The built-in checks stand in for {task.agent}. No model takes part.", "", *work, ""])
-    sections = _fix(state, blobs) if task.role == "fix" else _review(state, blobs, task)
+    sections = _fix(state, blobs, with_edits) if task.role == "fix" else _review(state, blobs, task)
     retry = (
         f"Your last reply could not be read: {task.unreadable}. Keep exactly to the format." if task.unreadable else ""
     )
@@ -131,7 +133,7 @@ def _said(claim: Claim) -> str:
     return f"The fixer {'says it is fixed' if claim.made.claim == 'fixed' else 'rejects it'}: {claim.made.note}"
 
 
-def _fix(state: LoopState, blobs: Blobs) -> Iterator[str]:
+def _fix(state: LoopState, blobs: Blobs, with_edits: bool) -> Iterator[str]:
     request = state.iteration.fix
     assert request
     issues = [state.issues.current[issue_id] for issue_id in request.issues]
@@ -149,7 +151,24 @@ def _fix(state: LoopState, blobs: Blobs) -> Iterator[str]:
     if earlier := state.iteration.changes:
         yield f"An earlier attempt at these issues was cut off after editing {listed([c.path for c in earlier])}."
     yield from _context(state)
-    yield _FIX_FORMAT
+    if with_edits:
+        yield from _files(state, blobs, {issue.path for issue in issues})
+    yield EDITS_FORMAT if with_edits else _FIX_FORMAT
+
+
+def _files(state: LoopState, blobs: Blobs, with_issues: set[str]) -> Iterator[str]:
+    """As many whole files as fit, those with issues first."""
+    room, left_out = room_for([state.staff[FIXER]]) or 0, list[str]()
+    yield "## The files"
+    for path, digest in sorted(state.content.items(), key=lambda file: file[0] not in with_issues):
+        text = "\n".join(lines_of(blobs, digest) or [])
+        if len(text) > room:
+            left_out.append(path)
+        elif digest:
+            room -= len(text)
+            yield f"### {path}\n{fenced(text)}"
+    if left_out:
+        yield f"There is no room to show {listed(left_out, 50)}. List their issues under remaining."
 
 
 def _for_fixer(issue: Issue) -> dict[str, str]:

@@ -13,9 +13,10 @@ from ...events.loop import Issue
 from ...projections.run import Json
 from ..checks.secrets import mask
 from ..session import Session
-from ..text import one_line
-from .folder import LOG, Folder
-from .log_text import document, mappings
+from ..text import decode, one_line
+from ..workspace.files import read_file
+from .folder import KEPT, LOG, Folder
+from .log_text import mappings, salvaged
 
 ISSUE_ID = re.compile(r"(?P<prefix>[A-Z]{1,8})-(?P<number>\d{1,9})(?:@(?P<origin>\w+))?")
 MOST_CLOSED = 200
@@ -39,7 +40,11 @@ class Memory:
         texts = [session.config.own_file(normpath(f"{each}/{LOG}")) or "" for each in [folder, *sorted(folders)]]
         if not session.policy_from:
             texts[0] = Folder(session, self._project, folder).log_text()
-        self._logs = [_document(text) for text in texts]
+            # A log that was set aside, as after a merge conflict, still holds a teammate's open issues.
+            kept = [file for each in [folder, *sorted(folders)] for file in (session.workspace.root / each).glob(KEPT)]
+            texts += [decode(read_file(file) or b"") or "" for file in kept]
+        self._own = salvaged(texts[0])
+        self._logs = [*self._own, *(log for text in texts[1:] if text for log in salvaged(text))]
         self._held = {str(entry.get("run")) for log in self._logs for entry in mappings(log.get("iterations"))}
 
     def on_paths(self, covers: Callable[[str], bool]) -> list[Remembered]:
@@ -57,7 +62,7 @@ class Memory:
 
     def earlier_fixes(self) -> tuple[str, ...]:
         """What the fixers of earlier reviews in this folder did, the latest last."""
-        fixes = dict(fix for entry in mappings(self._logs[0].get("iterations")) for fix in _fixes(entry))
+        fixes = dict(fix for log in self._own for entry in mappings(log.get("iterations")) for fix in _fixes(entry))
         lines = [f"{issue_id}: {one_line(mask(note), 200)}" for issue_id, note in fixes.items() if note]
         return tuple(lines[-MOST_BULLETS:])
 
@@ -106,13 +111,6 @@ def _latest(copies: Iterable[Remembered]) -> list[Remembered]:
     for each in copies:
         latest[each.issue.identity] = max(latest.get(each.issue.identity, each), each, key=standing)
     return list(latest.values())
-
-
-def _document(text: str) -> Json:
-    try:
-        return document(text)
-    except ValueError:
-        return {}
 
 
 def _issue_from(fields: Json) -> Issue | None:

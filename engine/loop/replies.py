@@ -40,6 +40,12 @@ _STRAY_FINDING = re.compile(
     r"(?!\W*+(?:none|no|0)\b)",
     re.I | re.M,
 )
+# Findings under a heading of the model's own, or with a blocking severity in brackets.
+_STRAY_BLOCKER = re.compile(
+    r"""\b(?:findings|problems|concerns|blockers|bugs|defects|vulnerabilities|[a-z]+[_ ]issues)["'*]*+ ?:[\s*]*+"""
+    r"""(?:\[\s*+[^\s\]]|(?:[-*]|\d+\.) ++(?!(?:none|no|n/a)\b)\S)|[(\[](?:critical|high|blocker)[)\]]""",
+    re.I,
+)
 _STRAY_OBJECTION = re.compile(rf"\bverdict(?: is)?\W{{1,12}}(?:{_NO_GO}|conditional)\b|^[#* ]*+{_NO_GO}\b", re.I | re.M)
 
 
@@ -202,7 +208,7 @@ def _check_prose(prose: str, verdict: Verdict, reports: tuple[Report, ...]) -> N
     """Refuses a reply whose other words hold an issue or an objection that its answer lacks."""
     prose = re.sub(rf"(?<=\S ){_CODE}", "", prose)
     worst = min((SEVERITIES.index(report.severity) for report in reports), default=len(SEVERITIES))
-    stray = _STRAY_ENTRY.search(prose)
+    stray = _STRAY_ENTRY.search(prose) or (None if reports else _STRAY_BLOCKER.search(prose))
     for found in _STRAY_FINDING.finditer(prose):
         severity = _SEVERITY_WORDS.get((found[1] or found[2]).lower())
         if severity and SEVERITIES.index(severity) < worst:

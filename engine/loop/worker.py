@@ -6,7 +6,7 @@ from functools import partial
 from pathspec import GitIgnoreSpec
 
 from ...events import loop as ev
-from ...events.agents import Staffing
+from ...events.agents import Agent, Staffing
 from ...events.base import Observation
 from ...events.files import FileChange
 from ...events.replies import Review
@@ -15,6 +15,7 @@ from ...projections.loop import FIXER, LoopState
 from ...projections.progress import line
 from ...projections.run import FINAL
 from .. import matcher
+from ..agents.drivers import has_tools
 from ..errors import RelookError
 from ..runs.material import room_for
 from ..runs.stream import Stream
@@ -22,15 +23,16 @@ from ..runs.tasks import Chore, Task
 from ..runs.worker import Worker
 from ..session import Session
 from ..store.locks import FileLock
-from ..text import decode
+from ..text import decode, storable
 from ..workspace.content import changed_since
-from ..workspace.files import read_file, write_file
+from ..workspace.files import is_under, read_file, write_file
 from ..workspace.patches import as_change
-from ..workspace.snapshots import Difference, Snapshot
+from ..workspace.snapshots import Difference
 from ..workspace.workspace import CONFIG_FOLDER
-from . import builtin, replies
-from .capture import captured, read_again
+from . import builtin, replies, schemas
+from .capture import captured, files_of, read_again
 from .decisions import unfinished_fix
+from .edits import apply_edits
 from .folder import Folder
 from .gates import check_gate
 from .log_text import only_relook_wrote
@@ -48,7 +50,6 @@ class LoopWorker(Worker[LoopState]):
 
     def __init__(self, session: Session, run: Stream[LoopState]) -> None:
         super().__init__(session, run)
-        self._snapshot = Snapshot(self.workspace, run.id)
         self._examiner = Examiner(self.workspace, run)
         self._fixing = FileLock(self.workspace.worktree_local / "fixer.lock")
         self._last_fixer = self.workspace.worktree_local / "last-fixer"
@@ -61,11 +62,26 @@ class LoopWorker(Worker[LoopState]):
         return [*personas_for(self.state), *([FIXER] if self.state.policy.fix else [])]
 
     def prompt(self, task: Task) -> str:
-        return prompt_for(self.state, self.blobs, task)
+        return prompt_for(self.state, self.blobs, task, self._answers_with_edits(task))
+
+    def schema(self, task: Task) -> schemas.Schema:
+        if task.role == "review":
+            return schemas.REVIEW
+        return schemas.FIX_WITH_EDITS if self._answers_with_edits(task) else schemas.FIX
+
+    def _answers_with_edits(self, task: Task) -> bool:
+        return task.role == "fix" and not self.is_for_host(task) and not has_tools(self.agent_for(task))
+
+    def _is_editable(self, path: str) -> bool:
+        inside = path in self.state.content or any(is_under(path, target) for target in self.state.policy.targets)
+        return inside and not self.is_protected(path)
 
     def read(self, sent: TaskDispatched, reply: str) -> Parsed:
         if sent.role == "fix":
-            return replies.read_fix(reply)
+            summary = replies.read_fix(reply)
+            if not sent.host and not has_tools(Agent(cli=sent.cli)):
+                apply_edits(self.workspace, reply, self._is_editable)
+            return summary
         shown = self.state.iteration.captured.parts[max(sent.part - 1, 0)]
         content = self.state.iteration.captured.content
         digests = filter(None, {content[span.path] for span in shown.spans})
@@ -122,10 +138,10 @@ class LoopWorker(Worker[LoopState]):
             self.write_files()
 
     def write_files(self) -> None:
-        if self.state.started.branch == self.workspace.branch:
+        if self.is_on_its_branch():
             self._folder().write_log(self.state)
         if self.state.phase in FINAL:
-            self._snapshot.discard()
+            self.snapshot.discard()
 
     def settle(self) -> None:
         while chore := unfinished_fix(self.state):
@@ -135,26 +151,21 @@ class LoopWorker(Worker[LoopState]):
         self._fixing.release()
 
     def changed(self) -> tuple[str, ...]:
-        """A fixer that is at work is meant to change them."""
-        fixing = self.state.phase == "fixing" and self.state.running
-        return () if fixing else changed_since(self.workspace, self.state.content)
-
-    def reopen(self) -> tuple[str, ...]:
-        changed = self.changed()
-        if self.state.phase == "reviewing" and (meanwhile := self.changes_meanwhile()):
-            self.record(meanwhile)
-        self.take_snapshot()
-        return changed
+        """Those that have joined the target too. A fixer that is at work is meant to change them."""
+        state = self.state
+        if state.phase == "fixing" and state.running:
+            return ()
+        known = {*state.content, *(file.path for file in state.captured.skipped)}
+        known |= {change.path for edit in state.edits if edit.by_fixer for change in edit.changes}
+        present = map(storable, files_of(self.workspace, state.policy.targets, state.policy.base))
+        return (*super().changed(), *(path for path in present if path not in known))
 
     def perform(self, chore: Chore) -> None:
         match chore.name:
             case "capture":
                 self._capture()
             case "gate":
-                if self.state.policy.skip_gates:
-                    self.record(ev.GateChecked(gate=chore.argument, status="skipped", detail="--no-gates was given"))
-                elif checked := check_gate(self.session.config, self.blobs, chore.argument, self.run.id, self.stop):
-                    self.record(checked.model_copy(update={"detail": self._examiner.masked(checked.detail)}))
+                self._check_gate(chore.argument)
             case "collate":
                 self._collate()
             case "patch":
@@ -166,40 +177,30 @@ class LoopWorker(Worker[LoopState]):
         named = self.session.config.named
         inside = [self.workspace.relative(named)] if named and named.is_relative_to(self.workspace.root) else []
         watched = [*self.state.content, *inside, self._folder().log]
-        self._snapshot.take(watched, [*self.state.policy.protected, f"/{CONFIG_FOLDER}/"])
+        self.snapshot.take(watched, [*self.state.policy.protected, f"/{CONFIG_FOLDER}/"])
 
     def is_protected(self, path: str) -> bool:
         if self.workspace.is_own(path) or self.workspace.root / path == self.session.config.named:
             return True
         return GitIgnoreSpec.from_lines(self.state.policy.protected).match_file(path)
 
-    def changes_meanwhile(self) -> ev.FilesChanged | None:
-        """Other files may be the user's own work going on, so only a wipe of those voids the iteration."""
-        content = self.state.content
-        disturbing = changed_since(self.workspace, content)
-        others = [
-            each for each in self._differences() if each.path not in content and not self.workspace.is_record(each.path)
-        ]
-        modes = {each.path for each in self._differences() if each.executable} if disturbing else set[str]()
-        changes = [self._change_to(path, path in modes) for path in disturbing]
-        changes += [as_change(self.blobs, each) for each in others]
-        wiped = tuple(each.path for each in others if each.wiped)
-        return ev.FilesChanged(changes=tuple(changes), disturbing=disturbing + wiped) if changes else None
-
-    def _change_to(self, path: str, executable: bool) -> FileChange:
-        data = self.workspace.read(path)
-        after = None if data is None else self.blobs.put(data)
-        return FileChange(path=path, before=self.state.content[path], after=after, executable=executable)
-
-    def _differences(self) -> list[Difference]:
-        return self._snapshot.differences() or []
-
     def _folder(self) -> Folder:
         return Folder(self.session, self.state.started.project, self.state.policy.folder)
 
+    def _check_gate(self, name: str) -> None:
+        content = self.state.content
+        before = changed_since(self.workspace, content)
+        if self.state.policy.skip_gates:
+            self.record(ev.GateChecked(gate=name, status="skipped", detail="--no-gates was given"))
+        elif checked := check_gate(self.session.config, self.blobs, name, self.run.id, self.stop):
+            edited = tuple(path for path in changed_since(self.workspace, content) if path not in before)
+            self.record(checked.model_copy(update={"detail": self._examiner.masked(checked.detail), "edited": edited}))
+
     def _capture(self) -> None:
         state = self.state
-        reading = read_again(self.workspace, self.blobs, state.policy, state.content)
+        # What a gate writes leaves the review once git ignores it.
+        generated = {path for each in state.iterations for gate in each.gates.values() for path in gate.edited}
+        reading = read_again(self.workspace, self.blobs, state.policy, state.content.keys() - generated)
         room = room_for(state.staff[persona] for persona in personas_for(state))
         self.record(captured(self.workspace, self.blobs, state.policy, reading, room, state.issues.known()))
         self.take_snapshot()
@@ -217,12 +218,21 @@ class LoopWorker(Worker[LoopState]):
         self.write_files()
 
     def _record_patch(self, task: str) -> None:
-        edits = [
-            each for each in self._differences() if not (self.workspace.is_record(each.path) and _by_another_run(each))
-        ]
-        changes = tuple(as_change(self.blobs, each) for each in edits if not self.is_protected(each.path))
-        refused = tuple(as_change(self.blobs, each) for each in edits if self.is_protected(each.path))
-        self.record(ev.PatchRecorded(task=task, changes=changes, refused=refused))
+        self.require_its_branch()
+        is_record, call = self.workspace.is_record, self.state.calls[task]
+        edits = [each for each in self.snapshot.differences() if not (is_record(each.path) and _by_another_run(each))]
+        sorted_edits: dict[str, list[FileChange]] = {"changes": [], "refused": [], "later": []}
+        for edit in edits:
+            if call.status == "cancelled" and not self._is_the_fixers(edit.path, call.sent.host):
+                kind = "later"
+            else:
+                kind = "refused" if self.is_protected(edit.path) else "changes"
+            sorted_edits[kind].append(as_change(self.blobs, edit))
+        self.record(ev.PatchRecorded(task=task, **{kind: tuple(each) for kind, each in sorted_edits.items()}))
+
+    def _is_the_fixers(self, path: str, hosted: bool) -> bool:
+        """Of a call that never ended, after which the user may have gone on working."""
+        return path in self.state.content if hosted else self.snapshot.was_watching(path)
 
     def _restore(self) -> None:
         refused = self.state.to_restore

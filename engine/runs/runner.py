@@ -79,6 +79,7 @@ class Runner:
         for work in wanted:
             match work:
                 case Chore():
+                    worker.require_its_branch()
                     worker.perform(work)
                     return True
                 case Cancel() if work.task in self._flights:
@@ -98,7 +99,7 @@ class Runner:
             return self._hand_over([work for work in wanted if isinstance(work, Task)])
         results = [flight.result for flight in self._flights.values()]
         while not wait(results, _TICK, FIRST_COMPLETED).done and not worker.stop.is_set():
-            pass
+            worker.snapshot.keep_watch()
         for task in [task for task, flight in self._flights.items() if flight.result.done()]:
             self._land(task)
         return True
@@ -118,6 +119,7 @@ class Runner:
         """A reply that was complete before its cancellation took effect is still recorded: it has been paid for."""
         flight = self._flights.pop(task)
         result = flight.result.result()
+        self._worker.snapshot.keep_watch()
         if flight.cancel.is_set() and result.answer.failure:
             reason = "interrupted" if self._worker.stop.is_set() else "not_needed"
             self._worker.record(TaskCancelled(task=task, reason=reason, usage=result.answer.usage))

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 
 from ...events.agents import Agent, Staffing, Usage
 from ...events.base import Observation
-from ...events.run import Parsed, ReplyReceived, TaskDispatched, TaskFailed
+from ...events.run import FilesChanged, Parsed, ReplyReceived, TaskDispatched, TaskFailed
 from ...projections.progress import narrate
 from ...projections.run import RunState
 from ..agents import drivers
@@ -18,8 +18,13 @@ from ..agents.contract import Answer, Request
 from ..agents.reading import Unreadable
 from ..checks.findings import CheckError
 from ..checks.secrets import mask
+from ..errors import RelookError
 from ..session import Session
 from ..text import one_line
+from ..workspace.content import changed_since
+from ..workspace.patches import changes_meanwhile
+from ..workspace.snapshots import Snapshot
+from ..workspace.workspace import CONFIG_FOLDER
 from .budget import left
 from .staff import goes_to
 from .stream import Stream
@@ -43,6 +48,7 @@ class Worker(ABC, Generic[S]):
         self.session, self.run = session, run
         self.workspace, self.blobs = session.workspace, run.store.blobs
         self.stop = threading.Event()
+        self.snapshot = Snapshot(self.workspace, run.id)
         self._told = len(run.history)
 
     @property
@@ -57,13 +63,35 @@ class Worker(ABC, Generic[S]):
     def needed(self) -> list[str]:
         """The agents that the run may call."""
 
-    @abstractmethod
     def changed(self) -> tuple[str, ...]:
         """The reviewed files that are no longer as the run knows them."""
+        return changed_since(self.workspace, self.state.content)
+
+    def is_on_its_branch(self) -> bool:
+        return self.state.started.branch == self.workspace.present_branch()
+
+    def require_its_branch(self) -> None:
+        if not self.is_on_its_branch():
+            branch = self.state.started.branch or "its detached HEAD"
+            raise RelookError("other_checkout", f"the checkout left {branch} in mid-run. Switch back to it.")
+
+    def is_watching(self) -> bool:
+        """Whether reviewers are at work, who must leave the files alone."""
+        return self.state.phase == "reviewing"
+
+    def take_snapshot(self) -> None:
+        self.snapshot.take(self.state.content, [f"/{CONFIG_FOLDER}/"])
+
+    def changes_meanwhile(self) -> FilesChanged | None:
+        return changes_meanwhile(self.workspace, self.blobs, self.snapshot, self.state.content)
 
     def reopen(self) -> tuple[str, ...]:
         """Gets ready to go on after a pause, and returns the reviewed files that changed during it."""
-        return self.changed()
+        changed = self.changed()
+        if self.is_watching() and (meanwhile := self.changes_meanwhile()):
+            self.record(meanwhile)
+        self.take_snapshot()
+        return changed
 
     @abstractmethod
     def perform(self, chore: Chore) -> None: ...

@@ -45,7 +45,7 @@ def read_content(workspace: Workspace, blobs: Blobs, paths: Iterable[str]) -> Re
             reading.skipped.append(Skipped(path=path, reason=BINARY, digest=digest_of(data), unreviewable=True))
         else:
             reading.content[path] = blobs.put(data)
-            reading.lines += len(split_lines(text))
+            reading.lines += len(split_lines(text)) if text.strip() else 0
             if (total := total + len(data)) > LARGEST_TOTAL:
                 message = f"there is over {LARGEST_TOTAL // 10**6} MB of text to review. Name a smaller target."
                 raise RelookError("too_large", message)

@@ -21,12 +21,15 @@ def read_file(path: Path) -> bytes | None:
 
 
 def write_file(path: Path, data: bytes | None, executable: bool = False) -> None:
-    """Replaces the file in one step, keeping its mode. None deletes it."""
+    """Replaces the file (or empty folders) in one step, keeping its mode. None deletes it."""
     temporary = path.with_name(f".{secrets.token_hex(4)}{TEMPORARY}")
     try:
         if data is None:
             path.unlink(missing_ok=True)
             return
+        if path.is_dir() and not path.is_symlink():
+            for folder, _, _ in os.walk(path, topdown=False):
+                Path(folder).rmdir()
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             temporary.touch(0o777 if executable else 0o666, exist_ok=False)

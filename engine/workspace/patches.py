@@ -1,22 +1,45 @@
 """Recorded edits: showing them, telling whether they are still in place, and taking them back."""
 
 import difflib
+import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...events.files import FileChange
+from ...events.files import Content, FileChange
+from ...events.run import FilesChanged
 from ..errors import RelookError
 from ..store.blobs import Blobs
 from ..text import decode, digest_of, encoding_of, split_lines
+from .content import changed_since
 from .git import Git
-from .snapshots import Difference
+from .snapshots import Difference, Snapshot
 from .workspace import Workspace
 
 
 def as_change(blobs: Blobs, difference: Difference) -> FileChange:
-    before, after = (None if data is None else blobs.put(data) for data in (difference.before, difference.after))
+    before, after = _stored(blobs, difference.before), _stored(blobs, difference.after)
     return FileChange(path=difference.path, before=before, after=after, executable=difference.executable)
+
+
+def changes_meanwhile(workspace: Workspace, blobs: Blobs, snapshot: Snapshot, content: Content) -> FilesChanged | None:
+    """Files outside `content` may be the user's own work going on, so only a wipe of those disturbs a review."""
+    disturbing, differences = changed_since(workspace, content), snapshot.differences()
+    others = [each for each in differences if each.path not in content and not workspace.is_record(each.path)]
+    executable = {each.path for each in differences if each.executable}
+    changes = [
+        FileChange(
+            path=path, before=content[path], after=_stored(blobs, workspace.read(path)), executable=path in executable
+        )
+        for path in disturbing
+    ]
+    changes += [as_change(blobs, each) for each in others]
+    wiped = tuple(each.path for each in others if each.wiped)
+    return FilesChanged(changes=tuple(changes), disturbing=disturbing + wiped) if changes else None
+
+
+def _stored(blobs: Blobs, data: bytes | None) -> str | None:
+    return None if data is None else blobs.put(data)
 
 
 def lines_of(blobs: Blobs, digest: str | None) -> list[str] | None:
@@ -67,19 +90,33 @@ def reversal(workspace: Workspace, blobs: Blobs, changes: Sequence[FileChange]) 
         if now in (before, after):
             result[change.path] = before
         elif before is None or after is None or now is None or (merged := _merge(now, after, before)) is None:
-            raise RelookError(
-                "undo_conflict",
-                f"{change.path} was edited again where the run had changed it, so nothing was undone. "
-                "`relook show RUN --patches` shows the run's edits, to take back by hand.",
-            )
+            raise _conflict(change.path)
         else:
             result[change.path] = merged
+    deleted = {workspace.root / path for path, data in result.items() if data is None}
+    for path, data in result.items():
+        if data is not None and _obstacles(workspace.root / path) - deleted:
+            raise _conflict(path)
     executable = {change.path for change in changes if change.executable}
     return [
         Difference(path, present[path], data, path in executable, wiped=False)
         for path, data in result.items()
         if data != present[path]
     ]
+
+
+def _obstacles(file: Path) -> set[Path]:
+    """The files that stand in the way of writing one."""
+    inside = file.rglob("*") if file.is_dir() else ()
+    return {each for each in (*inside, *file.parents) if os.path.lexists(each) and not each.is_dir()}
+
+
+def _conflict(path: str) -> RelookError:
+    return RelookError(
+        "undo_conflict",
+        f"{path} was edited again where the run had changed it, so nothing was undone. "
+        "`relook show RUN --patches` shows the run's edits, to take back by hand.",
+    )
 
 
 def _merge(ours: bytes, base: bytes, theirs: bytes) -> bytes | None:

@@ -5,8 +5,10 @@ run ends: a project's untracked files have no place in a store that may be share
 """
 
 import json
+import os
 import shutil
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -17,6 +19,7 @@ from .workspace import Workspace
 
 LARGEST = 20_000_000
 MOST_OUTSIDE_GIT = 5000
+_DYING_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -52,17 +55,27 @@ class Snapshot:
         manifest = {"head": head, "files": files, "unseen": unseen, "whole": loose is not None, "globs": [*protected]}
         write_file(self._folder / "manifest", json.dumps(manifest).encode())
 
-    def differences(self) -> list[Difference] | None:
-        """None if the snapshot was taken in another checkout."""
+    def differences(self) -> list[Difference]:
+        """There are none if the snapshot was taken in another checkout."""
         stored = read_file(self._folder / "manifest")
         if stored is None:
-            return None
+            return []
         manifest: dict[str, Any] = json.loads(stored)
         now = self._loose(manifest["head"]) if manifest["whole"] else None
         fresh = [path for path in now or () if not any(is_under(path, unseen) for unseen in manifest["unseen"])]
         paths = {*manifest["files"], *fresh, *self._ignored_matches(manifest["globs"])}
         found = (self._compare(path, manifest) for path in sorted(paths) if not self._is_too_large(path))
         return [difference for difference in found if difference and storable(difference.path) == difference.path]
+
+    def keep_watch(self) -> None:
+        """Notes that the run is still alive. Its agents die with it, so what changes afterwards is not their doing."""
+        with suppress(OSError):
+            os.utime(self._folder / "manifest")
+
+    def was_watching(self, path: str) -> bool:
+        file = self._workspace.root / path
+        nearest = next(each for each in (file, *file.parents) if os.path.lexists(each))
+        return nearest.lstat().st_ctime <= (self._folder / "manifest").stat().st_mtime + _DYING_SECONDS
 
     def discard(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -76,7 +89,7 @@ class Snapshot:
         committed = git.file_at(head, path, checked_out=True) if git else None
         if path in manifest["files"]:
             before = read_file(self._folder / digest) if digest else None
-            return Difference(path, before, after, executable, wiped=before is not None and after == committed)
+            return Difference(path, before, after, executable, wiped=before is not None and after in (committed, None))
         mode = (git.line("ls-tree", head, "--", f":(literal){path}") or "")[:6] if git and head else ""
         if committed == after or mode in ("120000", "160000"):
             return None

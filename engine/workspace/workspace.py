@@ -17,7 +17,7 @@ from .git import Git
 
 CONFIG_FOLDER = ".poor-dev"
 _READ_AT_ONCE = 10_000_000
-_RECORD = re.compile(rf"(^|/)(review-log[^/]*\.yaml|[^/]*{re.escape(TEMPORARY)})$|^\.relook/")
+_RECORD = re.compile(rf"(^|/)(review-log(\.kept-\w+)?\.yaml|[^/]*{re.escape(TEMPORARY)})$|^\.relook/")
 _LITTER = frozenset(
     ".git .hg .svn .relook .venv venv node_modules __pycache__ .pytest_cache .ruff_cache .mypy_cache .tox".split()  # noqa: SIM905
 )
@@ -50,6 +50,9 @@ class Workspace:
 
     @cached_property
     def branch(self) -> str | None:
+        return self.present_branch()
+
+    def present_branch(self) -> str | None:
         branch = self.git and self.git.branch()
         return storable(branch) if branch else None
 
@@ -112,7 +115,8 @@ class Workspace:
         return bool(_RECORD.search(path)) or self.is_store(path)
 
     def is_store(self, path: str) -> bool:
-        return path.startswith(".relook/") or f"{self.root}/{path}".startswith(str(self.store))
+        rest = f"{self.root}/{path}".removeprefix(str(self.store))
+        return path.startswith(".relook/") or rest in ("", "-wal", "-shm", "-journal") or rest.startswith(".locks/")
 
     def is_own(self, path: str) -> bool:
         return self.is_record(path) or is_under(path, CONFIG_FOLDER)

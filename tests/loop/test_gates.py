@@ -47,3 +47,31 @@ def test_a_detected_gate_is_skipped_and_named_until_it_is_allowed(project):
     project.run("allow", code=0)
     assert "[gates]: 1/1 passed" in project.run("review", "a.py", code=0).out
     assert (project.folder / "ran").exists()
+
+
+def test_dismissing_a_failure_does_not_turn_the_gate_off(project):
+    project.configure(quality_gates={"tests": "false"})
+    project.review("a.py", "--no-fix", code=1)
+    project.run("dismiss", "QR-001", "--reason", "flaky", code=0)
+    project.review("a.py")
+    project.write({"a.py": "a = 2\n"})
+    assert statuses(project.review("a.py", "--no-fix", code=1)) == {"QR-002": "open"}
+    project.configure(quality_gates={"unit-tests": "true"})
+    assert "gate:tests, which no longer exists" in project.review("a.py", "--no-fix", code=1)["warnings"][0]
+
+
+def test_resume_runs_the_gates_again(project):
+    project.configure(quality_gates={"tests": ["sh", "-c", "[ ! -f broken ]"]})
+    project.script(qa={"exit": 1})
+    project.review("a.py", "--no-fix", code=4)
+    project.write({"broken": ""})
+    project.script()
+    assert statuses(project.json("resume", "last", code=1)) == {"QR-001": "open"}
+
+
+def test_a_gate_that_writes_a_reviewed_file_is_named_and_ignoring_the_file_mends_the_run(project):
+    project.configure(quality_gates={"tests": ["sh", "-c", "echo ran >> coverage.xml"]})
+    project.write({"coverage.xml": "ran\n"})
+    assert "the gate tests writes coverage.xml" in project.review("--base", "HEAD~1", code=4)["detail"]
+    project.write({".gitignore": "coverage.xml\n"})
+    assert list(project.json("resume", "last")["content"]) == [".gitignore", "a.py"]

@@ -1,6 +1,7 @@
 """Ctrl-C and kill -9."""
 
 import signal
+import time
 
 import pytest
 from harness import GO, PLAN, ROLLBACK, TOPICS, fixes, found, is_alive, statuses, wait_for
@@ -64,3 +65,33 @@ def test_replies_about_content_that_changed_during_the_pause_do_not_count(projec
     assert project.json("resume", "last")["iterations"] == 2
     assert "Later." in project.calls("pm", 2)[0].prompt
     assert [entry["action"] for entry in project.log()["iterations"]] == ["FAILED", "DONE"]
+
+
+def test_work_done_after_a_fixer_was_killed_is_the_users(project):
+    project.script(pm={"1": HIGH}, fixer={**fixes("PR-001"), "until": "never"})
+    process = project.start("review", "plan.md")
+    wait_for(lambda: "Mended" in project.read("plan.md"))
+    process.wait(signal.SIGKILL)
+    time.sleep(0.7)
+    work = {".poor-dev/config.json": "{}", "later.py": "mine = 1\n"}
+    project.write(work)
+    result = project.json("undo", "last")
+    assert (result["undone"], result["left"]) == (["plan.md"], sorted(work))
+    assert {path: project.read(path) for path in work} == work
+
+
+def test_a_run_stops_when_the_checkout_leaves_its_branch(project):
+    project.script(pm={"1": HIGH}, fixer={**fixes("PR-001"), "sh": "git switch -qc other"})
+    assert "left main" in project.refused("review", "plan.md", code=4)
+    project.git("switch", "-q", "main")
+    assert statuses(project.json("resume", "last")) == {"PR-001": "fixed"}
+
+
+def test_a_file_that_joined_the_target_during_a_pause_is_reviewed(project):
+    project.commit({"src/a.py": "a = 1\n"})
+    project.script(qa={"exit": 1})
+    project.review("src", code=4)
+    project.write({"src/b.py": "b = 2\n"})
+    project.script()
+    assert list(project.json("resume", "last")["content"]) == ["src/a.py", "src/b.py"]
+    assert "b = 2" in project.calls("security")[0].prompt

@@ -203,3 +203,44 @@ def test_a_fix_on_another_branch_closes_nothing_here(project):
     project.git("switch", "-q", "main")
     assert statuses(project.review(*NO_FIX, code=1)) == {"PR-001": "open"}
     assert len(project.log()["iterations"]) == 2
+
+
+def test_dismissing_a_small_matter_does_not_dismiss_a_grave_one(project):
+    project.script(pm=found(("L", ROLLBACK, "plan.md:4")))
+    project.review()
+    project.run("dismiss", "PR-001", "--reason", "minor", code=0)
+    project.script(pm=found(("C", ROLLBACK, "plan.md:4")))
+    assert statuses(project.review(*NO_FIX, code=1)) == {"PR-002": "open"}
+
+
+@pytest.mark.parametrize("edit", ["", "One more line.\n"])
+def test_an_open_issue_follows_its_file_to_another_folder(project, edit):
+    project.commit({"old/plan.md": PLAN})
+    project.script(pm=found(("H", ROLLBACK, "old/plan.md:4")))
+    project.review("old/plan.md", "--no-fix", code=1)
+    project.git("mv", "old", "new")
+    project.write({"new/plan.md": PLAN + edit})
+    project.script()
+    (issue,) = project.review("new/plan.md", "--no-fix", code=0 if edit else 1)["issues"]
+    assert (issue["location"], issue["status"]) == ("new/plan.md:4", "fixed" if edit else "open")
+
+
+def test_an_issue_about_a_whole_folder_is_taken_up_by_a_wider_review(project):
+    project.commit({"src/a.py": "a = 1\n", "src/b.py": "b = 1\n"})
+    project.script(qa=found(("H", TOPICS[0])))
+    project.review("src", "--no-fix", code=1)
+    project.script()
+    assert statuses(project.review(".", "--no-fix", code=1)) == {"QR-001": "open"}
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "findings:\n  - Passwords are logged\n",
+        "critical_issues: [Passwords are logged]\n",
+        "\nIt logs passwords (Critical).\n",
+    ],
+)
+def test_findings_outside_the_list_are_not_a_clean_reply(project, rest):
+    project.script(pm=GO + rest)
+    assert "outside the list" in project.review(code=4)["detail"]

@@ -142,3 +142,20 @@ def test_editing_the_log_closes_no_issue(project):
     )
     project.script()
     project.review("plan.md", "--no-fix", code=1)
+
+
+def test_a_merge_conflict_in_the_log_loses_no_open_issue(project):
+    project.commit({"other.md": PLAN + "Other.\n"})
+    project.review()
+    project.commit()
+    clone = project.clone()
+    project.script(pm=HIGH)
+    project.review("plan.md", "--no-fix", code=1)
+    project.commit()
+    clone.review("other.md")
+    clone.commit()
+    with pytest.raises(AssertionError):
+        clone.git("pull", "--no-rebase")
+    assert "<<<<<<<" in clone.read(LOG)
+    clone.review("other.md")
+    assert statuses(clone.review("plan.md", "--no-fix", code=1)) == {"PR-001": "open"}

@@ -173,3 +173,45 @@ def test_a_bad_target_records_nothing(project, arguments, cause):
     project.write({"empty.md": "", "blank.md": " \n\n", "logo.png": b"\0", "pictures/a.png": b"\0"})
     assert cause in project.refused("review", *arguments.split())
     assert not project.store.exists()
+
+
+def test_undo_after_a_disturbed_review_leaves_other_work_alone(project):
+    project.script(pm={"write": {"plan.md": "Rewritten.\n", "mine.txt": "Mine.\n"}, "reply": GO})
+    project.review(code=4)
+    result = project.json("undo", "last")
+    assert (result["undone"], result["left"]) == (["plan.md"], ["mine.txt"])
+    assert "+Rewritten." in project.run("show", "last", "--patches").out
+
+
+def test_a_reviewer_that_deletes_uncommitted_work_fails_the_run(project):
+    project.commit({"code.py": "old = 1\n"})
+    project.write({"code.py": "new = 1\n"})
+    project.script(pm={"sh": "rm code.py", "reply": GO})
+    project.review(code=4)
+    project.run("undo", "last", code=0)
+    assert project.read("code.py") == "new = 1\n"
+
+
+@pytest.mark.parametrize("text", ["", "\n \n", "\0"])
+def test_a_fixer_cannot_pass_by_leaving_nothing_to_review(project, text):
+    project.script(pm={"1": HIGH}, fixer={**fixes("PR-001", path=None), "write": {"plan.md": text}})
+    assert project.review(code=4)["reason"] == "nothing_to_review"
+
+
+def test_undo_of_a_file_that_became_a_folder_is_all_or_nothing(project):
+    project.commit({"tool": "one\n"})
+    swap = {**fixes("PR-001"), "sh": "rm tool; mkdir tool", "write": {"tool/a": "two\n"}}
+    project.script(pm={"1": HIGH}, fixer=swap)
+    project.review()
+    project.write({"tool/mine": "Mine.\n"})
+    assert "nothing was undone" in project.refused("undo", "last")
+    assert "Mended" in project.read("plan.md")
+    (project.root / "tool/mine").unlink()
+    project.run("undo", "last", code=0)
+    assert (project.read("tool"), project.read("plan.md")) == ("one\n", PLAN)
+
+
+def test_files_named_like_relooks_own_are_reviewed(project):
+    project.write({"review-login.yaml": "a: 1\n", "db_utils.py": "a = 1\n"})
+    run = project.review("--base", "HEAD", "--store", "db")
+    assert list(run["content"]) == ["db_utils.py", "review-login.yaml"]
