@@ -74,7 +74,7 @@ def _fitted(text: str) -> str:
 
 
 def _graphql(root: Path, pull: Json, query: str, **variables: str | None) -> Json:
-    arguments = ["api", "graphql", "--hostname", urlsplit(pull["url"]).netloc, "--input", "-"]
+    arguments = ["api", "graphql", "--hostname", urlsplit(str(pull["url"])).netloc, "--input", "-"]
     return _gh(root, arguments, json.dumps({"query": query, "variables": variables}))["data"]
 
 
