@@ -1,22 +1,136 @@
 """Every check, on a change."""
 
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import get_args
 
 from ..workspace.workspace import Workspace
-from .results import CheckResult, Examination, Finding
+from .cycles import cycles_through
+from .declarations import Difference, tree_diff
+from .files import inspect_file
+from .findings import against_base, result_of, to_findings
+from .languages import is_test
+from .results import CheckName, CheckResult, Examination, Finding
+from .rules import CONVENTIONS, RULES, Violation
+from .structure import folder_violations, folders_above, fractal_of, top_level_of
+from .syntax import UnreadableError
+from .versions import BaseTree, WorkingTree
 
 __all__ = ["CheckResult", "Examination", "Finding", "examine_change", "module_of", "rule_holds"]
+
+_NOTHING: dict[CheckName, str] = {
+    "boundary": "no folder changed",
+    "documents": "no CLAUDE.md changed",
+    "tests": "no spec file that can be analysed changed",
+    "lcom4": "no class in the changed files that can be analysed",
+    "complexity": "no function in the changed files that can be analysed",
+    "dependencies": "no changed file can be analysed",
+    "secrets": "no text file was changed or added",
+    "drift": "no folder changed",
+}
+_OTHER_NAMES = {
+    "cc": "cyclomatic-complexity",
+    "complexity": "cyclomatic-complexity",
+    "circular-dependency": "import-cycle",
+    "hardcoded-secret": "secret",
+    "3+12-rule": "3+12",
+}
 
 
 def examine_change(
     workspace: Workspace, base_commit: str | None, paths: Sequence[str], conventions: bool
 ) -> Examination:
-    raise NotImplementedError
+    """`paths` are all that differ between the working tree and the base. With no base, everything is new."""
+    changed = sorted(set(paths))
+    now = WorkingTree(workspace, changed)
+    base = BaseTree(workspace, now, base_commit, changed)
+    found: list[Violation] = []
+    before: list[Violation] = []
+    looked: Counter[CheckName] = Counter()
+    skipped: list[tuple[str, str]] = []
+    interface: list[str] = []
+    code: list[str] = []
+    renamed = set(base.old_names.values())
+    for path in changed:
+        if path in now.paths:
+            inspection = inspect_file(now, path, conventions, base.old_name)
+            found += inspection.violations
+            looked.update(inspection.looked)
+            skipped += [(path, inspection.skipped)] if inspection.skipped else []
+            code += [path] if "dependencies" in inspection.looked else []
+        if path in now.paths or path not in renamed:
+            if base.old_name(path) in base.paths:
+                before += inspect_file(base, base.old_name(path), conventions).violations
+            interface += [f"{path}: {name}" for name in _interface_changes(now, base, path)]
+    if conventions:
+        folders = sorted({folder for path in changed for folder in folders_above(path)})
+        found += folder_violations(now, folders)
+        before += folder_violations(base, folders)
+        looked["boundary"] = looked["drift"] = sum(folder in now.folders for folder in folders)
+    judged = [*against_base(found, before, base.old_name), *cycles_through(now, code, base)]
+    findings = to_findings(judged, base.old_name)
+    now.remember()
+    return Examination(
+        checks=tuple(_result(name, findings, looked[name], conventions) for name in get_args(CheckName)),
+        findings=findings,
+        modules=tuple(sorted({module_of(workspace, path, conventions) for path in changed})),
+        interface_changes=tuple(interface),
+        skipped=tuple(skipped),
+    )
 
 
 def module_of(workspace: Workspace, path: str, conventions: bool) -> str:
-    raise NotImplementedError
+    """Of a file or a folder: the nearest fractal below the root, or else the top-level package or folder."""
+    if path != "." and (workspace.root / path).is_dir():
+        path = f"{path.rstrip('/')}/file"
+    return (conventions and fractal_of(path, lambda each: (workspace.root / each).is_file())) or top_level_of(path)
 
 
 def rule_holds(workspace: Workspace, rule: str, path: str) -> bool | None:
-    raise NotImplementedError
+    """None if code cannot tell: the rule is not one of RULES, or the file does not parse. What is gone breaks none."""
+    name = "-".join(rule.partition("(")[0].lower().replace("_", " ").split())
+    name = _OTHER_NAMES.get(name, name)
+    if name not in RULES or not workspace.holds(f"{path}/file"):
+        return None
+    now = WorkingTree(workspace, [path])
+    if RULES[name].checks[0] in ("boundary", "drift"):
+        violations = folder_violations(now, [path if path in now.folders else path.rpartition("/")[0]])
+        return all(each.rule != name for each in violations)
+    if path in now.folders:
+        return None
+    if path not in now.paths:
+        return True
+    inspection = inspect_file(now, path, conventions=True)
+    if inspection.skipped and not (name == "secret" and "secrets" in inspection.looked):
+        return None
+    if name == "import-cycle":
+        return not any(cycles_through(now, [path]))
+    # Growing past the limit does not repay a debt for being near it.
+    broken = (name, "claude-md-length") if name == "claude-md-margin" else (name,)
+    return all(each.rule not in broken for each in inspection.violations)
+
+
+def differences(now: WorkingTree, base: BaseTree, path: str) -> list[Difference]:
+    before = base.source(path) if path in base.paths else None
+    return tree_diff(before, now.source(path) if path in now.paths else None)
+
+
+def _interface_changes(now: WorkingTree, base: BaseTree, path: str) -> list[str]:
+    """A renamed file's exports all count, since whatever imports them must change."""
+    with suppress(UnreadableError):
+        return [] if is_test(path) else [each.name for each in differences(now, base, path) if each.interface]
+    return []
+
+
+def _result(name: CheckName, findings: Sequence[Finding], looked: int, conventions: bool) -> CheckResult:
+    own = [each for each in findings if name in RULES[each.rule].checks]
+    if name in CONVENTIONS and not conventions:
+        return CheckResult(name, "SKIP", "conventions are off")
+    if not looked:
+        return CheckResult(name, "SKIP", _NOTHING[name])
+    new = [each for each in own if not each.preexisting]
+    unit = "folder" if name in ("boundary", "drift") else "file"
+    counts = [f"{count} {what}" for count, what in ((len(new), "new"), (len(own) - len(new), "from the base")) if count]
+    detail = f"{looked} {unit}{'' if looked == 1 else 's'}: {', '.join(counts) or 'nothing found'}"
+    return CheckResult(name, result_of(own), detail)

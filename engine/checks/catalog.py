@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...events.replies import SEVERITIES, Report
+from ..analysis.languages import CODE
 from .findings import CheckError, Finding, Outcome, to_reports
 from .source import read_source
 
@@ -90,10 +91,18 @@ CHECKS = (
     ),
     Check(
         "complexity",
-        "python:check_complexity",
-        PYTHON,
+        "code:check_complexity",
+        CODE,
         ("risk", "junior", "performance", "testdesign", "regression"),
-        "Split the function into smaller ones, or end its `def` line with `# noqa: C901`.",
+        "Split the function into smaller ones, or end its first line with `# noqa: C901` "
+        "or `// eslint-disable-line complexity`.",
+    ),
+    Check(
+        "cycles",
+        "code:check_cycles",
+        CODE,
+        ("risk", "devops", "sre", "code", "regression"),
+        "Move what the files share into one that imports none of them, or make one import type-only.",
     ),
     Check(
         "anchors",

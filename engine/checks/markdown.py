@@ -49,12 +49,12 @@ class Block:
 
 
 def read_blocks(root: Path, path: str) -> Sequence[Block]:
-    return _parse(read_source(root, path).text)
+    return parse_blocks(read_source(root, path).text)
 
 
 # Four checks read each document, in every iteration, and parsing is most of their time.
 @lru_cache(maxsize=1024)
-def _parse(document: str) -> Sequence[Block]:
+def parse_blocks(document: str) -> Sequence[Block]:
     text = _FRONT_MATTER.sub(lambda match: "\n" * match[0].count("\n"), document)
     # A parser builds its rule tables on first use, so threads do not share one.
     tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(text)

@@ -9,7 +9,6 @@ from .findings import Finding, Outcome
 from .ruff import SYNTAX_ERROR, Diagnostic, diagnose
 from .source import Source, declared_encoding, split_lines
 
-MAX_COMPLEXITY = 15
 ENCODING_ERROR = "encoding"
 
 # Python refuses to compile these.
@@ -52,17 +51,9 @@ def check_defects(root: Path, paths: Sequence[str]) -> Outcome:
 
 
 def check_lint(root: Path, paths: Sequence[str]) -> Outcome:
-    return _advise(root, paths, [f"--ignore={_DEFECTS},C901"], [f"--select={_DEFAULT_LINT}"])
-
-
-def check_complexity(root: Path, paths: Sequence[str]) -> Outcome:
-    return _advise(root, paths, ["--select=C901", "--config", f"lint.mccabe.max-complexity={MAX_COMPLEXITY}"])
-
-
-def _advise(root: Path, paths: Sequence[str], options: Sequence[str], unconfigured: Sequence[str] = ()) -> Outcome:
     findings: list[Finding] = []
     examined = 0
-    for source, diagnostics in diagnose(root, paths, options, unconfigured):
+    for source, diagnostics in diagnose(root, paths, [f"--ignore={_DEFECTS},C901"], [f"--select={_DEFAULT_LINT}"]):
         if any(diagnostic.code == SYNTAX_ERROR for diagnostic in diagnostics):
             continue
         examined += 1
@@ -70,7 +61,7 @@ def _advise(root: Path, paths: Sequence[str], options: Sequence[str], unconfigur
         for each in diagnostics:
             # With the defect rules off, ruff takes their noqa comments for unused ones.
             if each.code != "RUF100":
-                severity = "M" if each.code == "C901" or _LIKELY_BUG.fullmatch(each.code) else "L"
+                severity = "M" if _LIKELY_BUG.fullmatch(each.code) else "L"
                 findings.append(_finding(source, lines, each, severity))
     return Outcome(findings, examined)
 

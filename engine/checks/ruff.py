@@ -50,6 +50,16 @@ def diagnose(
                 yield source, found.get(root / source.path, [])
 
 
+def included(root: Path, paths: Sequence[str], code: str) -> Iterator[str]:
+    """The files that the project's ruff config does not exclude, unless it ignores this rule."""
+    root = root.resolve()
+    for config, group in group_by_config(root, paths).items():
+        if config is None:
+            yield from group
+        elif not config.ignores(code, code):
+            yield from (path for batch in _batches(root, group) for path in _included(root, config, batch))
+
+
 def safely_fixed(root: Path, source: Source, rules: Sequence[str]) -> str:
     """The source's text after ruff's safe fixes for these rules."""
     root = root.resolve()

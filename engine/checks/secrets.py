@@ -30,6 +30,11 @@ class Secret:
     # Whether it has a provider's format, or only looks like a credential.
     certain: bool = True
 
+    @property
+    def title(self) -> str:
+        holder = f" in `{self.name}`" if self.name else ""
+        return f"{'Hard-coded' if self.certain else 'Possible hard-coded'} {self.kind}{holder}"
+
     def __repr__(self) -> str:
         return f"Secret(line={self.line}, kind={self.kind!r})"
 
@@ -139,10 +144,8 @@ def check_secrets(root: Path, paths: Sequence[str]) -> Outcome:
 
 
 def _finding(path: str, secret: Secret) -> Finding:
-    holder = f" in `{secret.name}`" if secret.name else ""
-    message = f"{'Hard-coded' if secret.certain else 'Possible hard-coded'} {secret.kind}{holder}"
     rule = secret.kind.lower().replace(" ", "-")
-    return Finding(rule, "C" if secret.certain else "M", path, secret.line, message, secret.name)
+    return Finding(rule, "C" if secret.certain else "M", path, secret.line, secret.title, secret.name)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,32 @@
+"""What a file's name says about it."""
+
+import posixpath
+from fnmatch import fnmatchcase
+
+_GRAMMARS = {
+    **dict.fromkeys((".py", ".pyi", ".pyw"), "tree_sitter_python:language"),
+    **dict.fromkeys((".ts", ".mts", ".cts"), "tree_sitter_typescript:language_typescript"),
+    ".tsx": "tree_sitter_typescript:language_tsx",
+    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "tree_sitter_javascript:language"),
+}
+CODE = tuple(_GRAMMARS)
+
+
+def grammar_of(path: str) -> str | None:
+    return _GRAMMARS.get(path[path.rfind(".") :].lower())
+
+
+def is_python(path: str) -> bool:
+    return path.lower().endswith((".py", ".pyi", ".pyw"))
+
+
+def is_spec(path: str) -> bool:
+    """Whether the 3+12 rule applies."""
+    patterns = ("test_*.py", "*_test.py", "*_spec.py") if is_python(path) else ("*.spec.*",)
+    return path.endswith(CODE) and any(fnmatchcase(posixpath.basename(path), pattern) for pattern in patterns)
+
+
+def is_test(path: str) -> bool:
+    *folders, name = path.split("/")
+    named = ".test." in name or name in ("tests.py", "conftest.py")
+    return is_spec(path) or (path.endswith(CODE) and (named or not {"tests", "__tests__"}.isdisjoint(folders)))

@@ -1,0 +1,97 @@
+"""Folders as fractals (modules) and organs (their parts)."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal
+
+from .languages import CODE
+from .rules import Violation
+from .versions import Version
+
+MAX_DEPTH = 10
+ORGANS = frozenset(("components", "utils", "types", "hooks", "helpers", "lib", "styles", "assets", "constants"))
+_DOCUMENTS = ("CLAUDE.md", "SPEC.md")
+_ENTRY_POINTS = tuple(stem + suffix for stem in ("index", "main", "__init__", "__main__") for suffix in CODE)
+_HOLD_PACKAGES = ("src", "packages", "apps")
+# kebab-case, snake_case, camelCase or PascalCase, within the marks that frameworks give a meaning.
+_WELL_NAMED = re.compile(r"[_.@$(\[]*(?:[a-z\d]+(?:[-.][a-z\d]+)*|[a-z\d]+(?:_[a-z\d]+)+|[^\W_]+)[_)\]]*")
+
+Exists = Callable[[str], bool]
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """Nearest first, without the root."""
+    while path := posixpath.dirname(path):
+        yield path
+
+
+def is_fractal(folder: str, exists: Exists) -> bool:
+    documents = (posixpath.normpath(f"{folder}/{name}") for name in _DOCUMENTS)
+    return posixpath.basename(folder) not in ORGANS and any(map(exists, documents))
+
+
+def classify(version: Version, folder: str) -> tuple[Literal["fractal", "organ", "plain"], str]:
+    """With the reason."""
+    names = version.folders.get(folder, set())
+    if posixpath.basename(folder) in ORGANS:
+        return "organ", "it has an organ's name"
+    if is_fractal(folder, version.paths.__contains__):
+        return "fractal", f"it has {min(names.intersection(_DOCUMENTS))}"
+    if any(name.endswith("/") for name in names):
+        return "plain", "it has folders, and neither CLAUDE.md nor SPEC.md"
+    return "organ", "it is a leaf with neither CLAUDE.md nor SPEC.md"
+
+
+def fractal_of(path: str, exists: Exists) -> str | None:
+    return next((folder for folder in folders_above(path) if is_fractal(folder, exists)), None)
+
+
+def top_level_of(path: str) -> str:
+    folders = path.split("/")[:-1]
+    return "/".join(folders[: 2 if folders and folders[0] in _HOLD_PACKAGES else 1]) or "."
+
+
+def entry_points(version: Version, folder: str) -> list[str]:
+    candidates = (f"{folder}/{inner}{name}" for inner in ("", "src/") for name in _ENTRY_POINTS)
+    return [path for path in candidates if path in version.paths]
+
+
+def folder_violations(version: Version, folders: Iterable[str]) -> Iterator[Violation]:
+    for folder in folders:
+        names = version.folders.get(folder)
+        if names is None or any(part.startswith(".") for part in folder.split("/")):
+            continue
+        name, depth = posixpath.basename(folder), folder.count("/") + 1
+        if name in ORGANS and "CLAUDE.md" in names:
+            yield Violation("organ-no-claude-md", f"{folder}/CLAUDE.md", 1, "CLAUDE.md in an organ", f"{name}/ has one")
+        if is_fractal(folder, version.paths.__contains__):
+            if "CLAUDE.md" not in names:
+                yield Violation("fractal-claude-md", folder, 1, "Fractal without a CLAUDE.md", "only SPEC.md")
+            if not entry_points(version, folder) and _has_code(version, folder):
+                yield Violation("entry-point", folder, 1, "Fractal without an entry point", "no index or __init__.py")
+        if not _WELL_NAMED.fullmatch(name):
+            yield Violation("naming", folder, 1, "Folder name in no one style", name)
+        if depth > MAX_DEPTH and not all(each.endswith("/") for each in names):
+            yield Violation("max-depth", folder, 1, "Folder nested too deep", f"depth {depth}", measure=depth)
+
+
+def _has_code(version: Version, folder: str) -> bool:
+    """Of its own, and not in a fractal within it."""
+    stack = [folder]
+    while stack:
+        names = version.folders[folder := stack.pop()]
+        if any(name.endswith(CODE) for name in names):
+            return True
+        inner = (f"{folder}/{name[:-1]}" for name in names if name.endswith("/"))
+        stack += [each for each in inner if not is_fractal(each, version.paths.__contains__)]
+    return False
+
+
+def internal_imports(version: Version, path: str, old_name: Callable[[str], str] = str) -> Iterator[Violation]:
+    lines = {target: each[2] for each, target in reversed(version.imports(path)) if target and target.endswith(CODE)}
+    for target, line in lines.items():
+        fractal = fractal_of(target, version.paths.__contains__)
+        if fractal and not path.startswith(f"{fractal}/") and target not in entry_points(version, fractal):
+            title = f"Import of the internals of {fractal}"
+            yield Violation("fractal-internals", path, line, title, f"imports {target}", subject=old_name(target))

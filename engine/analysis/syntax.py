@@ -1,0 +1,114 @@
+"""Source files as tree-sitter trees. Every walk keeps its own stack, since a tree may be deeper than Python's."""
+
+import pkgutil
+import posixpath
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from tree_sitter import Language, Node, Parser
+
+from ..text import decode
+from .languages import grammar_of
+
+MAX_BYTES = 1_000_000
+SCRIPT_FUNCTIONS = frozenset(
+    {
+        "function_declaration",
+        "function_expression",
+        "generator_function",
+        "generator_function_declaration",
+        "arrow_function",
+        "method_definition",
+    }
+)
+CLASSES = frozenset({"class_definition", "class_declaration", "abstract_class_declaration", "class"})
+FIELDS = frozenset({"field_definition", "public_field_definition"})
+
+
+class UnreadableError(Exception):
+    """Says why a file cannot be analysed."""
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str
+    data: bytes
+    root: Node
+
+    @property
+    def is_python(self) -> bool:
+        return self.root.type == "module"
+
+
+def parse(path: str, data: bytes) -> Source:
+    if grammar_of(path) is None:
+        kind = posixpath.splitext(path)[1] or posixpath.basename(path)
+        raise UnreadableError(f"{kind} is not Python, TypeScript or JavaScript")
+    if len(data) > MAX_BYTES:
+        raise UnreadableError("it is over 1 MB, so it is taken for generated code")
+    data = as_utf8(data)
+    root = tree_of(path, data)
+    if root.has_error:
+        raise UnreadableError(f"it does not parse at line {line_of(_first_error(root))}")
+    return Source(path, data, root)
+
+
+def as_utf8(data: bytes) -> bytes:
+    if (text := decode(data)) is None:
+        raise UnreadableError("it is not text")
+    return text.encode()
+
+
+def tree_of(path: str, data: bytes) -> Node:
+    """With error nodes where the text does not parse."""
+    return Parser(_language(grammar_of(path))).parse(data).root_node
+
+
+@cache
+def _language(grammar: str) -> Language:
+    load: Callable[[], object] = pkgutil.resolve_name(grammar)
+    return Language(load())
+
+
+def _first_error(node: Node) -> Node:
+    while not node.is_error and (child := next((child for child in node.children if child.has_error), None)):
+        node = child
+    return node
+
+
+def line_of(node: Node) -> int:
+    return node.start_point[0] + 1
+
+
+def text_of(node: Node | None) -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def field(node: Node | None, *names: str) -> Node | None:
+    """The first of these fields that the node has."""
+    for name in names:
+        if node and (child := node.child_by_field_name(name)):
+            return child
+    return None
+
+
+def parts(node: Node | None) -> list[Node]:
+    return [child for child in node.named_children if not child.is_extra] if node else []
+
+
+def has_token(node: Node, *tokens: str) -> bool:
+    return any(child.type in tokens for child in node.children)
+
+
+def descendants(node: Node, stop: frozenset[str] = frozenset()) -> Iterator[Node]:
+    """Named nodes in the order of the text, without the insides of those in `stop`."""
+    stack = node.named_children[::-1]
+    while stack:
+        yield (node := stack.pop())
+        if node.type not in stop:
+            stack += node.named_children[::-1]
+
+
+def undecorated(node: Node) -> Node:
+    return field(node, "definition") or node

@@ -1,0 +1,58 @@
+"""The checks that the committee's analysis gives the loop, for Python, TypeScript and JavaScript."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from ..analysis.complexity import MAX_COMPLEXITY, functions_of
+from ..analysis.cycles import cycles_through
+from ..analysis.languages import is_python
+from ..analysis.syntax import Source, UnreadableError, parse
+from ..analysis.versions import WorkingTree
+from ..errors import RelookError
+from ..workspace.workspace import Workspace
+from .findings import CheckError, Finding, Outcome
+from .ruff import included
+from .source import read_source
+
+_TOO_COMPLEX = re.compile(rb"noqa:[ \w,]*\bC901\b|eslint-disable-line\b.*\bcomplexity\b")
+_NEXT_TOO_COMPLEX = re.compile(rb"eslint-disable-next-line\b.*\bcomplexity\b")
+
+
+def check_complexity(root: Path, paths: Sequence[str]) -> Outcome:
+    findings: list[Finding] = []
+    examined = 0
+    for path in [
+        *included(root, [*filter(is_python, paths)], "C901"),
+        *(each for each in paths if not is_python(each)),
+    ]:
+        if source := _parsed(root, path):
+            examined += 1
+            lines = [b"", *source.data.split(b"\n")]
+            for each in functions_of(source):
+                if each.complexity > MAX_COMPLEXITY and not (
+                    _TOO_COMPLEX.search(lines[each.line]) or _NEXT_TOO_COMPLEX.search(lines[each.line - 1])
+                ):
+                    message = f"`{each.name}` is too complex ({each.complexity} > {MAX_COMPLEXITY})"
+                    findings.append(Finding("C901", "M", path, each.line, message, each.name))
+    return Outcome(findings, examined)
+
+
+def check_cycles(root: Path, paths: Sequence[str]) -> Outcome:
+    readable = [path for path in paths if _parsed(root, path)]
+    try:
+        tree = WorkingTree(Workspace(root), readable)
+        cycles = [cycle for cycle, _ in cycles_through(tree, readable)]
+    except RelookError as error:
+        raise CheckError(f"Cannot follow the imports: {error.message}") from error
+    tree.remember()
+    # With no subject, the key holds while the file is in any cycle, whichever files are checked with it.
+    findings = [Finding(each.rule, "M", each.path, each.line, f"{each.title}: {each.current}", "") for each in cycles]
+    return Outcome(findings, len(readable))
+
+
+def _parsed(root: Path, path: str) -> Source | None:
+    with suppress(UnreadableError):
+        return parse(path, read_source(root, path).text.encode())
+    return None
