@@ -12,6 +12,7 @@ from .syntax import CLASSES, FIELDS, Source, descendants, field, has_token, line
 _CONSTRUCTORS = ("constructor", "__init__", "__new__", "__post_init__", "__attrs_post_init__")
 _NO_BEHAVIOUR = ("object", "ABC", "Generic")
 _INHERITED = "<inherited>"
+_BY_KEY = "<by key>"
 _OWN_THIS = CLASSES | {"function_declaration", "function_expression", "generator_function", "method_definition"}
 
 
@@ -116,12 +117,12 @@ def _method(name: str, function: Node, receiver: str, counts: bool, stop: frozen
     assigns: set[str] = set()
 
     def member(node: Node | None) -> str:
-        owner = field(node, "object")
+        owner = field(node, "object", "value")
         is_own = owner and not owner.child_count and text_of(owner) == receiver
-        return text_of(field(node, "attribute", "property")) if is_own else ""
+        return (text_of(field(node, "attribute", "property")) or _BY_KEY) if is_own else ""
 
     for node in descendants(function, stop):
-        if node.type in ("attribute", "member_expression"):
+        if node.type in ("attribute", "member_expression", "subscript", "subscript_expression"):
             uses.add(member(node))
         elif node.type in ("assignment", "assignment_expression"):
             assigns.add(member(field(node, "left")))

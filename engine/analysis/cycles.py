@@ -56,7 +56,7 @@ def cycles_through(
     old_name = base.old_name if base else str
 
     def existed(path: str, target: str) -> bool:
-        return base is not None and old_name(path) in base.paths and old_name(target) in base.edges(old_name(path))
+        return base is not None and base.had_import(path, target)
 
     def inside(path: str) -> list[str]:
         return [target for target in now.edges(path) if tangle[target] == tangle[path]]

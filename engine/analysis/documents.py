@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..checks.markdown import parse_blocks
 from ..text import split_lines
 from .rules import Violation
 
@@ -40,6 +39,8 @@ def is_limited(path: str) -> bool:
 
 
 def read_document(text: str) -> Document:
+    from ..checks.markdown import parse_blocks
+
     length = len(split_lines(text))
     starts = [(block.text, block.lines[0].number) for block in parse_blocks(text) if block.kind == "heading"]
     spans = pairwise([*starts, ("", length + 1)])

@@ -8,7 +8,7 @@ from typing import Literal
 from tree_sitter import Node
 
 from .languages import is_python
-from .syntax import FIELDS, SCRIPT_FUNCTIONS, field, has_token, line_of, parts, text_of, tree_of
+from .syntax import FIELDS, SCRIPT_FUNCTIONS, best_parse, field, has_token, line_of, parts, text_of, tree_of
 
 # Only "load" imports run while the file loads, so only they make a cycle.
 Kind = Literal["load", "type", "deferred"]
@@ -54,8 +54,9 @@ def load_imports(path: str, data: bytes) -> list[Import]:
     cut = _NEXT_STATEMENT.search(data, words[-1])
     head = data[: cut.end()] if cut else data
     root = tree_of(path, head)
-    if root.has_error and cut:
-        head, root = data, tree_of(path, data)
+    if root.has_error:
+        whole = best_parse(path, data)
+        head, root = whole.data, whole.root
     return [each for each in imports_in(path, head, root) if each[3] == "load"]
 
 

@@ -1,7 +1,6 @@
 """Source files as tree-sitter trees. Every walk keeps its own stack, since a tree may be deeper than Python's."""
 
 import pkgutil
-import posixpath
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -9,9 +8,11 @@ from functools import cache
 from tree_sitter import Language, Node, Parser
 
 from ..text import decode
-from .languages import grammar_of
+from .languages import grammar_of, is_python
+from .respelling import respelled
 
 MAX_BYTES = 1_000_000
+_MOST_RESPELLINGS = 10
 SCRIPT_FUNCTIONS = frozenset(
     {
         "function_declaration",
@@ -43,14 +44,22 @@ class Source:
 
 def parse(path: str, data: bytes) -> Source:
     if grammar_of(path) is None:
-        kind = posixpath.splitext(path)[1] or posixpath.basename(path)
-        raise UnreadableError(f"{kind} is not Python, TypeScript or JavaScript")
+        raise UnreadableError("it is not Python, TypeScript or JavaScript")
     if len(data) > MAX_BYTES:
         raise UnreadableError("it is over 1 MB, so it is taken for generated code")
-    data = as_utf8(data)
+    source = best_parse(path, as_utf8(data))
+    if source.root.has_error:
+        raise UnreadableError(f"it does not parse at line {line_of(_first_error(source.root))}")
+    return source
+
+
+def best_parse(path: str, data: bytes) -> Source:
+    """With error nodes where the text does not parse."""
     root = tree_of(path, data)
-    if root.has_error:
-        raise UnreadableError(f"it does not parse at line {line_of(_first_error(root))}")
+    for _ in range(0 if is_python(path) else _MOST_RESPELLINGS):
+        if not root.has_error or data == (data := respelled(data, root)):
+            break
+        root = tree_of(path, data)
     return Source(path, data, root)
 
 
@@ -61,7 +70,6 @@ def as_utf8(data: bytes) -> bytes:
 
 
 def tree_of(path: str, data: bytes) -> Node:
-    """With error nodes where the text does not parse."""
     return Parser(_language(grammar_of(path))).parse(data).root_node
 
 
@@ -72,7 +80,7 @@ def _language(grammar: str) -> Language:
 
 
 def _first_error(node: Node) -> Node:
-    while not node.is_error and (child := next((child for child in node.children if child.has_error), None)):
+    while child := next((child for child in node.children if child.has_error), None):
         node = child
     return node
 

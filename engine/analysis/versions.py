@@ -161,6 +161,18 @@ class BaseTree(Version):
                     names.setdefault(path, old)
         return names
 
+    def had_import(self, path: str, target: str) -> bool:
+        """Of an import that the working tree has."""
+        if path not in self._changed and self._resolves_alike:
+            return path in self.paths and target in self.paths
+        return self.old_name(path) in self.paths and self.old_name(target) in self.edges(self.old_name(path))
+
+    @cached_property
+    def _resolves_alike(self) -> bool:
+        return all(
+            path in self._now.paths and not (path.endswith(".json") and "config" in path) for path in self._changed
+        )
+
     def old_name(self, path: str) -> str:
         return self.old_names.get(path, path)
 

@@ -16,6 +16,7 @@ REVIEW_TYPES = ("planreview", "tasksreview", "architecturereview", "qualityrevie
 PYTHON = (".py", ".pyi", ".pyw")
 MARKDOWN = (".md", ".markdown")
 ANY_TEXT = ("",)
+NO_MODEL = "# From the built-in checks. No model took part.\n"
 
 
 @dataclass(frozen=True)

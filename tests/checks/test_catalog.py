@@ -18,6 +18,8 @@ ROLES = {
 def test_a_type_runs_each_check_once_and_light_depth_misses_no_blocker(review_type, review, noise, tmp_path):
     files = {
         "a.py": "import os\nprint(missing)\ndef f(x):\n" + "    if x: print(x)\n" * 15,
+        "b.ts": "import './c'",
+        "c.ts": "import './b'",
         "tasks.md": "[a](gone.md) [b](#nowhere)\n\nOwner: TBD\n\n- [ ] T1 One\n- [ ] T1 Two\n",
         "deploy.sh": f"login ghp_{noise(36)}\n",
     }
