@@ -1,6 +1,6 @@
 """One method for each command. Each loads only what it needs, since start-up is the cost that users feel."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -111,6 +111,12 @@ class Relook:
 
         return submit(self._worker(run), task, reply if isinstance(reply, str) else decode(reply) or "")
 
+    def answer(self, run: str, agent: Callable[[Json], str]) -> Json:
+        """Takes a started run to its outcome, with `agent` giving the reply to each task of `next`."""
+        while (step := self.next(run))["tasks"]:
+            self.submit(step["run"], step["tasks"][0]["task"], agent(step["tasks"][0]))
+        return self.show(step["run"])
+
     def gate(self, *, base: str | None = None, strict: bool = False) -> Json:
         from .gate import gate
 
@@ -141,6 +147,64 @@ class Relook:
 
         return undo(self._worker(run), everything)
 
+    def chunk_review(
+        self,
+        chunk: str | Path,
+        *,
+        reviewer: str | None = None,
+        mode: Literal["final", "incremental"] = "final",
+        questions: Sequence[str] = (),
+        base: str | None = None,
+        step: bool = False,
+        runtime: str | None = None,
+    ) -> Json:
+        """With `step` or a `runtime`, it returns at once, and `next` and `submit` go on."""
+        from .chunk.commands import review
+        from .runs.staff import host_for
+
+        host = host_for(runtime) if step or runtime else None
+        return review(self._session, chunk, reviewer, mode, questions, base, host)
+
+    def chunk_gate(self, chunk: str | Path) -> Json:
+        from .chunk.commands import gate
+
+        return gate(self._session, chunk)
+
+    def reviewer_list(self) -> list[Json]:
+        from .reviewer.commands import everyone
+
+        return [desk.state.summary() for desk in everyone(self._session)]
+
+    def reviewer_show(self, name: str = "baseline") -> Json:
+        from .reviewer.commands import show
+
+        return show(self._session, name)
+
+    def reviewer_create(self, name: str, *, parent: str = "baseline", examples: Sequence[str] = ()) -> Json:
+        from .reviewer.commands import fork
+
+        return fork(self._session, parent, name, examples)
+
+    def reviewer_promote(self, name: str, *, force: bool = False, reason: str = "") -> Json:
+        from .reviewer.commands import promote
+
+        return promote(self._session, name, force, reason)
+
+    def mark(self, decision: str, mark: Literal["good", "bad"] | None, *, feedback: str = "") -> Json:
+        from .inbox import mark as give
+
+        return give(self._session, decision, mark, feedback)
+
+    def inbox(self) -> list[Json]:
+        from .inbox import inbox
+
+        return inbox(self._session)
+
+    def import_(self, paths: Sequence[str | Path]) -> Json:
+        from .history.importing import import_paths
+
+        return import_paths(self._session, paths)
+
     def runs(self, *, limit: int | None = None) -> list[Json]:
         return self._session.store.runs(limit=limit)
 
@@ -148,6 +212,20 @@ class Relook:
         from .history.showing import show
 
         return show(self._run(run), prompts, patches)
+
+    def analyze(
+        self, tool: str, action: str | None = None, paths: Sequence[str | Path] = (), *, base: str | None = None
+    ) -> Json:
+        from .analysis.tools import analyze
+
+        return analyze(self._session, tool, action, paths, base)
+
+    @staticmethod
+    def analysis_tools() -> list[Json]:
+        """What `analyze` takes: each tool's name, summary and actions."""
+        from .analysis.tools import describe_tools
+
+        return describe_tools()
 
     def comment(self, body: str, *, marker: str = "relook", pr: int | None = None) -> Json:
         """Posts Markdown on a pull request through `gh`, in place of this account's comment with the same marker."""
@@ -165,9 +243,7 @@ class Relook:
         return events(self._session.store, None if run is None else self._session.find_run(run))
 
     def log(self, run: str, *, window: bool = False) -> Json:
-        from .history.showing import log
-
-        return log(self._run(run), window)
+        return self._worker(run).log(window)
 
     def replay(self, run: str | None = None) -> Json:
         from .history.replay import replay
@@ -190,6 +266,6 @@ class Relook:
         return load_run(self._session.store, self._session.find_run(run))
 
     def _worker(self, run: str) -> "Worker[Any]":
-        from .loop.worker import LoopWorker
+        from .workflows import worker_for
 
-        return LoopWorker(self._session, self._run(run))
+        return worker_for(self._session, self._run(run))

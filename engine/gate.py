@@ -8,6 +8,7 @@ from ..projections.run import Json
 from ..projections.words import listed
 from .errors import RelookError
 from .loop.recall import Memory
+from .reviewer.shelf import is_stock_prompt
 from .session import Session
 from .text import digest_of, storable
 from .workspace.change import changed_paths, find_base
@@ -32,7 +33,7 @@ def gate(session: Session, ref: str | None, strict: bool) -> Json:
     base = find_base(workspace, ref, whole_branch=True)
     if base is None or workspace.git is None:
         raise RelookError("no_git", "the gate judges a change, so it needs a git repository. Run it in one.")
-    paths = changed_paths(workspace, base)
+    paths = [path for path in changed_paths(workspace, base) if not is_stock_prompt(workspace, path)]
     if not paths and not workspace.git.changed(base.commit):
         message = f"the change against {base.name} is empty, so there is nothing to judge. Name another with --base."
         raise RelookError("nothing_to_review", message)
@@ -104,10 +105,7 @@ class _Gate:
 
     def _is_behind_the_base(self, commit: str) -> bool:
         if commit not in self._ancestors:
-            base = self._base.commit
-            self._ancestors[commit] = (
-                bool(base) and self._git.line("merge-base", "--is-ancestor", commit, base or "") == ""
-            )
+            self._ancestors[commit] = self._git.is_ancestor(commit, self._base.commit)
         return self._ancestors[commit]
 
     def _unreviewed(self, path: str) -> str:

@@ -2,6 +2,7 @@
 
 import codecs
 import hashlib
+from collections.abc import Callable
 
 # UTF-32 comes first because its little-endian mark starts with UTF-16's.
 _MARKS = (
@@ -54,3 +55,23 @@ def one_line(text: str, most: int = 4000) -> str:
 
 def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+def plain(data: bytes) -> str:
+    """With \\n for every line end. Raises ValueError for binary data."""
+    if (text := decode(data)) is None:
+        raise ValueError("it is not text")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def rewritten(data: bytes | None, change: Callable[[str], str]) -> bytes:
+    """A file after a change to its plain text, in its own encoding and line ends where they can hold it."""
+    data = data or b""
+    text, original = plain(data), decode(data) or ""
+    if (new := change(text)) == text:
+        return data
+    new = new.replace("\n", "\r\n") if 2 * original.count("\r\n") > original.count("\n") else new
+    try:
+        return new.encode(encoding_of(data) or "utf-8")
+    except UnicodeEncodeError:
+        return new.encode()

@@ -1,19 +1,27 @@
 """Where the workflows are wired to what they share."""
 
-from typing import Any
+import pkgutil
+from typing import TYPE_CHECKING, Any
 
+from .chunk.rules import CHUNK
 from .loop.rules import LEDGER, LOOP
+from .reviewer.rules import REVIEWER
 from .runs.stream import Rules, Stream
+from .session import Session
 from .store.records import BrokenRecord, Record
 from .store.store import Store
 
-RUNS: dict[str, Rules[Any]] = {"loop": LOOP}
-_BY_FIRST_EVENT: dict[str, Rules[Any]] = {"LedgerOpened": LEDGER}
+if TYPE_CHECKING:
+    from .runs.worker import Worker
+
+RUNS: dict[str, Rules[Any]] = {"loop": LOOP, "chunk": CHUNK}
+OTHERS: dict[str, Rules[Any]] = {"LedgerOpened": LEDGER, "ReviewerOpened": REVIEWER}
+"""The aggregates that are not runs, by their first event."""
 
 
 def rules_for(first: Record) -> Rules[Any]:
     try:
-        return RUNS[first.data["policy"]["kind"]] if first.type == "RunStarted" else _BY_FIRST_EVENT[first.type]
+        return RUNS[first.data["policy"]["kind"]] if first.type == "RunStarted" else OTHERS[first.type]
     except (KeyError, TypeError) as error:
         problem = "the event is missing" if first.originator_version != 1 else f"nothing known starts with {first.type}"
         raise BrokenRecord(first.originator_id, 1, problem) from error
@@ -24,3 +32,8 @@ def load_run(store: Store, run: str) -> Stream[Any]:
     stream = RUNS[kind].load(store, run)
     stream.require_whole()
     return stream
+
+
+def worker_for(session: Session, run: Stream[Any]) -> "Worker[Any]":
+    kind: str = run.state.started.policy.kind
+    return pkgutil.resolve_name(f"{__package__}.{kind}.worker:{kind.title()}Worker")(session, run)

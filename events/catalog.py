@@ -1,7 +1,7 @@
 """Every event type by its stored name. Nothing in a store is ever used as an import path."""
 
-from . import ledger, loop, run
+from . import chunk, ledger, loop, reviewer, run
 from .base import Event
 
-MODULES = (run, loop, ledger)
+MODULES = (run, loop, ledger, chunk, reviewer)
 EVENT_TYPES = Event.by_name

@@ -98,11 +98,6 @@ class IssueDismissed(Observation):
     reason: str
 
 
-class IterationStarted(Conclusion):
-    iteration: int
-    personas: tuple[str, ...]
-
-
 class IssueCarried(Conclusion):
     id: str
 
@@ -190,12 +185,4 @@ class FixRequested(Conclusion):
 
 
 class FixEnded(Conclusion):
-    pass
-
-
-class ReviewRequested(Conclusion):
-    pass
-
-
-class ReviewRetried(Conclusion):
     pass

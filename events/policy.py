@@ -1,11 +1,14 @@
 """The settings that a run's first event freezes."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from .base import Blob, Value
 from .replies import Severity
 
 Depth = Literal["light", "standard", "deep"]
+Mode = Literal["final", "incremental"]
 
 
 class Risk(Value):
@@ -55,3 +58,14 @@ class LoopPolicy(Value):
     fix: bool = True
     early_termination: bool = True
     blocking_severity: Severity = "H"
+
+
+class ChunkPolicy(Value):
+    """Each of a chunk's reviews may name another reviewer, so the limits come with the submission."""
+
+    kind: Literal["chunk"] = "chunk"
+    chunk: str
+    mode: Mode
+
+
+Policy = Annotated[LoopPolicy | ChunkPolicy, Field(discriminator="kind")]

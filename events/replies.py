@@ -6,6 +6,9 @@ from .base import Value
 
 Severity = Literal["C", "H", "M", "L"]
 Verdict = Literal["GO", "CONDITIONAL", "NO-GO"]
+Decision = Literal["APPROVE", "FEEDBACK", "ESCALATE"]
+Reason = Literal["LOOP_DETECTED", "RECURRING_ISSUE", "AMBIGUITY", "SCOPE", "ARCHITECTURE", "LOW_CONFIDENCE"]
+Confidence = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("C", "H", "M", "L")
 
 
@@ -40,3 +43,36 @@ class FixNote(Value):
 class FixSummary(Value):
     kind: Literal["fix"] = "fix"
     notes: tuple[FixNote, ...] = ()
+
+
+class Assessment(Value):
+    criterion: str
+    status: str
+    evidence: str = ""
+
+
+class Concern(Value):
+    """One problem with a chunk. `matches` is the earlier issue that the matcher takes it for."""
+
+    id: str = ""
+    description: str
+    location: str = ""
+    suggestion: str = ""
+    kind: Literal["architectural", "functional", "style"] = "functional"
+    key: str | None = None
+    matches: str | None = None
+
+
+class Judgement(Value):
+    """A chunk reviewer's reply."""
+
+    kind: Literal["judgement"] = "judgement"
+    decision: Decision
+    reason: Reason | None = None
+    summary: str = ""
+    category: str = ""
+    confidence: Confidence | None = None
+    criteria: tuple[Assessment, ...] = ()
+    concerns: tuple[Concern, ...] = ()
+    questions: tuple[str, ...] = ()
+    answers: tuple[str, ...] = ()

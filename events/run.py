@@ -7,10 +7,13 @@ from pydantic import Field
 from .agents import Failure, Role, Staffing, Usage
 from .base import Blob, Conclusion, Observation, Value
 from .files import FileChange
-from .policy import Budget, LoopPolicy
-from .replies import FixSummary, Review
+from .policy import Budget, Policy
+from .replies import FixSummary, Judgement, Review
 
-Parsed = Annotated[Review | FixSummary, Field(discriminator="kind")]
+Parsed = Annotated[Review | FixSummary | Judgement, Field(discriminator="kind")]
+
+
+Mark = Literal["good", "bad"]
 
 
 class Actor(Value):
@@ -25,7 +28,7 @@ class RunStarted(Observation):
     branch: str | None
     head: str | None
     by: Actor
-    policy: LoopPolicy
+    policy: Policy
     staff: dict[str, Staffing]
     budget: Budget = Budget()
     # In step mode, the CLI whose tasks go to the host, or "*" for all.
@@ -110,6 +113,27 @@ class OperatorAccepted(Observation):
 class OperatorAborted(Observation):
     by: Actor
     reason: str = ""
+
+
+class RunMarked(Observation):
+    """The operator's opinion of a verdict. A bad mark on a pass is a bug that escaped."""
+
+    by: Actor
+    mark: Mark | None
+    feedback: str = ""
+
+
+class IterationStarted(Conclusion):
+    iteration: int
+    personas: tuple[str, ...]
+
+
+class ReviewRequested(Conclusion):
+    """The files are to be read afresh."""
+
+
+class ReviewRetried(Conclusion):
+    """The files are as they were, so only the missing answers are asked for."""
 
 
 class Passed(Conclusion):

@@ -29,6 +29,19 @@ step 0 git --no-pager diff -- src
 step 0 relook log last
 step 0 relook events last
 step 1 relook review specs/012-billing/plan.md --no-fix
+
+git commit --quiet --all --message "Apply the fixes"
+git switch --quiet --create totals
+printf 'def with_tax(cents, rate):\n    return round(cents * (1 + tax_rate))\n' >src/tax.py
+step 1 relook chunk review invoice_totals
+step 0 relook mark last good
+printf 'def with_tax(cents, rate):\n    return round(cents * (1 + rate))\n' >src/tax.py
+step 3 relook chunk review invoice_totals
+step 1 relook chunk gate invoice_totals
+step 0 relook resolve last --accept --reason "I have read it"
+step 0 relook chunk gate invoice_totals
+step 0 relook reviewer show baseline
+
 step 0 relook replay
 step 0 relook audit
 

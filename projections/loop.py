@@ -63,7 +63,7 @@ class LoopState(RunState):
 
     @property
     def policy(self) -> LoopPolicy:
-        return self.started.policy
+        return cast("LoopPolicy", self.started.policy)
 
     @property
     def iteration(self) -> Iteration:
@@ -138,7 +138,7 @@ class LoopState(RunState):
                 self.limit = max(self.limit, len(self.iterations) + event.more)
             case ev.HistoryRecalled():
                 self.earlier_fixes = event.earlier_fixes
-            case ev.IterationStarted():
+            case run_ev.IterationStarted():
                 still_open = {issue.id: self.issues.describe(issue.id) for issue in self.issues.open()}
                 self.iterations.append(Iteration(event.iteration, at, event.personas, self.captured, issues=still_open))
             case ev.GateChecked():
@@ -169,7 +169,7 @@ class LoopState(RunState):
             case ev.IterationEnded():
                 self.iteration.ended = event
                 self.iteration.judged |= {*self.calls, *(f"gate:{gate}" for gate in self.iteration.gates)}
-            case ev.ReviewRetried():
+            case run_ev.ReviewRetried():
                 self.iteration.ended, self.iteration.cut_short = None, False
                 # Gates also depend on files that are not under review, so they run again.
                 self.iteration.judged -= {f"gate:{gate}" for gate in self.iteration.gates}
@@ -206,7 +206,6 @@ class LoopState(RunState):
             "issues": [describe_issue(issue, self.issues.claims.get(issue.id)) for issue in self.issues.values()],
             "discarded": [report.model_dump() for iteration in self.iterations for report in iteration.discarded],
             "gates": [gate.model_dump() for gate in last.gates.values()] if last else [],
-            "content": cast("dict[str, Any]", dict(self.content)),
             "skipped": [skipped.model_dump() for skipped in last.captured.skipped] if last else [],
             "parts": [[span.model_dump() for span in part.spans] for part in last.captured.parts] if last else [],
             "edited": sorted({change.path for edit in self.edits if edit.by_fixer for change in edit.changes}),
@@ -223,19 +222,13 @@ class LoopState(RunState):
         }
 
     def _coverage(self) -> list[tuple[Any, ...]]:
-        """Each content that the run had under review. Only the last shares in its outcome."""
         if not self.iterations:
             return []
         policy, last = self.policy, self.iteration
-        verdicts = {file: "superseded" for each in self.iterations for file in each.captured.content.items()}
-        verdicts |= dict.fromkeys(self.content.items(), self.phase)
-        verdicts |= {(file.path, file.digest): self.phase for file in last.captured.skipped if file.unreviewable}
-        independent = self.is_independent(call for persona in last.personas for call in self.calls_in(last, persona))
-        base = policy.base.commit if policy.base and not policy.targets and last.captured.parts else None
-        return [
-            (self.started.project, path, digest or "", policy.type, verdict, int(independent), base or "")
-            for (path, digest), verdict in verdicts.items()
-        ]
+        calls = [call for persona in last.personas for call in self.calls_in(last, persona)]
+        base = policy.base if not policy.targets and last.captured.parts else None
+        earlier = [each.captured.content for each in self.iterations]
+        return self.coverage_rows(policy.type, earlier, last.captured.skipped, calls, base)
 
 
 def scope_of(policy: LoopPolicy) -> str:

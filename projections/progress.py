@@ -1,10 +1,12 @@
 """What there is to tell someone who watches a run."""
 
+from ..events import chunk as chunk_ev
 from ..events import loop as loop_ev
 from ..events import run as ev
 from ..events.base import Event
 from ..events.policy import LoopPolicy
-from ..events.replies import Review
+from ..events.replies import Judgement, Review
+from .chunk import ChunkState
 from .loop import LoopState
 from .run import Call, Json, RunState
 from .words import counted, listed
@@ -14,7 +16,7 @@ def narrate(state: RunState, event: Event) -> list[Json]:
     """Notes of kind `line`, `warning` and `task`. A later note about a task replaces the earlier one."""
     match event:
         case ev.RunStarted():
-            return [{"kind": "warning", "text": warning} for warning in event.warnings]
+            return [*map(warning, event.warnings)]
         case ev.RunResumed() | ev.OperatorContinued():
             changed = f"; changed since: {listed(event.changed)}" if event.changed else ""
             return [line(f"resuming run {state.id}{changed}")]
@@ -24,13 +26,29 @@ def narrate(state: RunState, event: Event) -> list[Json]:
             call = state.calls[event.task]
             return [_task(call, call.status, _result(call))]
         case _:
+            if isinstance(state, ChunkState):
+                return _narrate_chunk(state, event)
             return _narrate_loop(state, event) if isinstance(state, LoopState) else []
+
+
+def _narrate_chunk(state: ChunkState, event: Event) -> list[Json]:
+    match event:
+        case chunk_ev.ChunkSubmitted():
+            final, reviewer = state.policy.mode == "final", event.reviewer
+            which = f"review {state.review.number} of at most {state.limit}" if final else "incremental"
+            facts = [state.policy.chunk, which, f"{reviewer.name} ({reviewer.trust})"]
+            facts += [counted(len(event.content), "file"), *([f"base {event.base.name}"] if event.base else [])]
+            return [line(" · ".join(facts)), *map(warning, event.warnings)]
+        case chunk_ev.LimitNeared():
+            return [warning(event.warning)]
+        case _:
+            return []
 
 
 def _narrate_loop(state: LoopState, event: Event) -> list[Json]:
     review_type = state.policy.type
     match event:
-        case loop_ev.IterationStarted(iteration=1):
+        case ev.IterationStarted(iteration=1):
             return [line(headline(state.policy, len(event.personas)))]
         case loop_ev.GatesEnded():
             return [line(f"[REVIEW-PROGRESS: {review_type} [gates]: {event.passed}/{event.total} passed]")]
@@ -57,6 +75,10 @@ def line(text: str) -> Json:
     return {"kind": "line", "text": text}
 
 
+def warning(text: str) -> Json:
+    return {"kind": "warning", "text": text}
+
+
 def _task(call: Call, status: str, text: str) -> Json:
     sent = call.sent
     name = f"{sent.agent} (part {sent.part})" if sent.part else sent.agent
@@ -67,4 +89,6 @@ def _result(call: Call) -> str:
     if isinstance(call.parsed, Review):
         reports = call.parsed.reports
         return f"{call.parsed.verdict}, {counted(len(reports), 'finding')}" if reports else call.parsed.verdict
+    if isinstance(call.parsed, Judgement):
+        return call.parsed.decision
     return "done" if call.parsed else f"{call.status}: {call.problem}"

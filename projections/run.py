@@ -8,14 +8,15 @@ from typing import Any, Literal
 from ..events import run as ev
 from ..events.agents import Staffing, Usage
 from ..events.base import Event
-from ..events.files import Content, FileChange
+from ..events.files import Content, FileChange, Skipped
+from ..events.policy import Base
 from .words import listed
 
 Json = dict[str, Any]
 Rows = dict[str, list[tuple[Any, ...]]]
 
-OUTCOMES = ("passed", "accepted", "changes_needed", "needs_operator", "failed", "aborted")
-FINAL = ("passed", "accepted", "changes_needed", "aborted")
+OUTCOMES = ("passed", "accepted", "changes_needed", "needs_operator", "failed", "aborted", "advised")
+FINAL = ("passed", "accepted", "changes_needed", "aborted", "advised")
 
 
 @dataclass
@@ -30,6 +31,8 @@ class Call:
     seconds: float | None = None
     # Resuming a failed run gives each agent its attempts back.
     forgiven: bool = False
+    # It was about content that has been replaced since.
+    void: bool = False
 
     def describe(self) -> Json:
         return {
@@ -75,6 +78,8 @@ class RunState(Aggregate):
     calls: dict[str, Call] = field(default_factory=dict[str, Call])
     warnings: list[str] = field(default_factory=list[str])
     host: str | None = None
+    branch: str | None = None
+    marked: ev.RunMarked | None = None
     content: Content = field(default_factory=Content)
     edits: list[Edit] = field(default_factory=list[Edit])
     changed_while_away: bool = False
@@ -87,6 +92,10 @@ class RunState(Aggregate):
     @property
     def outcome(self) -> str | None:
         return self.phase if self.phase in OUTCOMES else None
+
+    @property
+    def ended(self) -> bool:
+        return self.phase in FINAL
 
     @property
     def running(self) -> list[Call]:
@@ -112,7 +121,10 @@ class RunState(Aggregate):
         match event:
             case ev.RunStarted():
                 self.started, self.started_at, self.staff, self.host = event, at, event.staff, event.host
+                self.branch = event.branch
                 self.warnings += event.warnings
+            case ev.RunMarked():
+                self.marked = event
             case ev.RunResumed() | ev.OperatorContinued():
                 self.host = event.host if isinstance(event, ev.RunResumed) else self.host
                 self.spent_before = self.spent() if self.reason == "budget" else self.spent_before
@@ -167,6 +179,11 @@ class RunState(Aggregate):
         for edit in self.edits:
             edit.by_default = edit.by_fixer
 
+    def guidance(self) -> str:
+        """For a prompt."""
+        reasons = "\n".join(f"- {each['reason']}" for each in self.resolutions if each["reason"])
+        return f"## From the operator\n\n{reasons}" if reasons else ""
+
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)
@@ -183,7 +200,7 @@ class RunState(Aggregate):
             "reason": self.reason,
             "detail": self.detail,
             "project": self.started.project,
-            "branch": self.started.branch,
+            "branch": self.branch,
             "started_at": self.started_at,
             "updated_at": self.updated_at,
             "version": self.version,
@@ -207,6 +224,8 @@ class RunState(Aggregate):
             "budget": self.started.budget.model_dump(exclude_none=True),
             "warnings": [*self.warnings, *self._unseen_spending()],
             "resolutions": list(self.resolutions),
+            "content": dict(self.content),
+            "mark": self.marked and self.marked.model_dump(),
             "calls": [call.describe() for call in self.calls.values()],
         }
 
@@ -223,10 +242,28 @@ class RunState(Aggregate):
         answers = [call.sent for call in calls if call.status == "answered"]
         return bool(answers) and not any(sent.host or sent.cli == "checks" for sent in answers)
 
+    def coverage_rows(
+        self,
+        review_type: str,
+        earlier: Iterable[Content],
+        skipped: Iterable[Skipped],
+        calls: Iterable[Call],
+        base: Base | None,
+    ) -> list[tuple[Any, ...]]:
+        """Each content that the run had under review. Only the last shares in its outcome."""
+        verdicts = {file: "superseded" for content in earlier for file in content.items()}
+        verdicts |= dict.fromkeys(self.content.items(), self.phase)
+        verdicts |= {(file.path, file.digest): self.phase for file in skipped if file.unreviewable}
+        independent, commit = int(self.is_independent(calls)), (base and base.commit) or ""
+        return [
+            (self.started.project, path, digest or "", review_type, verdict, independent, commit)
+            for (path, digest), verdict in verdicts.items()
+        ]
+
     def run_row(self, subject: str) -> tuple[Any, ...]:
         """`subject` is equal for the runs that one and the same command would start."""
         start = self.started
-        return (start.policy.kind, start.project, start.branch or "", subject, self.phase, self.summary())
+        return (start.policy.kind, start.project, self.branch or "", subject, self.phase, self.summary())
 
 
 def _label(sent: ev.TaskDispatched) -> str:

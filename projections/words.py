@@ -1,6 +1,9 @@
 """Small pieces of the sentences that relook writes."""
 
+import re
 from collections.abc import Sequence
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:
@@ -10,3 +13,12 @@ def listed(names: Sequence[str], most: int = 5) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def markdown(text: str) -> str:
+    """On one line, and unable to become a heading, a box, a link or HTML once something stands before it."""
+    return re.sub(r"[\\\[\]<|]", r"\\\g<0>", " ".join(_CONTROL.sub(" ", text).split()))
+
+
+def unescaped(text: str) -> str:
+    return re.sub(r"\\([\\\[\]<|])", r"\1", text)

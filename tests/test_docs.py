@@ -4,7 +4,7 @@ import re
 
 import pytest
 from harness import CHECKOUT
-from relook.engine.workflows import RUNS
+from relook.engine.workflows import OTHERS, RUNS
 from relook.engine.workspace.settings import AgentSettings, Settings
 
 
@@ -12,9 +12,9 @@ def page(name):
     return (CHECKOUT / "docs" / name).read_text()
 
 
-@pytest.mark.parametrize("kind", RUNS)
-def test_each_diagram_equals_its_table(kind):
-    assert f"```mermaid\n{RUNS[kind].machine.diagram()}\n```" in page("architecture.md")
+@pytest.mark.parametrize("rules", [*RUNS.values(), OTHERS["ReviewerOpened"]])
+def test_each_diagram_equals_its_table(rules):
+    assert f"```mermaid\n{rules.machine.diagram()}\n```" in page("architecture.md")
 
 
 def test_every_config_key_is_documented():
@@ -26,5 +26,5 @@ def test_every_config_key_is_documented():
 def test_the_python_example_runs(bare, monkeypatch, capsys):
     monkeypatch.chdir(bare.root)
     monkeypatch.setattr("os.environ", bare.env)
-    exec(re.search(r"```python\n(.*?)```", page("architecture.md"), re.S)[1])
+    exec(re.search(r"```python\n(.*?)```", page("python.md"), re.S)[1])
     assert capsys.readouterr().out == "passed []\n"

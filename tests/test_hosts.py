@@ -124,7 +124,7 @@ def test_no_link_is_followed_out_of_the_project_or_replaced(bare):
     (outside / "mcp.json").write_text("{}")
     (bare.root / ".claude").symlink_to(outside)
     (bare.root / ".mcp.json").symlink_to(outside / "mcp.json")
-    assert len(bare.json("init", "--for", "claude")["to_paste"]) == len(REVIEWS) + 2
+    assert len(bare.json("init", "--for", "claude")["to_paste"]) == len(REVIEWS) + 3
     assert files(outside) == {outside / "mcp.json": b"{}"}
     assert (bare.root / ".mcp.json").is_symlink()
 

@@ -7,13 +7,15 @@ from contextlib import asynccontextmanager
 
 import anyio
 import pytest
+from chunks import CHUNK, GOAL, feedback
 from harness import GO, PLAN, ROLLBACK, Project, fixes, found, is_alive, wait_for
 from mcp import Client, StdioServerParameters
+from relook.engine import Relook
 from relook.interfaces.mcp.paging import PAGE, abridged, as_text, page
 
 pytestmark = pytest.mark.anyio
 SERVER = [sys.executable, "-m", "relook.interfaces.cli", "mcp"]
-READS = {"prompt", "gate", "runs", "show", "events", "log", "replay", "audit"}
+READS = {"prompt", "gate", "chunk_gate", "runs", "show", "events", "log", "replay", "audit"}
 
 
 @pytest.fixture
@@ -96,8 +98,9 @@ async def test_a_loop_concludes_as_review_does_and_its_history_can_be_read(proje
 
 async def test_the_tools_hold_no_operators_verb_and_bad_input_is_a_tool_error(project):
     async with serving(project) as host:
-        tools = (await host.client.list_tools()).tools
-        assert {tool.name for tool in tools} == {"start", "next", "submit", "resume", *READS}
+        analysis = {tool["name"] for tool in Relook.analysis_tools()}
+        tools = [tool for tool in (await host.client.list_tools()).tools if tool.name not in analysis]
+        assert {tool.name for tool in tools} == {"start", "request_review", "next", "submit", "resume", *READS}
         assert {tool.name for tool in tools if tool.annotations.read_only_hint} == READS
         assert not {"config", "store", "runtime"} & {name for tool in tools for name in tool.input_schema["properties"]}
         assert "`submit`" in host.client.instructions
@@ -180,3 +183,14 @@ def test_what_is_too_long_is_cut_and_says_so():
     assert shown["problems"][-1] == f"… {501 - len(shown['problems'])} more"
     first = page("items", [huge] * 9, 0)
     assert first["next_offset"] == len(first["items"]) < 9
+
+
+async def test_an_implementer_asks_for_advice(project):
+    project.write({f"{CHUNK}/GOAL.md": GOAL})
+    async with serving(project) as host:
+        run = (await host("request_review", chunk="invites", questions=["Which cache?"]))["run"]
+        (task,) = (await host("next", run=run))["tasks"]
+        assert "Which cache?" in task["prompt"]
+        await host("submit", run=run, task=task["task"], reply=feedback(ROLLBACK, answers=["None"]))
+        assert (await host("next", run=run))["outcome"] == "advised"
+        assert not (await host("chunk_gate", chunk="invites"))["open"]

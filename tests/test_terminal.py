@@ -5,8 +5,10 @@ import pty
 import select
 import subprocess
 import sys
+import termios
 from pathlib import Path
 
+from chunks import LOG, marked_log, standing
 from harness import GO, TOPICS, fixes, found, wait_for
 
 
@@ -23,6 +25,10 @@ class Terminal:
         while select.select([self._master], [], [], 0)[0]:
             self._seen += os.read(self._master, 65536)
         return self._seen.decode(errors="replace")
+
+    @property
+    def reads_keys(self):
+        return not termios.tcgetattr(self._slave)[3] & termios.ICANON
 
     def answer(self, question, text):
         wait_for(lambda: question in self.screen)
@@ -55,3 +61,16 @@ def test_each_persona_has_a_live_line_and_the_operator_is_asked_at_the_limit(pro
 def test_no_color(project):
     code, screen = Terminal(project, "review", "plan.md", NO_COLOR="1").finish()
     assert (code, "\x1b[32m" in screen) == (0, False)
+
+
+def test_the_inbox_marks_with_one_key_each(project):
+    project.write({LOG: marked_log(3).replace("[x]", "[ ]")})
+    terminal = Terminal(project, "inbox")
+    for number, key in enumerate("gsb", 1):
+        wait_for(lambda: terminal.screen.count("[q]uit") == number and terminal.reads_keys)  # noqa: B023
+        terminal.answer(f"{number}/3", key)
+    assert terminal.finish()[0] == 0
+    assert [(each["chunk"], each["mark"]) for each in standing(project)["marked"]] == [
+        ("old_0", "bad"),
+        ("old_2", "good"),
+    ]

@@ -295,8 +295,8 @@ def _plain(value: object) -> object:
 
 
 # Models leave sentences unquoted. YAML would refuse their colons, and silently drop what follows a '#' or a comma.
-_SENTENCE_KEYS = "description|desc|issue|message|title|reason|note|summary|concern|suggestion"
-_KNOWN_KEYS = f"{_SENTENCE_KEYS}|severity|sev|location|loc|file|path|line|id"
+_SENTENCE_KEYS = "description|desc|issue|message|title|reason|note|summary|concern|suggestion|criterion|evidence|action"
+_KNOWN_KEYS = f"{_SENTENCE_KEYS}|severity|sev|location|loc|file|path|line|id|status|confidence|first_flagged|rule"
 _ENTRY = re.compile(r"(?P<lead> *+(?:- ++)?)(?:(?P<key>[\w@-]++):(?: ++|$))?(?P<value>.*)")
 _WELL_QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')\s*+(?:#.*)?""", re.S)
 _FLOW_END = r"\} *+(?:, *+\{|[\]}]|,? *+(?:# |$))|$"

@@ -5,13 +5,9 @@ import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..errors import RelookError
 from ..session import Json, Session
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True)

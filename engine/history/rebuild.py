@@ -1,8 +1,10 @@
 """Writing every projection again from the events."""
 
 from ...projections.run import Json
+from ..chunk.commands import write_feedback
 from ..errors import RelookError
 from ..loop.folder import Folder
+from ..reviewer.desk import Desk
 from ..session import Session
 from ..store.records import BrokenRecord
 from ..store.store import Store
@@ -35,4 +37,11 @@ def rebuild(session: Session) -> Json:
             folder = Folder(session, project, path)
             written += [folder.log] if folder.write_log() else []
             written += folder.restore_set_aside()
+    for (name,) in store.database.query("SELECT name FROM reviewers WHERE project = ? ORDER BY name", project):
+        desk = Desk(session, name)
+        # One that was only imported from elsewhere has no files here.
+        if desk.state.files or not all(each.entry.imported for each in desk.state.decisions.values()):
+            desk.read()
+            written += desk.write(restore=True)
+    written += write_feedback(session)
     return {"aggregates": aggregates, "written": written}

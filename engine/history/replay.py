@@ -16,13 +16,12 @@ def replay(store: Store, run: str | None) -> Json:
     for stream_id in [run] if run else store.streams():
         try:
             stream = folded(store, stream_id)
-            if not isinstance(stream.state, RunState):
-                continue
-            older = stream.state.started.rules != stream.rules.version
+            is_run = isinstance(stream.state, RunState)
+            older = is_run and stream.state.started.rules != stream.rules.version
             difference = None if older else first_difference(stream)
         except BrokenRecord as error:
-            older, difference = False, {"problem": str(error)}
-        result["runs"] += 1
+            is_run, older, difference = True, False, {"problem": str(error)}
+        result["runs"] += is_run or bool(difference)
         result["older_rules"] += [stream_id] if older else []
         result["diverged"] += [stream_id] if difference else []
         result["differences"] += [{"run": stream_id, **difference}] if difference else []

@@ -6,12 +6,8 @@ from ...events.base import Event
 from ...events.files import FileChange
 from ...events.loop import PatchRecorded
 from ...events.run import FilesChanged
-from ...projections.loop import LoopState
-from ...projections.review_log import iteration_entries, target_label, window
 from ...projections.run import Json
-from ...projections.yaml_text import dump_yaml
 from ..runs.stream import Stream
-from ..safe_yaml import load_yaml
 from ..workspace.patches import unified_diff
 
 
@@ -38,12 +34,3 @@ def _edits(event: Event) -> list[tuple[str, tuple[FileChange, ...]]]:
             return [("while reviewers ran", event.changes)]
         case _:
             return []
-
-
-def log(run: Stream[LoopState], windowed: bool) -> Json:
-    """The log as data, and under `text` as YAML."""
-    state = run.state
-    whole = {"type": state.policy.type, "target": target_label(state), "iterations": iteration_entries(state)}
-    text = window(state) if windowed else dump_yaml(whole)
-    data: Any = load_yaml(text)
-    return {"run": state.id, **data, "text": text}

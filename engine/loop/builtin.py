@@ -8,8 +8,6 @@ from ...projections.loop import LoopState
 from ...projections.yaml_text import Inline, dump_yaml
 from ..checks import catalog, fixer
 
-_NO_MODEL = "# From the built-in checks. No model took part.\n"
-
 
 def review(persona: str, root: Path, paths: list[str]) -> tuple[str, Review]:
     inspection = catalog.inspect(persona, root, paths)
@@ -19,7 +17,7 @@ def review(persona: str, root: Path, paths: list[str]) -> tuple[str, Review]:
         Inline(report.model_dump(include={"severity", "description", "location"})) for report in inspection.reports
     ]
     text = dump_yaml({"files_examined": Inline(inspection.examined), "verdict": verdict, "issues": issues})
-    return _NO_MODEL + text, Review(verdict=verdict, reports=tuple(inspection.reports))
+    return catalog.NO_MODEL + text, Review(verdict=verdict, reports=tuple(inspection.reports))
 
 
 def issues_to_fix(state: LoopState) -> dict[str, Report]:
@@ -37,7 +35,7 @@ def fix(root: Path, issues: dict[str, Report], editable: Callable[[str], bool]) 
         status: [Inline(id=note.id, **{key: note.note}) for note in notes if note.status == status]
         for status, key in (("fixed", "desc"), ("cannot_fix", "reason"))
     }
-    return _NO_MODEL + dump_yaml(lists), FixSummary(notes=tuple(notes))
+    return catalog.NO_MODEL + dump_yaml(lists), FixSummary(notes=tuple(notes))
 
 
 def only_scanned(paths: Collection[str]) -> list[str]:

@@ -88,7 +88,7 @@ def _open_iteration(state: LoopState) -> list[Event]:
     return [
         *(ev.IssueCarried(id=issue.id) for issue in carried),
         *(ev.ClaimMade(id=issue.id, claim="fixed", by="hand", note="fixed by hand") for issue in edited),
-        ev.IterationStarted(iteration=len(state.iterations) + 1, personas=personas_for(state)),
+        run_ev.IterationStarted(iteration=len(state.iterations) + 1, personas=personas_for(state)),
     ]
 
 
@@ -184,17 +184,17 @@ def _after_fix(state: LoopState) -> list[Event]:
     if state.iteration.changes and state.drift in state.visited:
         detail = "the last fix brought the files back to an earlier state of this run"
         return [*events, run_ev.Escalated(reason="oscillation", detail=detail)]
-    return [*events, exhausted(state, state.iteration.personas) or ev.ReviewRequested()]
+    return [*events, exhausted(state, state.iteration.personas) or run_ev.ReviewRequested()]
 
 
 def _resume(state: LoopState) -> list[Event]:
     iteration = state.iterations[-1] if state.iterations else None
     if iteration is None or iteration.fixed:
-        return [ev.ReviewRequested()]
+        return [run_ev.ReviewRequested()]
     if state.changed_while_away or iteration.disturbed:
-        return [*([] if iteration.ended else [_ended(state, False, "FAILED")]), ev.ReviewRequested()]
+        return [*([] if iteration.ended else [_ended(state, False, "FAILED")]), run_ev.ReviewRequested()]
     if iteration.fix:
         return [iteration.fix]
     if iteration.ended and iteration.ended.action == "CONFIRM" and not _unasked(state):
-        return [_fix_request(state) or ev.ReviewRequested()]
-    return [ev.ReviewRetried()]
+        return [_fix_request(state) or run_ev.ReviewRequested()]
+    return [run_ev.ReviewRetried()]

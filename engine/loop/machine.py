@@ -6,7 +6,7 @@ conclusions are drawn from what was just observed.
 """
 
 from ...events import loop, run
-from ..runs.machine import ANY, CALLS, SAME, Machine
+from ..runs.machine import AFTERWARDS, ANY, CALLS, SAME, Machine
 
 _JUDGEMENTS = (loop.IssueRaised, loop.IssueRepeated, loop.ReportDiscarded, loop.ClaimUpheld, loop.ReportsJudged)
 _CLOSINGS = (loop.IssueFixed, loop.IssueRejected)
@@ -18,7 +18,7 @@ MACHINE = Machine(
     ("capturing", [loop.HistoryRecalled], SAME),
     ("capturing", [loop.ContentCaptured], "opening"),
     ("opening", [loop.IssueCarried, loop.ClaimMade], SAME),
-    ("opening", [loop.IterationStarted], "reviewing"),
+    ("opening", [run.IterationStarted], "reviewing"),
     ("reviewing", [loop.GateChecked, loop.GatesEnded, *CALLS, loop.IterationCutShort, run.FilesChanged], SAME),
     ("reviewing", [loop.RepliesCollated], "judging"),
     ("judging", [*_JUDGEMENTS, *_CLOSINGS], SAME),
@@ -26,14 +26,14 @@ MACHINE = Machine(
     ("judging", [run.ChangesNeeded], "changes_needed"),
     ("judging resuming", [loop.FixRequested], "fixing"),
     ("fixing", [*CALLS, *_FIXES, *_CLOSINGS], SAME),
-    ("fixing resuming", [loop.ReviewRequested], "capturing"),
+    ("fixing resuming", [run.ReviewRequested], "capturing"),
     ("opening judging fixing", [run.RunFailed], "failed"),
     ("judging fixing", [run.Escalated], "needs_operator"),
     (_RESTING, [run.RunResumed], "resuming"),
     ("judging resuming", [loop.IterationEnded], SAME),
-    ("resuming", [loop.ReviewRetried], "reviewing"),
+    ("resuming", [run.ReviewRetried], "reviewing"),
     ("needs_operator", [run.OperatorContinued], "resuming"),
     ("needs_operator", [run.OperatorAccepted], "accepted"),
     (f"needs_operator {_RESTING}", [run.OperatorAborted], "aborted"),
-    (ANY, [loop.IssueDismissed, run.EditsUndone], SAME),
+    (ANY, [loop.IssueDismissed, *AFTERWARDS], SAME),
 )

@@ -9,13 +9,12 @@ from ...events.agents import Staffing
 from ...events.base import Observation
 from ...events.loop import HistoryRecalled
 from ...events.policy import Base, Budget, Depth, Gate, LoopPolicy, Risk
-from ...events.run import RunStarted
 from ...projections.loop import LoopState
 from ...projections.words import listed
 from ..checks.secrets import mask
 from ..errors import RelookError
+from ..runs.lifecycle import opening
 from ..runs.material import room_for
-from ..runs.staff import for_the_record
 from ..session import Session
 from ..workspace.change import changed_paths, find_base
 from ..workspace.content import Reading, read_content
@@ -81,26 +80,15 @@ class Plan:
 
 def plan(session: Session, request: ReviewRequest) -> Plan:
     workspace, blobs, targets = session.workspace, session.store.blobs, request.targets
-    staff = request.type.staff(session.config)
+    staff = request.type.staff(session.config, request.host)
     base = find_base(workspace, request.base, whole_branch=not targets)
     reading = read_content(workspace, blobs, files_of(workspace, targets, base))
     require_content(blobs, targets, base, reading)
     risk = None if request.depth else measure(workspace, base, reading.content)
     policy = _policy(session, request, base, risk, staff)
     history = _recall(session, policy, reading)
-    started = RunStarted(
-        rules=LOOP.version,
-        project=session.project,
-        branch=workspace.branch,
-        head=workspace.head(),
-        by=session.actor(),
-        policy=policy,
-        staff=for_the_record(staff),
-        budget=request.budget,
-        host=request.host,
-        policy_from=session.config.commit,
-        warnings=(*_warnings(session, policy, staff, reading), *_lost_gates(policy, history)),
-    )
+    warnings = [*_warnings(session, policy, staff, reading), *_lost_gates(policy, history)]
+    started = opening(session, LOOP.version, policy, staff, request.host, request.budget, warnings)
     room = room_for(staff[persona] for persona in policy.personas)
     return Plan((started, history, captured(workspace, blobs, policy, reading, room, history.issues)), staff)
 
@@ -155,9 +143,7 @@ def _warnings(session: Session, policy: LoopPolicy, staff: dict[str, Staffing], 
     warnings = list(config.warnings)
     changed = changed_paths(workspace, policy.base) if policy.base else []
     steering = [path for path in changed if is_under(path, CONFIG_FOLDER) or workspace.root / path == config.named]
-    if steering:
-        effect = f" (to no effect: they are read from {session.policy_from})" if config.commit else ""
-        warnings.append(f"this change edits its own reviewers' config or prompts{effect}: {listed(steering)}")
+    warnings += config.steering_warning(steering)
     no_model = all(staff[persona].builtin for persona in policy.personas)
     if no_model and (kinds := builtin.only_scanned(reading.content)):
         warnings.append(f"the built-in checks can only scan {listed(kinds)} files for secrets")

@@ -8,7 +8,7 @@ from ...projections.loop import FIXER, LoopState
 from ...projections.review_log import window
 from ...projections.words import listed
 from ...projections.yaml_text import dump_yaml
-from ..runs.material import fenced, room_for
+from ..runs.material import assembled, fenced, room_for
 from ..runs.tasks import Task
 from ..store.blobs import Blobs
 from ..workspace.patches import lines_of, unified_diff
@@ -63,11 +63,7 @@ def prompt_for(state: LoopState, blobs: Blobs, task: Task, with_edits: bool = Fa
     if state.staff[task.agent].builtin:
         work = state.iteration.fix.issues if task.role == "fix" and state.iteration.fix else state.content
         return "\n".join([f"The built-in checks stand in for {task.agent}. No model takes part.", "", *work, ""])
-    sections = _fix(state, blobs, with_edits) if task.role == "fix" else _review(state, blobs, task)
-    retry = (
-        f"Your last reply could not be read: {task.unreadable}. Keep exactly to the format." if task.unreadable else ""
-    )
-    return "\n\n".join(filter(None, [*sections, retry])) + "\n"
+    return assembled(_fix(state, blobs, with_edits) if task.role == "fix" else _review(state, blobs, task), task)
 
 
 def _subject(state: LoopState) -> str:
@@ -97,8 +93,7 @@ def _context(state: LoopState) -> Iterator[str]:
     if state.earlier_fixes:
         bullets = "\n".join(f"- {fix}" for fix in state.earlier_fixes)
         yield f"## Earlier reviews\n\nPrevious review modified:\n{bullets}\n\nDo NOT re-introduce fixed issues."
-    if guidance := [f"- {each['reason']}" for each in state.resolutions if each["reason"]]:
-        yield "## From the operator\n\n" + "\n".join(guidance)
+    yield state.guidance()
 
 
 def _claims(state: LoopState, blobs: Blobs, persona: str) -> Iterator[str]:

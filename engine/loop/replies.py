@@ -4,6 +4,7 @@ import re
 from typing import Literal, cast, get_args
 
 from ...events.replies import SEVERITIES, FixNote, FixSummary, Report, Review, Severity, Verdict
+from ..agents.fields import PLACEHOLDER, location_of, says_nothing, text_of
 from ..agents.reading import CUT_SHORT, Block, Reading, Unreadable, excerpt, find_mappings
 
 # Raise this when any reply would be read differently.
@@ -22,8 +23,6 @@ _SEVERITY = rf"\b({'|'.join(_SEVERITY_WORDS)})\b"
 _ID = r"\b[a-z][a-z0-9]{0,15}-\d+(?:@[0-9a-z]+)?\b"
 _CODE = r"`[^`\n]*+`"
 _MARKER = re.compile(rf"{_CODE}| ?\( *(dup|still) *: *({_ID}) *\)", re.I)
-_NOTHING = re.compile(r"\W*+(?:none|null|nil|n/a|no issues?)?(?: found)?\W*+", re.I)
-_PLACEHOLDER = re.compile(r"<[^<>]*>|\.\.\.|…")
 _NO_GO = r"no[\W_]?go"
 _ANY_VERDICT = rf"(?:{_NO_GO}|conditional|go)"
 
@@ -112,7 +111,7 @@ def _is_choice(value: object) -> bool:
 def _echoes_format(block: Block) -> bool:
     """Whether a block is the prompt's example, with nothing of the reviewer's in it."""
     entries = [_fields(entry) for entry in _entries(block)]
-    return bool(entries) and all(_PLACEHOLDER.fullmatch(_description(entry)) for entry in entries)
+    return bool(entries) and all(PLACEHOLDER.fullmatch(_description(entry)) for entry in entries)
 
 
 def _entries(block: Block) -> list[object]:
@@ -120,11 +119,7 @@ def _entries(block: Block) -> list[object]:
     for key in ("issues", "issue"):
         value = block.values.get(key, [])
         entries += cast(list[object], value) if isinstance(value, list) else [value] if value else []
-    return [entry for entry in entries if not (_says_nothing(entry) and re.search(r"\w|~", str(entry)))]
-
-
-def _says_nothing(value: object) -> bool:
-    return isinstance(value, str) and _NOTHING.fullmatch(value) is not None
+    return [entry for entry in entries if not (says_nothing(entry) and re.search(r"\w|~", str(entry)))]
 
 
 def _fields(entry: object) -> dict[str, object]:
@@ -146,37 +141,19 @@ def _fields(entry: object) -> dict[str, object]:
     return {"severity": entry[: bars[0]], "description": entry[bars[0] + 1 : end], "location": entry[end + 1 :]}
 
 
-def _text(fields: dict[str, object], *keys: str) -> str:
-    """The first of `keys` that has a value."""
-    value = next((fields[key] for key in keys if fields.get(key)), "")
-    if isinstance(value, list):
-        return ", ".join(map(str, cast(list[object], value)))
-    return value.strip() if isinstance(value, str) else ""
-
-
 def _description(fields: dict[str, object]) -> str:
-    return _text(fields, "description", "desc", "issue", "message", "problem", "summary", "title")
-
-
-def _location(fields: dict[str, object]) -> str:
-    place = fields.get("location") or fields.get("loc")
-    if isinstance(place, dict):
-        fields = cast(dict[str, object], place)
-    path, line = _text(fields, "location", "loc", "file", "path"), _text(fields, "line", "lines")
-    if _says_nothing(path):
-        return ""
-    return f"{path}:{line}" if line[:1].isdigit() and not re.search(r":\d", path) else path
+    return text_of(fields, "description", "desc", "issue", "message", "problem", "summary", "title")
 
 
 def _report(entry: object) -> Report:
     fields = _fields(entry)
-    named = " ".join(_text(fields, key) for key in ("severity", "sev"))
+    named = " ".join(text_of(fields, key) for key in ("severity", "sev"))
     severities: set[Severity | None] = {_SEVERITY_WORDS.get(word) for word in re.findall(r"[^\W_]+", named.lower())}
-    description, location = _description(fields), _location(fields)
+    description, location = _description(fields), location_of(fields)
     severity = severities.pop() if len(severities) == 1 else None
     if severity is None:
         raise Unreadable(f"the severity of the issue {excerpt(description or entry)} is not one of C, H, M and L")
-    if not description or _PLACEHOLDER.fullmatch(description):
+    if not description or PLACEHOLDER.fullmatch(description):
         raise Unreadable(f"the issue {excerpt(entry)} has no description")
     if any(isinstance(fields.get(key), list | dict) and fields[key] for key in ("issues", "findings")):
         raise Unreadable(f"the issue {excerpt(description)} has other issues nested in it")
@@ -225,12 +202,12 @@ def _fix_entries(value: object) -> list[object] | None:
     if isinstance(value, str):
         if re.fullmatch(rf"(?:{_ID}[, ]*+)+", value, re.I):
             return list(re.findall(_ID, value, re.I))
-        return [] if _says_nothing(value) else [value] if re.match(rf"\W*{_ID}", value, re.I) else None
+        return [] if says_nothing(value) else [value] if re.match(rf"\W*{_ID}", value, re.I) else None
     if isinstance(value, dict):
         fields = cast(dict[str, object], value)
         value = [fields] if "id" in fields or not fields else [{key: item} for key, item in fields.items()]
-    entries = [entry for entry in cast(list[object], value) if entry != {} and not _says_nothing(entry)]
-    ids = [_text(cast(dict[str, object], entry), "id") if isinstance(entry, dict) else "" for entry in entries]
+    entries = [entry for entry in cast(list[object], value) if entry != {} and not says_nothing(entry)]
+    ids = [text_of(cast(dict[str, object], entry), "id") if isinstance(entry, dict) else "" for entry in entries]
     return None if ids and all(re.search(r"<.*>|-NNN$", text) for text in ids) else entries
 
 
@@ -238,10 +215,10 @@ def _note(status: _Status, entry: object) -> FixNote:
     name, note = str(entry), ""
     if isinstance(entry, dict):
         fields = cast(dict[str, object], entry)
-        name, note = _text(fields, "id"), _text(fields, "desc", "reason", "description", "note")
+        name, note = text_of(fields, "id"), text_of(fields, "desc", "reason", "description", "note")
         if not name and len(fields) == 1:
             (key,) = fields
-            name, note = key.replace("_", "-"), _text(fields, key)
+            name, note = key.replace("_", "-"), text_of(fields, key)
     found = re.fullmatch(rf"\W*+({_ID})[\s*`\]:|–—-]*+(.*)", name, re.I | re.S)
     if not found or re.match(rf"[,/& ]*+(?:and )?{_ID}", found[2], re.I):
         raise Unreadable(f"the entry {excerpt(cast(object, entry))} under '{status}' does not give one issue's id")

@@ -5,12 +5,11 @@ from collections.abc import Iterable
 from posixpath import normpath
 
 from ...events.loop import Issue
-from ...events.replies import FixSummary, Report, Review
+from ...events.replies import Report, Review
 from ...projections.loop import LoopState
 from .. import matcher
-from ..checks.secrets import find_secrets, mask
 from ..runs.stream import Stream
-from ..text import decode, one_line, split_lines
+from ..text import decode, split_lines
 from ..workspace.workspace import Workspace
 from .seats import unjudged
 
@@ -20,7 +19,6 @@ _PLACE = re.compile(r"`?(?P<name>.*?)`?(?:(?::L?|#L|,? \(?lines? )(?P<line>\d{1,
 class Examiner:
     def __init__(self, workspace: Workspace, run: Stream[LoopState]) -> None:
         self._workspace, self._blobs, self._run = workspace, run.store.blobs, run
-        self._scanned: dict[str, list[str]] = {}
 
     @property
     def _state(self) -> LoopState:
@@ -28,33 +26,13 @@ class Examiner:
 
     def review(self, review: Review, agent: str) -> Review:
         known = sorted(self._state.issues.known(), key=lambda issue: issue.status != "open")
-        secrets = self._secrets() if review.reports and not self._state.staff[agent].builtin else []
-        reports = [self._locate(_masked(report, secrets)) for report in review.reports]
+        reports = [self._locate(each.model_copy(update={"location": each.location[:500]})) for each in review.reports]
         # The dismissed or fixed twin of an open issue must not swallow its report, so open issues come first.
         matches = matcher.match([_finding(report, agent) for report in reports], [_finding(issue) for issue in known])
         ids = [None if index is None else known[index].id for index in matches]
         return review.model_copy(
             update={"reports": tuple(r.model_copy(update={"matches": i}) for r, i in zip(reports, ids, strict=True))}
         )
-
-    def fix(self, summary: FixSummary) -> FixSummary:
-        secrets = self._secrets()
-        notes = [
-            note.model_copy(update={"id": one_line(note.id), "note": one_line(mask(note.note, secrets))})
-            for note in summary.notes
-        ]
-        return FixSummary(notes=tuple(notes))
-
-    def masked(self, text: str) -> str:
-        return mask(text, self._secrets())
-
-    def _secrets(self) -> list[str]:
-        """A model may quote a credential without the words around it that would give it away."""
-        for path, digest in self._state.iteration.captured.content.items():
-            if digest and digest not in self._scanned:
-                text = decode(self._blobs.get(digest)) or ""
-                self._scanned[digest] = [secret.value for secret in find_secrets(path, text)]
-        return [secret for secrets in self._scanned.values() for secret in secrets]
 
     def _locate(self, report: Report) -> Report:
         place = _PLACE.fullmatch(report.location)
@@ -97,11 +75,6 @@ def collate(state: LoopState) -> tuple[tuple[tuple[str, int], ...], ...]:
     ]
     groups = matcher.group([finding for _, finding in reports])
     return tuple(tuple(reports[member][0] for member in group) for group in groups)
-
-
-def _masked(report: Report, secrets: list[str]) -> Report:
-    description, location = (mask(text, secrets) for text in (report.description, report.location))
-    return report.model_copy(update={"description": one_line(description), "location": one_line(location, 500)})
 
 
 def _finding(source: Report | Issue, agent: str = "") -> matcher.Finding:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from ...events.agents import Staffing
 from ...projections.loop import FIXER
 from ..errors import RelookError
-from ..workspace.config import Config
+from ..workspace.config import CHUNK_GROUP, COMMITTEE_GROUP, Config
 from ..workspace.workspace import CONFIG_FOLDER
 
 PERSONA_FOLDER = f"{CONFIG_FOLDER}/personas"
@@ -30,8 +30,8 @@ class ReviewType:
     def personas(self) -> tuple[str, ...]:
         return self.named(self.roles)
 
-    def staff(self, config: Config) -> dict[str, Staffing]:
-        return {agent: config.staffing(agent, self.name) for agent in (*self.personas, FIXER)}
+    def staff(self, config: Config, host: str | None = None) -> dict[str, Staffing]:
+        return {agent: config.staffing(agent, self.name, host) for agent in (*self.personas, FIXER)}
 
 
 SHIPPED = (
@@ -64,7 +64,8 @@ def review_types(config: Config) -> dict[str, ReviewType]:
         )
         if not set(types[name].named(light)) <= set(types[name].personas):
             raise RelookError("bad_config", f"{key}.light_personas names one that is not in its personas. Add it.")
-    config.check_names([FIXER, *types, *(persona for each in types.values() for persona in each.personas)])
+    personas = [persona for each in types.values() for persona in each.personas]
+    config.check_names([FIXER, *types, *personas, CHUNK_GROUP, COMMITTEE_GROUP])
     return types
 
 

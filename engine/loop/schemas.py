@@ -1,29 +1,18 @@
-"""The replies as JSON Schemas, within what OpenAI's strict mode accepts."""
+"""The replies as JSON Schemas."""
 
 from typing import get_args
 
 from ...events.replies import SEVERITIES, Verdict
+from ..agents.schemas import TEXT, list_of, object_of, one_of
 
-Schema = dict[str, object]
-
-
-def _object(**properties: Schema) -> Schema:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-def _list_of(**properties: Schema) -> Schema:
-    return {"type": "array", "items": _object(**properties)}
-
-
-_TEXT: Schema = {"type": "string"}
 _NOTES = {
-    "fixed": _list_of(id=_TEXT, desc=_TEXT),
-    **dict.fromkeys(("rejected", "cannot_fix", "remaining"), _list_of(id=_TEXT, reason=_TEXT)),
+    "fixed": list_of(id=TEXT, desc=TEXT),
+    **dict.fromkeys(("rejected", "cannot_fix", "remaining"), list_of(id=TEXT, reason=TEXT)),
 }
 
-REVIEW = _object(
-    verdict={**_TEXT, "enum": list(get_args(Verdict))},
-    issues=_list_of(severity={**_TEXT, "enum": list(SEVERITIES)}, description=_TEXT, location=_TEXT),
+REVIEW = object_of(
+    verdict=one_of(*get_args(Verdict)),
+    issues=list_of(severity=one_of(*SEVERITIES), description=TEXT, location=TEXT),
 )
-FIX = _object(**_NOTES)
-FIX_WITH_EDITS = _object(**_NOTES, edits=_list_of(path=_TEXT, old=_TEXT, new=_TEXT))
+FIX = object_of(**_NOTES)
+FIX_WITH_EDITS = object_of(**_NOTES, edits=list_of(path=TEXT, old=TEXT, new=TEXT))

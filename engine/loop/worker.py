@@ -2,25 +2,31 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from pathspec import GitIgnoreSpec
 
 from ...events import loop as ev
-from ...events.agents import Agent, Staffing
+from ...events.agents import Agent
 from ...events.base import Observation
 from ...events.files import FileChange
 from ...events.replies import Review
 from ...events.run import Parsed, TaskDispatched
 from ...projections.loop import FIXER, LoopState
 from ...projections.progress import line
-from ...projections.run import FINAL
+from ...projections.review_log import iteration_entries, target_label, window
+from ...projections.run import Json
+from ...projections.yaml_text import dump_yaml
 from .. import matcher
 from ..agents.drivers import has_tools
+from ..agents.schemas import Schema
+from ..checks.secrets import mask
 from ..errors import RelookError
 from ..runs.material import room_for
 from ..runs.stream import Stream
 from ..runs.tasks import Chore, Task
 from ..runs.worker import Worker
+from ..safe_yaml import load_yaml
 from ..session import Session
 from ..store.locks import FileLock
 from ..text import decode, storable
@@ -55,8 +61,9 @@ class LoopWorker(Worker[LoopState]):
         self._last_fixer = self.workspace.worktree_local / "last-fixer"
         self._waiting = False
 
-    def staffing(self) -> dict[str, Staffing]:
-        return {name: self.session.config.staffing(name, self.state.policy.type) for name in self.state.staff}
+    @property
+    def group(self) -> str:
+        return self.state.policy.type
 
     def needed(self) -> list[str]:
         return [*personas_for(self.state), *([FIXER] if self.state.policy.fix else [])]
@@ -64,7 +71,7 @@ class LoopWorker(Worker[LoopState]):
     def prompt(self, task: Task) -> str:
         return prompt_for(self.state, self.blobs, task, self._answers_with_edits(task))
 
-    def schema(self, task: Task) -> schemas.Schema:
+    def schema(self, task: Task) -> Schema:
         if task.role == "review":
             return schemas.REVIEW
         return schemas.FIX_WITH_EDITS if self._answers_with_edits(task) else schemas.FIX
@@ -91,7 +98,7 @@ class LoopWorker(Worker[LoopState]):
         return decode(self.blobs.get(digest)) or ""
 
     def examine(self, sent: TaskDispatched, parsed: Parsed) -> Parsed:
-        return self._examiner.review(parsed, sent.agent) if isinstance(parsed, Review) else self._examiner.fix(parsed)
+        return self._examiner.review(parsed, sent.agent) if isinstance(parsed, Review) else parsed
 
     def builtin(self, task: Task) -> Callable[[], tuple[str, Parsed]]:
         root = self.workspace.root
@@ -140,8 +147,15 @@ class LoopWorker(Worker[LoopState]):
     def write_files(self) -> None:
         if self.is_on_its_branch():
             self._folder().write_log(self.state)
-        if self.state.phase in FINAL:
+        if self.state.ended:
             self.snapshot.discard()
+
+    def log(self, windowed: bool) -> Json:
+        state = self.state
+        whole = {"type": state.policy.type, "target": target_label(state), "iterations": iteration_entries(state)}
+        text = window(state) if windowed else dump_yaml(whole)
+        data: Any = load_yaml(text)
+        return {"run": state.id, **data, "text": text}
 
     def settle(self) -> None:
         while chore := unfinished_fix(self.state):
@@ -194,7 +208,11 @@ class LoopWorker(Worker[LoopState]):
             self.record(ev.GateChecked(gate=name, status="skipped", detail="--no-gates was given"))
         elif checked := check_gate(self.session.config, self.blobs, name, self.run.id, self.stop):
             edited = tuple(path for path in changed_since(self.workspace, content) if path not in before)
-            self.record(checked.model_copy(update={"detail": self._examiner.masked(checked.detail), "edited": edited}))
+            self.record(
+                checked.model_copy(
+                    update={"detail": mask(checked.detail, self.masker.secrets(content)), "edited": edited}
+                )
+            )
 
     def _capture(self) -> None:
         state = self.state

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .clusters import Link, cluster
-from .evidence import Profile, compare, unit_vectors
+from .evidence import Profile, compare, is_reworded, unit_vectors
 from .places import locate
 from .words import read
 
@@ -61,6 +61,22 @@ def match(findings: Sequence[Finding], known: Sequence[Finding], *, threshold: f
             taken.add(issue)
     answers = {index: repeats.get(i) for i, indexes in enumerate(copies) for index in indexes}
     return [answers[index] for index in range(len(findings))]
+
+
+def match_loosely(findings: Sequence[Finding], known: Sequence[Finding]) -> list[int | None]:
+    """As `match`, for where a wrong match loses nothing: a finding may also be an issue at its place, reworded."""
+    found, profiles = match(findings, known), _profiles([*known, *findings])
+    for index, finding in enumerate(findings):
+        rivals = (i for i, issue in enumerate(known) if i not in found and not (issue.key and finding.key))
+        if found[index] is None:
+            found[index] = next((i for i in rivals if is_reworded(profiles[i], profiles[len(known) + index])), None)
+    return found
+
+
+def likeness(text: str, others: Sequence[str]) -> list[float]:
+    """How much of its wording each of the others shares with `text`, from 0 to 1."""
+    mine, *theirs = unit_vectors([read(each) for each in (text, *others)])
+    return [sum(weight * mine.get(word, 0) for word, weight in vector.items()) for vector in theirs]
 
 
 def _candidates(findings: list[Finding], known: Sequence[Finding], threshold: float) -> list[tuple[float, int, int]]:

@@ -49,6 +49,14 @@ def compare(a: Profile, b: Profile, *, lines_shift: bool) -> tuple[float, float]
     return math.fsum([ours[term] * theirs[term] for term in a.terms & b.terms]), bonus
 
 
+def is_reworded(a: Profile, b: Profile) -> bool:
+    """At the same lines, two words in common will do, unless one sentence is the other with another subject."""
+    gap, shared = lines_between(a.place, b.place), a.wording.words & b.wording.words
+    if gap is None or gap > _NEARBY_LINES or in_different_files(a.place, b.place):
+        return False
+    return len(shared) >= 2 and _template(a.wording, shared) != _template(b.wording, shared)
+
+
 def _place_bonus(a: Profile, b: Profile, lines_shift: bool) -> float | None:
     if a.place is NOWHERE or b.place is NOWHERE:
         return 0.0

@@ -7,8 +7,10 @@ from typing import Any
 
 from ...events.agents import Staffing
 from ...events.base import Observation
-from ...events.run import OperatorAborted, OperatorAccepted, OperatorContinued, RunResumed
+from ...events.policy import Budget, Policy
+from ...events.run import OperatorAborted, OperatorAccepted, OperatorContinued, RunResumed, RunStarted
 from ...projections.run import FINAL, Json, RunState
+from ...projections.words import listed
 from ..checks.secrets import mask
 from ..errors import RelookError
 from ..session import Session
@@ -19,11 +21,36 @@ from .runner import Runner, abandon_calls, holding
 from .worker import Worker
 
 _NOT_FOUND_AGAIN = (*FINAL, "failed")
+_ANSWERS = {"continue": OperatorContinued, "accept": OperatorAccepted, "abort": OperatorAborted}
 
 
 def new_run_id() -> str:
     """It starts with a letter, so that no spreadsheet or YAML reader takes it for a number."""
     return secrets.choice("abcdef") + secrets.token_hex(6)[1:]
+
+
+def opening(
+    session: Session,
+    rules: int,
+    policy: Policy,
+    agents: dict[str, Staffing],
+    host: str | None,
+    budget: Budget,
+    warnings: Sequence[str] = (),
+) -> RunStarted:
+    return RunStarted(
+        rules=rules,
+        project=session.project,
+        branch=session.workspace.branch,
+        head=session.workspace.head(),
+        by=session.actor(),
+        policy=policy,
+        staff=staff.for_the_record(agents),
+        budget=budget,
+        host=host,
+        policy_from=session.config.commit,
+        warnings=tuple(warnings),
+    )
 
 
 def unfinished(session: Session, kind: str, subject: str) -> list[str]:
@@ -36,29 +63,33 @@ def unfinished(session: Session, kind: str, subject: str) -> list[str]:
 def start(worker: Worker[Any], observations: Sequence[Observation]) -> Json:
     with holding(worker):
         _remember_config(worker)
+        abandon_calls(worker)
         worker.record(*observations)
-        worker.reopen()
+        worker.take_snapshot()
         return worker.state.describe() if worker.state.host else drive(worker)
 
 
 def resume(worker: Worker[Any], host: str | None) -> Json:
     """With a host, its open tasks stay open."""
-    state: RunState = worker.state
-    if state.phase not in FINAL:
+    if _is_resumable(worker):
         require_same_checkout(worker)
     with holding(worker):
         _recall_config(worker)
-        if worker.state.phase in (*FINAL, "needs_operator"):
+        if not _is_resumable(worker):
             worker.write_files()
             return worker.state.describe()
         if host and host == worker.state.host and worker.state.outcome is None and not worker.changed():
             return worker.state.describe()
         agents = _restaffed(worker, host)
         abandon_calls(worker)
-        if worker.state.phase == "needs_operator":
+        if not _is_resumable(worker):
             return worker.state.describe()
         worker.record(RunResumed(by=worker.session.actor(), staff=agents, changed=worker.reopen(), host=host))
         return worker.state.describe() if host else drive(worker)
+
+
+def _is_resumable(worker: Worker[Any]) -> bool:
+    return worker.run.rules.machine.allows(worker.state.phase, RunResumed)
 
 
 def resume_if_free(worker: Worker[Any], host: str | None) -> Json | None:
@@ -73,42 +104,41 @@ def resume_if_free(worker: Worker[Any], host: str | None) -> Json | None:
 def resolve(worker: Worker[Any], action: str, more: int, reason: str) -> Json:
     by, reason = worker.session.operator("resolve"), one_line(mask(reason))
     with holding(worker):
-        _recall_config(worker)
-        _require_resolvable(worker.state, action)
+        _require_resolvable(worker, action)
+        if action != "abort" and worker.resolved_in_place:
+            require_same_checkout(worker)
+        if here := _is_same_checkout(worker):
+            abandon_calls(worker)
         if action == "abort":
-            if _is_same_checkout(worker):
-                abandon_calls(worker)
             worker.record(OperatorAborted(by=by, reason=reason))
-            return worker.state.describe()
-        require_same_checkout(worker)
-        if action == "accept":
-            if changed := worker.changed():
-                worker.session.warn(f"{', '.join(changed)} changed after the review, and that is not accepted with it")
+        elif action == "accept":
+            if here and (changed := worker.changed()):
+                worker.session.warn(f"{listed(changed)} changed after the review, and that is not accepted with it")
             worker.record(OperatorAccepted(by=by, reason=reason))
-            return worker.state.describe()
-        agents = _restaffed(worker, worker.state.host)
-        worker.record(OperatorContinued(by=by, staff=agents, changed=worker.reopen(), more=more, reason=reason))
-        return worker.state.describe() if worker.state.host else drive(worker)
+        else:
+            agents, changed = _restaffed(worker, worker.state.host), worker.reopen() if here else ()
+            worker.record(OperatorContinued(by=by, staff=agents, changed=changed, more=more, reason=reason))
+        return drive(worker) if action == "continue" and not worker.state.host else worker.state.describe()
 
 
 def require_same_checkout(worker: Worker[Any]) -> None:
     if not _is_same_checkout(worker):
         started = worker.state.started
-        branch = f"the branch {started.branch}" if started.branch else "a detached HEAD"
+        branch = f"the branch {worker.state.branch}" if worker.state.branch else "a detached HEAD"
         place = branch if started.project == worker.session.project else f"another project ({started.project[:12]})"
         raise RelookError("other_checkout", f"run {worker.run.id} belongs to {place}. Switch to it first.")
 
 
 def _is_same_checkout(worker: Worker[Any]) -> bool:
     _recall_config(worker)
-    started = worker.state.started
-    return (started.project, started.branch) == (worker.session.project, worker.workspace.branch)
+    return (worker.state.started.project, worker.state.branch) == (worker.session.project, worker.workspace.branch)
 
 
-def _require_resolvable(state: RunState, action: str) -> None:
-    if state.phase in FINAL:
+def _require_resolvable(worker: Worker[Any], action: str) -> None:
+    state: RunState = worker.state
+    if state.ended:
         raise RelookError("run_ended", f"run {state.id} has already ended ({state.phase}). Start another review.")
-    if action != "abort" and state.phase != "needs_operator":
+    if not worker.run.rules.machine.allows(state.phase, _ANSWERS[action]):
         message = f"run {state.id} is not waiting for you ({state.phase}). Use `relook resume {state.id}`, or --abort."
         raise RelookError("run_not_waiting", message)
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from ...events.base import Event
-from ...events.run import ReplyReceived, TaskCancelled, TaskDispatched, TaskFailed
+from ...events.run import EditsUndone, ReplyReceived, RunMarked, TaskCancelled, TaskDispatched, TaskFailed
 
 Row = tuple[str, Sequence[type[Event]], str]
 """(source states, separated by spaces; events; destination)"""
@@ -13,6 +13,8 @@ Row = tuple[str, Sequence[type[Event]], str]
 ANY = "*"
 SAME = "="
 CALLS = (TaskDispatched, ReplyReceived, TaskFailed, TaskCancelled)
+AFTERWARDS = (EditsUndone, RunMarked)
+"""What can happen to any run in any state."""
 
 
 class IllegalTransition(Exception):
@@ -36,6 +38,9 @@ class Machine:
             for event in events:
                 machine.add_transition(event.__name__, ANY if sources == ANY else sources.split(), destination)
         return machine
+
+    def allows(self, state: str, event: type[Event]) -> bool:
+        return bool(self._machine.get_transitions(event.__name__, source=state))
 
     def step(self, state: str, event: Event) -> str:
         name = type(event).__name__

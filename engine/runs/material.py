@@ -13,6 +13,7 @@ from ..store.blobs import Blobs
 from ..text import decode, split_lines
 from ..workspace.patches import lines_of
 from ..workspace.workspace import Workspace
+from .tasks import Task
 
 CONTEXT_TOKENS = 200_000
 MOST_PARTS = 100
@@ -53,6 +54,11 @@ def split(workspace: Workspace, blobs: Blobs, content: Content, base: Base | Non
             "Name a smaller target or a nearer --base, or raise the agent's context_tokens.",
         )
     return tuple(_part(blobs, part) for part in parts)
+
+
+def assembled(sections: Iterable[str], task: Task) -> str:
+    retry = f"Your last reply could not be read: {task.unreadable}. Keep exactly to the format."
+    return "\n\n".join(filter(None, [*sections, retry if task.unreadable else ""])) + "\n"
 
 
 def fenced(text: str, language: str = "") -> str:

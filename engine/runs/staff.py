@@ -7,16 +7,14 @@ from ...events.agents import Agent, Staffing
 from ..agents import drivers
 from ..checks.secrets import mask
 from ..errors import RelookError
-from ..workspace.config import Config
+from ..workspace.config import ANY_HOST, Config
 from ..workspace.permits import Permits
-
-ALL = "*"
 
 
 def host_for(runtime: str | None) -> str:
     if runtime is not None and runtime not in drivers.DRIVERS:
         raise RelookError("bad_runtime", f"there is no runtime {runtime!r}. Use one of: {', '.join(drivers.DRIVERS)}.")
-    return runtime or ALL
+    return runtime or ANY_HOST
 
 
 def needs_permit(agent: Agent) -> tuple[str, ...]:
@@ -27,12 +25,12 @@ def needs_permit(agent: Agent) -> tuple[str, ...]:
 
 
 def goes_to(host: str | None, agent: Agent) -> bool:
-    return agent.cli != "checks" and host in (ALL, agent.cli)
+    return agent.cli != "checks" and host in (ANY_HOST, agent.cli)
 
 
 def obstacle(config: Config, staffing: Staffing, host: str | None = None) -> RelookError | None:
     agent = staffing.agent
-    if agent.cli != "checks" and agent.cli not in drivers.DRIVERS:
+    if agent.cli != "checks" and agent.cli not in drivers.DRIVERS and (host, agent.cli) != (ANY_HOST, "host"):
         known = ", ".join(sorted([*drivers.DRIVERS, "checks"]))
         return RelookError(
             "bad_config", f'{config.name}: {staffing.key} has "cli": "{agent.cli}". Use one of: {known}.'

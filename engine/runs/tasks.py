@@ -61,7 +61,7 @@ class Seat:
 
     @property
     def status(self) -> Literal["due", "running", "answered", "failed"]:
-        if self.calls and self.calls[-1].status in ("running", "answered"):
+        if self.calls and self.calls[-1].status in ("running", "answered") and not self.calls[-1].void:
             return "running" if self.calls[-1].status == "running" else "answered"
         return "due" if self._misses < ATTEMPTS + self.has_fallback else "failed"
 
@@ -75,7 +75,7 @@ class Seat:
             iteration=self.iteration,
             part=self.part,
             fallback=self._misses >= ATTEMPTS,
-            unreadable=last.problem if last and last.status == "unreadable" else "",
+            unreadable=last.problem if last and last.status == "unreadable" and not last.void else "",
         )
 
     def failure(self) -> str:

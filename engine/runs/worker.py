@@ -12,7 +12,7 @@ from ...events.agents import Agent, Staffing, Usage
 from ...events.base import Observation
 from ...events.run import FilesChanged, Parsed, ReplyReceived, TaskDispatched, TaskFailed
 from ...projections.progress import narrate
-from ...projections.run import RunState
+from ...projections.run import Json, RunState
 from ..agents import drivers
 from ..agents.contract import Answer, Request
 from ..agents.reading import Unreadable
@@ -26,6 +26,7 @@ from ..workspace.patches import changes_meanwhile
 from ..workspace.snapshots import Snapshot
 from ..workspace.workspace import CONFIG_FOLDER
 from .budget import left
+from .masking import Masker
 from .staff import goes_to
 from .stream import Stream
 from .tasks import Chore, Task
@@ -43,11 +44,14 @@ class Result:
 
 class Worker(ABC, Generic[S]):
     reader_version: int
+    # Whether the operator has to be on the run's branch to answer it.
+    resolved_in_place = True
 
     def __init__(self, session: Session, run: Stream[S]) -> None:
         self.session, self.run = session, run
         self.workspace, self.blobs = session.workspace, run.store.blobs
         self.stop = threading.Event()
+        self.masker = Masker(self.blobs)
         self.snapshot = Snapshot(self.workspace, run.id)
         self._told = len(run.history)
 
@@ -55,9 +59,14 @@ class Worker(ABC, Generic[S]):
     def state(self) -> S:
         return self.run.state
 
+    @property
     @abstractmethod
+    def group(self) -> str:
+        """The name under which the config chooses all of the run's agents at once."""
+
     def staffing(self) -> dict[str, Staffing]:
         """The run's agents, as the config has them now."""
+        return {name: self.session.config.staffing(name, self.group, self.state.host) for name in self.state.staff}
 
     @abstractmethod
     def needed(self) -> list[str]:
@@ -68,11 +77,11 @@ class Worker(ABC, Generic[S]):
         return changed_since(self.workspace, self.state.content)
 
     def is_on_its_branch(self) -> bool:
-        return self.state.started.branch == self.workspace.present_branch()
+        return self.state.branch == self.workspace.present_branch()
 
     def require_its_branch(self) -> None:
         if not self.is_on_its_branch():
-            branch = self.state.started.branch or "its detached HEAD"
+            branch = self.state.branch or "its detached HEAD"
             raise RelookError("other_checkout", f"the checkout left {branch} in mid-run. Switch back to it.")
 
     def is_watching(self) -> bool:
@@ -111,8 +120,12 @@ class Worker(ABC, Generic[S]):
     def write_files(self) -> None:
         """Brings the files that are projections of this run up to date."""
 
+    @abstractmethod
+    def log(self, windowed: bool) -> Json:
+        """The run's own record as data, and under `text` as it is written."""
+
     def examine(self, sent: TaskDispatched, parsed: Parsed) -> Parsed:
-        """Adds relook's own findings about a reply, and masks its secrets."""
+        """Adds relook's own findings about a reply."""
         return parsed
 
     def schema(self, task: Task) -> Mapping[str, object] | None:
@@ -204,9 +217,13 @@ class Worker(ABC, Generic[S]):
             )
             return
         try:
-            parsed, problem = self.examine(sent, result.parsed or self.read(sent, answer.text)), ""
+            # The built-in checks know which secrets they might quote, and have masked them.
+            parsed = self.masker.cleaned(
+                result.parsed or self.read(sent, answer.text), {} if result.parsed else self.state.content
+            )
+            parsed, problem = self.examine(sent, parsed), ""
         except Unreadable as error:
-            parsed, problem = None, one_line(mask(str(error)), 600)
+            parsed, problem = None, one_line(mask(str(error), self.masker.secrets(self.state.content)), 600)
         reply, reader = self.blobs.put(answer.text), self.reader_version
         self.record(
             ReplyReceived(

@@ -9,10 +9,11 @@ from ...projections.run import Json
 from ..errors import RelookError
 from ..loop.gates import gates_of, reason_to_skip
 from ..loop.review_types import review_types
-from ..runs.staff import for_the_record, needs_permit
+from ..runs.staff import for_the_record, needs_permit, obstacle
 from ..session import Session
-from ..workspace.config import CONFIG_PATH, OPENCODE_DEFAULT, Config
+from ..workspace.config import CHUNK_GROUP, CONFIG_PATH, OPENCODE_DEFAULT, Config
 from ..workspace.permits import Permits
+from ..workspace.workspace import REVIEWERS_FOLDER
 from .hosts import host_named, set_up
 
 _MODELS = {"claude": "sonnet", "opencode": OPENCODE_DEFAULT.model, "codex": None}
@@ -49,7 +50,9 @@ def _write_config(session: Session, cli: str | None, model: str | None, host: st
 
 def all_staff(config: Config) -> list[tuple[str, str, Staffing]]:
     """(review type, agent, its staffing)"""
-    return [(kind.name, *each) for kind in review_types(config).values() for each in kind.staff(config).items()]
+    loops = [(kind.name, *each) for kind in review_types(config).values() for each in kind.staff(config).items()]
+    reviewers = {"baseline", *(path.name for path in (config.workspace.root / REVIEWERS_FOLDER).glob("*/"))}
+    return loops + [(CHUNK_GROUP, name, config.staffing(name, CHUNK_GROUP)) for name in sorted(reviewers)]
 
 
 def describe(session: Session) -> Json:
@@ -58,7 +61,7 @@ def describe(session: Session) -> Json:
     for group, name, staffing in all_staff(config):
         shown = for_the_record({name: staffing})[name].model_dump(mode="json", exclude_defaults=True)
         agents.append({"type": group, "agent": name, "model": None, **shown.pop("agent"), **shown})
-    settings = config.settings
+    settings, errors = config.settings, [obstacle(config, staffing) for _, _, staffing in all_staff(config)]
     return {
         "file": config.name,
         "store": str(session.workspace.store),
@@ -69,7 +72,10 @@ def describe(session: Session) -> Json:
         "gates": [
             {**gate.model_dump(mode="json"), "skipped": reason_to_skip(config, gate)} for gate in gates_of(config)
         ],
-        "warnings": config.warnings,
+        "warnings": [
+            *config.warnings,
+            *dict.fromkeys(error.message for error in errors if error and error.code == "bad_config"),
+        ],
     }
 
 

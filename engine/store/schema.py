@@ -3,7 +3,7 @@
 FORMAT = 1
 """Goes up when an older relook could no longer read the events."""
 
-VIEWS_VERSION = 2
+VIEWS_VERSION = 3
 """Goes up when the read model changes, which is then rebuilt on first use."""
 
 TABLES = (
@@ -20,6 +20,8 @@ VIEWS = {
     "loops": "stream TEXT PRIMARY KEY, project TEXT, branch TEXT, folder TEXT",
     "issues": "stream TEXT, project TEXT, branch TEXT, type TEXT, home TEXT, prefix TEXT, number INTEGER,"
     " path TEXT, status TEXT, data TEXT",
+    "reviewers": "stream TEXT PRIMARY KEY, project TEXT, name TEXT, data TEXT",
+    "decisions": "stream TEXT, project TEXT, reviewer TEXT, id TEXT, data TEXT",
 }
 
 INDEXES = (
@@ -31,5 +33,7 @@ INDEXES = (
     "CREATE INDEX loops_by_folder ON loops (project, folder)",
     "CREATE INDEX issues_by_stream ON issues (stream)",
     "CREATE INDEX issues_by_number ON issues (project, home, prefix, number)",
+    "CREATE INDEX decisions_by_stream ON decisions (stream)",
+    "CREATE INDEX decisions_by_id ON decisions (project, id)",
     "CREATE INDEX issues_by_path ON issues (project, path)",
 )

@@ -3,7 +3,7 @@
 import difflib
 import json
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar, cast
@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from ...events.agents import Agent, Staffing
 from ...events.policy import Budget
+from ...projections.words import listed
 from ..errors import RelookError
 from ..text import decode
 from .settings import AgentSettings, BudgetSettings, Section, Settings
@@ -20,6 +21,8 @@ from .workspace import CONFIG_FOLDER, Workspace
 CONFIG_PATH = f"{CONFIG_FOLDER}/config.json"
 OPENCODE_DEFAULT = Agent(cli="opencode", model="zai-coding-plan/glm-4.7")
 CHECKS = Agent(cli="checks")
+ANY_HOST = "*"
+CHUNK_GROUP, COMMITTEE_GROUP = "chunkreview", "committeereview"
 _ALIASES = {"review-fixer": "fixer"}
 _LARGEST = 1_000_000
 
@@ -73,6 +76,12 @@ class Config:
         """The user pointed at it, so its commands need no `allow`."""
         return bool(self.named or self.commit)
 
+    @property
+    def conventions(self) -> bool:
+        """Whether the checks of the fractal architecture apply."""
+        chosen = self.settings.conventions
+        return (self.workspace.root / ".filid").is_dir() if chosen is None else chosen
+
     def budget(self, given: Mapping[str, float] | None = None) -> Budget:
         if unknown := set(given or ()) - set(Budget.model_fields):
             raise RelookError("bad_budget", f"there is no budget {min(unknown)!r}. Use usd, tokens, calls or seconds.")
@@ -85,7 +94,7 @@ class Config:
         data = git.file_at(self.commit, path) if git and self.commit else self.workspace.read(path)
         return None if data is None else decode(data)
 
-    def staffing(self, agent: str, group: str) -> Staffing:
+    def staffing(self, agent: str, group: str, host: str | None = None) -> Staffing:
         """The first of: overrides.AGENT, overrides.GROUP, the tier that step_tiers.GROUP names, default."""
         settings = self.settings
         for name in (agent, _ALIASES.get(agent), group):
@@ -97,6 +106,8 @@ class Config:
             self.warn(f"step_tiers.{group} names the tier {tier!r}, which is not in tiers; using default")
         if settings.default:
             return self._staffing(settings.default, "default")
+        if host == ANY_HOST:
+            return Staffing(agent=Agent(cli="host"), key="built-in default")
         embedded = OPENCODE_DEFAULT if shutil.which("opencode") else CHECKS
         return Staffing(agent=embedded, fallback=self._fallback(embedded), key="built-in default")
 
@@ -104,6 +115,10 @@ class Config:
         for section, names in (("overrides", self.settings.overrides), ("step_tiers", self.settings.step_tiers)):
             for warning in _close_to([name for name in names if name not in _ALIASES.values()], ours, f"{section}."):
                 self.warn(warning)
+
+    def steering_warning(self, edited: Sequence[str]) -> list[str]:
+        effect = " (to no effect: they are read from --policy-from)" if self.commit else ""
+        return [f"this change edits its own reviewers' config or prompts{effect}: {listed(edited)}"] if edited else []
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
@@ -119,7 +134,9 @@ class Config:
             self.warn(warning)
         given = chosen.model_dump(include=set(Agent.model_fields), exclude_none=True)
         if "cli" not in given and "command" not in given and given and self.settings.default:
-            given = {**self.settings.default.model_dump(include=set(Agent.model_fields), exclude_none=True), **given}
+            # The default's key must not be sent to another server.
+            inherited = set(Agent.model_fields) - ({"api_key_env"} if "base_url" in given else set[str]())
+            given = {**self.settings.default.model_dump(include=inherited, exclude_none=True), **given}
         if "command" in given:
             given.setdefault("cli", "command")
         if "cli" not in given:

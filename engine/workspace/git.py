@@ -53,6 +53,10 @@ class Git:
         ref = self.line("symbolic-ref", "--quiet", "HEAD")
         return ref and ref.removeprefix("refs/heads/")
 
+    def is_ancestor(self, commit: str | None, of: str | None) -> bool:
+        """No commit is the empty tree, from which all descend."""
+        return commit is None or (of is not None and self.line("merge-base", "--is-ancestor", commit, of) == "")
+
     def is_shallow(self) -> bool:
         return self.line("rev-parse", "--is-shallow-repository") == "true"
 

@@ -83,5 +83,6 @@ class Settings(Section):
     polling: Polling = Field(default_factory=Polling)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
     early_termination: Annotated[bool, Field(strict=True)] = True
+    conventions: Annotated[bool, Field(strict=True)] | None = None
     concurrency: Count = 8
     project: Annotated[str, Field(min_length=1)] | None = None

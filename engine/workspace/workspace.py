@@ -17,7 +17,11 @@ from .git import Git
 
 CONFIG_FOLDER = ".poor-dev"
 _READ_AT_ONCE = 10_000_000
-_RECORD = re.compile(rf"(^|/)(review-log(\.kept-\w+)?\.yaml|[^/]*{re.escape(TEMPORARY)})$|^\.relook/")
+REVIEWERS_FOLDER = "docs/reviewers"
+_RECORD = re.compile(
+    rf"(^|/)(review-log(\.kept-\w+)?\.yaml|REVIEW_FEEDBACK\.md|[^/]*{re.escape(TEMPORARY)})$|^\.relook/"
+    rf"|^{REVIEWERS_FOLDER}/[^/]+/(METADATA\.yaml|DECISION_LOG\.md|decisions/[^/]+\.md)$"
+)
 _LITTER = frozenset(
     ".git .hg .svn .relook .venv venv node_modules __pycache__ .pytest_cache .ruff_cache .mypy_cache .tox".split()  # noqa: SIM905
 )
@@ -119,7 +123,7 @@ class Workspace:
         return path.startswith(".relook/") or rest in ("", "-wal", "-shm", "-journal") or rest.startswith(".locks/")
 
     def is_own(self, path: str) -> bool:
-        return self.is_record(path) or is_under(path, CONFIG_FOLDER)
+        return self.is_record(path) or is_under(path, CONFIG_FOLDER) or is_under(path, REVIEWERS_FOLDER)
 
     def untracked(self) -> list[str]:
         """Less the caches that running the project's tests leaves behind."""

@@ -15,8 +15,10 @@ from .output import print_json, say
 SECTIONS = {
     "Set up": {"setup": "init doctor config allow"},
     "Review loop": {"review": "review resume resolve dismiss undo", "gate": "gate"},
+    "Chunks and reviewers": {"chunk": "chunk", "reviewer": "reviewer", "inbox": "mark inbox"},
+    "Committee": {"analyze": "analyze"},
     "From inside an agent": {"steps": "start next submit", "setup": "mcp"},
-    "History": {"history": "runs show events log replay audit rebuild"},
+    "History": {"history": "runs show events log replay audit rebuild import"},
 }
 _MODULES = {
     name: module for section in SECTIONS.values() for module, names in section.items() for name in names.split()

@@ -5,7 +5,7 @@ import sys
 import click
 
 from .options import Context, command
-from .output import Json, Piece, counted, is_terminal, print_json, say, table
+from .output import Json, Piece, counted, is_terminal, print_json, say, table, warn
 from .reporting import Reporting, reporting_options
 from .run_view import OUTCOME_COLOURS, print_run
 
@@ -86,6 +86,21 @@ def audit_command(context: Context, head: str | None) -> int:
 def rebuild_command(context: Context) -> None:
     """Write the read model and the review logs again from the events."""
     context.print(context.engine.rebuild(), _print_rebuilt)
+
+
+@command("import", "import docs/reviewers")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path())
+def import_command(context: Context, paths: tuple[str, ...]) -> None:
+    """Take in history that was kept elsewhere. It is labelled as imported, and opens no gate."""
+    context.print(context.engine.import_(paths), _print_imported)
+
+
+def _print_imported(result: Json) -> None:
+    for problem in result["problems"]:
+        warn(f"{problem['path']}: {problem['cause']}")
+    for each in result["imported"]:
+        added = ", ".join(counted(count, name.removesuffix("s")) for name, count in each["added"].items() if count)
+        say(("imported ", "green"), f"{each['kind']} {each['name']}: {added or 'nothing new'}")
 
 
 def _print_runs(runs: list[Json]) -> None:

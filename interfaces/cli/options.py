@@ -2,13 +2,15 @@
 
 import functools
 import inspect
+import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from .output import Json, print_json
+from .output import Json, is_terminal, print_json
 from .watching import Watcher
 
 if TYPE_CHECKING:
@@ -97,7 +99,21 @@ def command(name: str, *examples: str) -> Callable[[Callable[..., int | None]], 
     return decorate
 
 
+def group(name: str, text: str, example: str, *commands: click.Command) -> click.Group:
+    return click.Group(name, commands, help=f"{text}\n\n\b\nExample:\n  relook {example}")
+
+
+def step_options(function: F) -> F:
+    step = click.option("--step", is_flag=True, help="Only start it: you answer its tasks with `next` and `submit`.")
+    return step(click.option("--runtime", metavar="CLI", help="As --step, for the tasks of this CLI alone.")(function))
+
+
 EXIT_CODES = {"passed": 0, "accepted": 0, "changes_needed": 1, "needs_operator": 3, "failed": 4, "aborted": 4}
+
+
+def can_ask(context: Context) -> bool:
+    unattended = context.as_json or os.environ.get("RELOOK_RUN") or os.environ.get("CI")
+    return not unattended and is_terminal() and sys.stdin.isatty()
 
 
 def exit_code(run: Json) -> int:

@@ -1,13 +1,11 @@
 """The review loop's commands."""
 
-import os
-import sys
 from typing import Any, Literal
 
 import click
 
-from .options import Context, F, budget_option, command, exit_code, policy_option
-from .output import Json, is_terminal, say, warn
+from .options import Context, F, budget_option, can_ask, command, exit_code, policy_option
+from .output import Json, say, warn
 from .reporting import Reporting, reporting_options
 from .run_view import print_result
 
@@ -100,7 +98,7 @@ def finish(context: Context, run: Json, reporting: Reporting | None = None) -> i
 def _print_and_ask(context: Context, run: Json) -> Json:
     """On a terminal, a run that waits is put to the operator."""
     context.print(run, lambda it: print_result(it, context.watcher.warned))
-    while run["outcome"] == "needs_operator" and _can_ask(context) and (action := _ask_operator()):
+    while run["outcome"] == "needs_operator" and can_ask(context) and (action := _ask_operator()):
         more = (
             click.prompt("How many more iterations", default=2, type=click.IntRange(1, 1000))
             if action == "continue"
@@ -110,11 +108,6 @@ def _print_and_ask(context: Context, run: Json) -> Json:
         run = context.engine.resolve(run["run"], action, more=more, reason=reason)
         context.print(run, lambda it: print_result(it, context.watcher.warned))
     return run
-
-
-def _can_ask(context: Context) -> bool:
-    unattended = context.as_json or os.environ.get("RELOOK_RUN") or os.environ.get("CI")
-    return not unattended and is_terminal() and sys.stdin.isatty()
 
 
 def _ask_operator() -> Literal["continue", "accept", "abort"] | None:
@@ -129,7 +122,7 @@ def _ask_operator() -> Literal["continue", "accept", "abort"] | None:
 
 def _offer_init(context: Context, ask: bool) -> None:
     if cli := context.engine.unused_cli():
-        if ask and _can_ask(context) and click.confirm(f"There is no config. Run `relook init`, to review with {cli}?"):
+        if ask and can_ask(context) and click.confirm(f"There is no config. Run `relook init`, to review with {cli}?"):
             context.engine.init(cli=cli)
         else:
             warn(f"there is no config, so only the built-in checks review; `relook init` would use {cli}")

@@ -22,18 +22,15 @@ def print_result(run: Json, already_said: Collection[str] = ()) -> None:
     _print_issues(blocking + advisory[:_MOST_ADVISORY])
     if len(advisory) > _MOST_ADVISORY:
         say((f"  … and {len(advisory) - _MOST_ADVISORY} more advisory: relook show {run['run']}", "dim"))
+    _print_exchange(run)
     _print_notes(run, already_said)
     _print_outcome(run)
 
 
 def print_run(run: Json) -> None:
-    facts = [
-        run["type"],
-        ", ".join(run["targets"]) or "the change",
-        run["depth"],
-        counted(run["iterations"], "iteration"),
-    ]
-    facts += [f"base {run['base']['name']}"] if run["base"] else []
+    facts = [run["type"], ", ".join(run["targets"]) or "the change"]
+    facts += [run[key] for key in ("depth", "mode", "reviewer", "complexity") if run.get(key)]
+    facts += [counted(run["iterations"], "iteration"), *([f"base {run['base']['name']}"] if run.get("base") else [])]
     say((" · ".join(facts), "bold"))
     say((f"started {run['started_at']} on {run['branch'] or 'no branch'}", "dim"))
     say()
@@ -53,6 +50,7 @@ def print_run(run: Json) -> None:
         say((f"\n── {patch['task']}: {patch['path']} ──", "bold"))
         for line in patch["diff"].split("\n"):
             say((line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], "")))
+    _print_exchange(run)
     _print_notes(run, ())
     _print_outcome(run)
 
@@ -88,8 +86,21 @@ def _print_issues(issues: list[Json]) -> None:
         place = f" {issue['location']}" if issue["location"] else ""
         say("  ", (issue["id"], "bold"), " ", severity, place, (f"  {' · '.join([*tags, reporters])}", "dim"))
         paragraph(issue["description"], 4)
-        if issue.get("note"):
-            paragraph(f"↳ {issue['note']}", 4, "dim")
+        if note := issue.get("note") or issue.get("suggestion"):
+            paragraph(f"↳ {note}", 4, "dim")
+
+
+def _print_exchange(run: Json) -> None:
+    """What a chunk's reviewer answered and asked, and the history behind an escalation."""
+    lines = [f"answer: {answer}" for answer in run.get("answers", ())]
+    lines += [f"question: {question}" for question in run.get("questions", ())]
+    if run.get("recommendation"):
+        lines += [f"review {each['iteration']}: {'; '.join(each['issues'])}" for each in run["history"]]
+        lines.append(run["recommendation"])
+    if lines:
+        say()
+    for line in lines:
+        paragraph(line, 2)
 
 
 def _print_notes(run: Json, already_said: Collection[str]) -> None:
@@ -122,11 +133,12 @@ def _print_outcome(run: Json) -> None:
     statuses = [issue["status"] for issue in run["issues"]]
     counts = {status: statuses.count(status) for status in ("fixed", "rejected", "dismissed")}
     counts |= {"open": len(blocking), "advisory": len(advisory)}
-    facts = [f"run {run['run']}", ", ".join(f"{n} {name}" for name, n in counts.items() if n) or "no issues"]
+    facts = [" ".join(filter(None, [run["decision"], run["reason"]]))] if run.get("decision") else []
+    facts += [f"run {run['run']}", ", ".join(f"{n} {name}" for name, n in counts.items() if n) or "no issues"]
     facts += [f"{run['seconds']:.0f} s" if run["seconds"] >= 10 else f"{run['seconds']:.1f} s", _spending(run)]
     say((run["outcome"] or run["state"], OUTCOME_COLOURS.get(run["outcome"], "bold")), " · ", " · ".join(facts))
-    if run["detail"] and run["outcome"] not in ("accepted", "aborted"):
-        paragraph(run["detail"], 2)
+    if run["outcome"] not in ("accepted", "aborted"):
+        paragraph(run["detail"] or run.get("summary", ""), 2)
     if step := _next_step(run):
         say(("  next: ", "dim"), step)
 
@@ -144,6 +156,10 @@ def _next_step(run: Json) -> str | None:
     resume = f"relook resume {run['run']}"
     if run["reason"] == "files_changed" and run["outcome"] == "failed":
         return f"`{resume}` reviews them as they now are; `relook undo {run['run']}` puts them back"
+    if run["kind"] == "chunk" and run["state"] in ("changes_needed", "awaiting"):
+        return f"work through {run['chunk']}/REVIEW_FEEDBACK.md, then `relook chunk review {run['chunk']}`"
+    if run["kind"] == "chunk" and run["state"] == "passed" and run["surfaced"]:
+        return f"`relook mark {run['run']} good` if you agree"
     return {
         None: f"relook next {run['run']}" if run.get("host") else f"if it is not running, `{resume}`",
         "failed": resume,

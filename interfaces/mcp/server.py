@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from mcp.server.mcpserver import MCPServer
 
+from .analysis import analysis_tools
 from .calling import Options
 from .tools import TOOLS
 
@@ -44,6 +45,8 @@ def serve(options: Options) -> NoReturn:
     for annotations, tools in TOOLS:
         for tool in tools:
             server.add_tool(tool, description=inspect.getdoc(tool), annotations=annotations, structured_output=False)
+    for annotations, tool in analysis_tools():
+        server.add_tool(tool, description=inspect.getdoc(tool), annotations=annotations, structured_output=False)
     server.run("stdio")
     # The host has left. Waiting for a `next` in progress would let agents spend and edit with nobody watching.
     # They end with this process, and the run goes on from its record.

@@ -12,6 +12,7 @@ from .paging import PAGE, Json, abridged, as_text, page, text_page
 Run = Annotated[str, Field(description='A run\'s ID, a unique prefix of one, or "last".')]
 Task = Annotated[str, Field(description="The task's ID, as `next` gave it.")]
 Base = Annotated[str | None, Field(description="The git ref that the change is measured from. Found if omitted.")]
+Chunk = Annotated[str, Field(description="The chunk's folder, or its name under docs/chunks.")]
 Offset = Annotated[int, Field(ge=0, le=10**9, description="The `next_offset` of the page before.")]
 Limit = Annotated[int, Field(ge=1, le=200, description="The most entries on a page.")]
 
@@ -29,6 +30,31 @@ async def start(
     return await answer(
         call, lambda relook: _brief(relook.start(targets, runtime=runtime, type=type, depth=depth, base=base, fix=fix))
     )
+
+
+async def request_review(
+    call: Call,
+    chunk: Chunk,
+    questions: Annotated[tuple[str, ...], Field(description="What you want the reviewer to answer.")] = (),
+    reviewer: Annotated[str | None, Field(description="baseline if omitted.")] = None,
+    mode: Annotated[
+        Literal["incremental", "final"], Field(description="Only a final review can open the gate.")
+    ] = "incremental",
+) -> str:
+    """Ask for a review of a chunk of work against its GOAL.md. Then call `next` with its `run`."""
+    runtime = call.request_context.lifespan_context.runtime
+
+    def ask(relook: Relook) -> Json:
+        return _brief(
+            relook.chunk_review(chunk, reviewer=reviewer, mode=mode, questions=questions, step=True, runtime=runtime)
+        )
+
+    return await answer(call, ask)
+
+
+async def chunk_gate(call: Call, chunk: Chunk) -> str:
+    """Whether a chunk, as it is now, is approved and may be completed (`open`)."""
+    return await answer(call, lambda relook: abridged(relook.chunk_gate(chunk)))
 
 
 async def next(call: Call, run: Run) -> str:
@@ -137,9 +163,9 @@ _RECORDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempot
 _LAUNCHES = ToolAnnotations(read_only_hint=False, open_world_hint=True)
 
 TOOLS = (
-    (_RECORDS, (start, submit)),
+    (_RECORDS, (start, request_review, submit)),
     (_LAUNCHES, (next, resume)),
-    (_READS, (prompt, gate, runs, show, events, log, replay, audit)),
+    (_READS, (prompt, gate, chunk_gate, runs, show, events, log, replay, audit)),
 )
 
 

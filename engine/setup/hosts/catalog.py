@@ -46,6 +46,17 @@ COMMANDS = (
     _review("architecturereview", "an architecture or a design"),
     _review("qualityreview", "code and its tests"),
     _review("phasereview", "a finished phase of work"),
+    Command(
+        "request-review",
+        "Ask relook's reviewer for early advice on the chunk that you are implementing",
+        """\
+Call the `request_review` tool of the relook MCP server with the chunk that you are working on, any questions that you
+have, and this reviewer, if one is named: {arguments}
+
+Then call `next` until it gives an outcome, and `submit` the reply to its task unchanged. Give the task to a fresh
+read-only subagent. Report the advice. It blocks nothing.
+""",
+    ),
 )
 
 OPERATOR_VERBS = ("resolve", "committee resolve", "dismiss", "mark", "reviewer promote", "allow", "forget")
@@ -95,7 +106,7 @@ def _codex() -> Host:
         "tool_timeout_sec": _TOOL_SECONDS,
     }
     skills = {
-        f".agents/skills/{each.name}/SKILL.md": _page(each, "the paths that the user named.", name=each.name)
+        f".agents/skills/{each.name}/SKILL.md": _page(each, "whatever the user named.", name=each.name)
         for each in COMMANDS
     }
     rules = "".join(

@@ -1,0 +1,152 @@
+"""A chunk's GOAL.md: its criteria, and the documents that it leads to."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from posixpath import normpath
+from typing import Any, cast
+
+from markdown_it import MarkdownIt
+
+from ...events.chunk import Goal
+from ..checks.secrets import mask
+from ..errors import RelookError
+from ..front_matter import Page, given, mapping, read_page
+from ..runs.material import fenced
+from ..store.blobs import Blobs
+from ..text import digest_of, one_line, plain
+from ..workspace.workspace import Workspace
+
+CHUNKS = "docs/chunks"
+FRICTION = "docs/trunk/FRICTION.md"
+_FILLED_IN_AFTERWARDS = ("status", "code_references")
+_COMMENT = re.compile(r"^[ \t]*<!--(?:(?!<!--).)*?-->\n?", re.M | re.S)
+_CRITERIA = re.compile(r"\W*(?:\d+\W+)?(?:success|acceptance) criteria\b", re.I)
+
+
+def find_chunk(workspace: Workspace, name: str | Path) -> str:
+    """By its path, or by its name under docs/chunks."""
+    typed = workspace.cwd / name
+    typed = typed.parent if typed.is_file() and typed.name.lower() == "goal.md" else typed
+    folder = typed if typed.exists() else workspace.root / CHUNKS / name
+    if not str(name) or not folder.is_dir():
+        raise RelookError("missing_chunk", f"there is no chunk folder {str(name)!r}. Check the path.")
+    chunk = workspace.relative(folder)
+    if _named(workspace, f"{chunk}/GOAL.md") is None:
+        raise RelookError("bad_chunk", _no_goal(workspace, chunk))
+    return chunk
+
+
+def _no_goal(workspace: Workspace, chunk: str) -> str:
+    if (external := workspace.read(f"{chunk}/external.yaml")) is None:
+        return f"{chunk} has no GOAL.md, so there is nothing to review it against. Write one."
+    try:
+        where = one_line(given(mapping(plain(external)).get("repo")) or "", 200)
+    except ValueError:
+        where = ""
+    return f"{chunk} has only external.yaml: its GOAL.md is in {where or 'another repository'}. Review the chunk there."
+
+
+def goal_path(workspace: Workspace, chunk: str) -> str:
+    return _named(workspace, f"{chunk}/GOAL.md") or f"{chunk}/GOAL.md"
+
+
+def goal_page(workspace: Workspace, chunk: str) -> Page:
+    path = goal_path(workspace, chunk)
+    try:
+        page = read_page(plain(workspace.read(path) or b""))
+    except ValueError as error:
+        raise RelookError("bad_chunk", f"{path} cannot be read: {error}. Correct it there.") from error
+    if not _COMMENT.sub("", page.body).strip():
+        raise RelookError("bad_chunk", f"{path} states no goal. Write the goal and its success criteria there.")
+    return page
+
+
+def goal_digest(page: Page) -> str:
+    fields = {key: value for key, value in page.fields.items() if key not in _FILLED_IN_AFTERWARDS}
+    return digest_of(json.dumps([fields, page.body.strip()], sort_keys=True).encode())
+
+
+def read_goal(workspace: Workspace, blobs: Blobs, chunk: str) -> tuple[Goal, list[str]]:
+    """With warnings."""
+    page = goal_page(workspace, chunk)
+    body, links = _COMMENT.sub("", page.body), list(_links(workspace, page.fields))
+    plan = _Document("plan", f"{chunk}/PLAN.md", _text(workspace, f"{chunk}/PLAN.md"))
+    documents = [_Document("goal", f"{chunk}/GOAL.md", body), plan, *links]
+    warnings = [one_line(f"the {each.title} is missing: {each.path}") for each in documents if each.text is None]
+    criteria = tuple(one_line(mask(each)) for each in _criteria(body))
+    warnings += [] if criteria else [f"{chunk}/GOAL.md has no Success Criteria, so an approval has none to assess"]
+    shown = [f"### The {each.title} ({each.path})\n{fenced(each.text.strip())}" for each in documents if each.text]
+    paragraphs = [each for each in re.split(r"\n\s*\n", re.sub(r"(?m)^#.*", "", body)) if each.strip()]
+    goal = Goal(
+        digest=goal_digest(page),
+        summary=one_line(mask("".join(paragraphs[:1])), 300),
+        criteria=criteria,
+        links=tuple(one_line(each.title) for each in links),
+        documents=blobs.put("\n\n".join(shown)),
+    )
+    return goal, warnings
+
+
+@dataclass(frozen=True)
+class _Document:
+    title: str
+    path: str
+    text: str | None
+
+
+def _links(workspace: Workspace, fields: dict[str, Any]) -> Iterator[_Document]:
+    for kind, key, id_key in (
+        ("narrative", "narrative", "narrative_id"),
+        ("investigation", "investigation", "investigation_id"),
+        ("subsystem", "subsystems", "subsystem_id"),
+    ):
+        for name in _ids(fields.get(key), id_key):
+            path = f"docs/{kind}s/{name.removeprefix(f'docs/{kind}s/').strip('/')}/OVERVIEW.md"
+            yield _Document(f"{kind} {name}", path, _text(workspace, path))
+    for name in _ids(fields.get("friction_entries"), "entry_id"):
+        entry = rf"^(#+) +\W*{re.escape(name)}\b.*\n(?:(?!#{{1,6}} ).*\n?|\1#+ .*\n)*"
+        found = re.search(entry, _text(workspace, FRICTION) or "", re.M | re.I)
+        yield _Document(f"friction entry {name}", FRICTION, found[0] if found else None)
+
+
+def _ids(value: object, key: str) -> list[str]:
+    items = cast("list[object]", value) if isinstance(value, list) else [value]
+    names = [given(cast("dict[str, object]", item).get(key) if isinstance(item, dict) else item) for item in items]
+    return list(dict.fromkeys(name[:200] for name in names if name))
+
+
+def _text(workspace: Workspace, path: str) -> str | None:
+    try:
+        found = _named(workspace, path) if path.isprintable() else None
+        return _COMMENT.sub("", plain(workspace.read(found) or b"")) if found else None
+    except ValueError:
+        return None
+
+
+def _named(workspace: Workspace, path: str) -> str | None:
+    """The file's own spelling, in whichever letter case."""
+    folder, _, name = path.rpartition("/")
+    inside = workspace.holds(path) and (workspace.root / folder).is_dir()
+    found = (
+        [each.name for each in (workspace.root / folder).iterdir() if each.name.lower() == name.lower()]
+        if inside
+        else []
+    )
+    return normpath(f"{folder}/{min(found)}") if found else None
+
+
+def _criteria(body: str) -> list[str]:
+    """The outermost items under the heading or, if it has no list, its paragraphs."""
+    tokens, lines = MarkdownIt().parse(body), body.split("\n")
+    found: dict[str, list[str]] = {"list_item_open": [], "paragraph_open": []}
+    depth = None
+    for index, token in enumerate(tokens):
+        if token.type == "heading_open" and (depth is None or token.tag <= depth):
+            depth = token.tag if _CRITERIA.match(tokens[index + 1].content) else None
+        elif depth and token.map and token.type in found and token.level == (token.type == "list_item_open"):
+            text = " ".join(lines[slice(*token.map)])
+            found[token.type].append(re.sub(r"^\s*(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\]\s+)?", "", text))
+    return [each for each in found["list_item_open"] or found["paragraph_open"] if each.strip()]

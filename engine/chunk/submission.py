@@ -1,0 +1,153 @@
+"""Everything that a chunk's reviewer is given, gathered before it is asked."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from ...events.agents import Staffing
+from ...events.chunk import ChunkSubmitted, Goal, Standing
+from ...events.files import Content, Part
+from ...events.policy import Base, ChunkPolicy
+from ...events.reviewer import LEVELS
+from ...projections.chunk import is_goal
+from ..checks.secrets import mask
+from ..errors import RelookError
+from ..reviewer import commands as reviewers
+from ..reviewer import examples
+from ..reviewer.desk import Desk
+from ..reviewer.metadata import read_metadata
+from ..reviewer.shelf import EXAMPLES, METADATA, PROMPT, stock_prompt
+from ..runs import staff
+from ..runs.material import room_for, split
+from ..session import Session
+from ..text import one_line, plain
+from ..workspace.change import changed_paths
+from ..workspace.config import CHUNK_GROUP
+from ..workspace.content import read_content
+from ..workspace.files import is_under
+from ..workspace.workspace import CONFIG_FOLDER, REVIEWERS_FOLDER, Workspace
+from .goal import goal_path, read_goal
+
+
+@dataclass(frozen=True)
+class Request:
+    policy: ChunkPolicy
+    reviewer: str
+    base: Base | None
+    questions: tuple[str, ...]
+    host: str | None
+
+
+def files_of(workspace: Workspace, base: Base | None) -> list[str]:
+    """Outside git, everything counts as added."""
+    paths = changed_paths(workspace, base) if base else workspace.files_in(".")
+    return [path for path in paths if not is_under(path, REVIEWERS_FOLDER)]
+
+
+def submission(session: Session, request: Request) -> ChunkSubmitted:
+    """Whatever can be refused is, before the reviewer's files are read into the store."""
+    workspace, blobs, config, chunk = session.workspace, session.store.blobs, session.config, request.policy.chunk
+    desk = reviewers.named(session, request.reviewer)
+    staffing = config.staffing(desk.name, CHUNK_GROUP, request.host)
+    staff.require(config, {desk.name: staffing}, [desk.name], request.host)
+    goal, warnings = read_goal(workspace, blobs, chunk)
+    paths = files_of(workspace, request.base)
+    if not paths and not request.questions:
+        against = request.base.name if request.base else "nothing"
+        message = f"the change against {against} is empty, so there is nothing to review. Name another with --base."
+        raise RelookError("nothing_to_review", message)
+    reading = read_content(workspace, blobs, [*paths, goal_path(workspace, chunk)])
+    shown = _shown(session, request, reading.content, goal, staffing)
+    reviewers.up_to_date(desk, session)
+    standing = _standing(session, desk, chunk, goal, paths)
+    warnings += [*config.warnings, *reviewers.unearned(desk), *_steering(session, desk, request.base, paths)]
+    if not standing.in_scope and standing.trust != "observation":
+        warnings.append(
+            f"this change lies mostly outside {desk.name}'s domain_scope, so it is treated as at observation"
+        )
+    return ChunkSubmitted(
+        by=session.actor(),
+        branch=workspace.branch,
+        host=request.host,
+        reviewer=standing,
+        staffing=staff.for_the_record({desk.name: staffing})[desk.name],
+        goal=goal,
+        base=request.base,
+        content=reading.content,
+        skipped=tuple(reading.skipped),
+        shown=shown,
+        questions=tuple(one_line(mask(question)) for question in request.questions),
+        warnings=tuple(warnings),
+    )
+
+
+def _shown(session: Session, request: Request, content: Content, goal: Goal, staffing: Staffing) -> Part:
+    """The criteria are about the whole, so a chunk cannot be reviewed in parts."""
+    blobs, chunk, room = session.store.blobs, request.policy.chunk, room_for([staffing])
+    work = {path: digest for path, digest in content.items() if not is_goal(chunk, path) and path != f"{chunk}/PLAN.md"}
+    (part,) = split(session.workspace, blobs, work, request.base, 10**9)
+    size = len(blobs.text(part.text)) + len(blobs.text(goal.documents))
+    if room and size > room:
+        raise RelookError(
+            "too_large",
+            f"{chunk} and its change take {size:,} characters, and {room:,} fit the reviewer's prompt. Split the "
+            "chunk, name a nearer --base, or raise the agent's context_tokens.",
+        )
+    return part
+
+
+def _standing(session: Session, desk: Desk, chunk: str, goal: Goal, paths: list[str]) -> Standing:
+    state, blobs, config = desk.state, session.store.blobs, session.config
+    level, profile, decisions = state.level, state.profile, list(state.decisions.values())
+    brief = plain(blobs.get(state.prompt)) if state.prompt else None
+    if config.commit:
+        # The working tree's files may be the change's own, and so may the marks that were read from them.
+        brief, decisions = (
+            config.own_file(f"{desk.folder}/{PROMPT}"),
+            [each for each in decisions if not each.entry.imported],
+        )
+        try:
+            _, claimed, profile = read_metadata(config.own_file(f"{desk.folder}/{METADATA}") or "")
+        except ValueError as error:
+            message = f"{session.policy_from}:{desk.folder}/{METADATA} cannot be read: {error}. Correct it there."
+            raise RelookError("bad_reviewer", message) from error
+        level = LEVELS[min(state.rank, LEVELS.index(claimed))]
+    inherited = (config.own_file(f"{desk.folder}/{EXAMPLES}") or "")[: examples.BUDGET]
+    subject = " ".join([chunk.rpartition("/")[2].replace("_", " "), goal.summary, *goal.criteria])
+    shots = "\n\n".join(filter(None, [examples.chosen(decisions, subject), inherited]))
+    return Standing(
+        name=desk.name,
+        trust=level,
+        in_scope=_in_scope(profile.domain_scope, chunk, [path for path in paths if not is_under(path, chunk)]),
+        delegated=profile.delegated_categories,
+        limits=profile.loop_detection,
+        brief=blobs.put((brief or "").strip() or stock_prompt().strip()),
+        examples=blobs.put(shots) if shots else None,
+    )
+
+
+def _in_scope(globs: tuple[str, ...], chunk: str, paths: list[str]) -> bool:
+    """Projects write these globs for files, and for the names of chunks."""
+
+    def fits(name: str) -> bool:
+        return any(fnmatchcase(name, glob.replace("**/", "*")) or is_under(name, glob.rstrip("/")) for glob in globs)
+
+    by_name = fits(chunk.rpartition("chunks/")[2])
+    return not globs or by_name or 2 * sum(map(fits, paths)) >= max(len(paths), 1)
+
+
+def _steering(session: Session, desk: Desk, base: Base | None, paths: list[str]) -> list[str]:
+    workspace = session.workspace
+    edited = [path for path in paths if is_under(path, CONFIG_FOLDER)]
+    for name in (PROMPT, EXAMPLES, METADATA):
+        path = f"{desk.folder}/{name}"
+        before = workspace.git.file_at(base.commit, path, checked_out=True) if base and workspace.git else None
+        if before and _settings(name, before) != _settings(name, workspace.read(path) or b""):
+            edited.append(path)
+    return session.config.steering_warning(edited)
+
+
+def _settings(name: str, data: bytes) -> object:
+    try:
+        return read_metadata(plain(data))[2] if name == METADATA else data
+    except ValueError:
+        return data

@@ -1,0 +1,78 @@
+"""METADATA.yaml: reading its settings, and updating its level and statistics without touching anything else."""
+
+from typing import Any, cast
+
+import yaml
+from pydantic import ValidationError
+
+from ...events.reviewer import LEVELS, Level, Profile
+from ...projections.reviewer import ReviewerState
+from ...projections.yaml_text import dump_yaml
+from ..front_matter import given, mapping
+from ..text import one_line
+
+_LISTS = ("domain_scope", "delegated_categories")
+_SECTIONS = ("loop_detection", "trust_thresholds")
+
+
+def read_metadata(text: str) -> tuple[str | None, Level, Profile]:
+    """Its name, level and settings. Raises ValueError."""
+    fields = mapping(text)
+    level = (given(fields.get("trust_level")) or "observation").lower()
+    if level not in LEVELS:
+        raise ValueError(f"trust_level is {level!r}, which is not one of {', '.join(LEVELS)}")
+    values = {key: _setting(key, fields[key]) for key in Profile.model_fields if key in fields}
+    try:
+        profile = Profile.model_validate({key: value for key, value in values.items() if value})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}") from None
+    if bad := [name for name, limit in profile.loop_detection if not 0 < limit <= 1000]:
+        raise ValueError(f"loop_detection.{bad[0]} must be from 1 to 1000")
+    least = profile.trust_thresholds
+    if not 0 < least.calibration <= least.delegation <= least.full <= 1:
+        raise ValueError("trust_thresholds must rise from calibration to full, and lie between 0 and 1")
+    return given(fields.get("name")), level, profile
+
+
+def _setting(key: str, value: object) -> object:
+    if isinstance(value, dict) and key in _SECTIONS:
+        return {name.lower(): each for name, each in cast("dict[str, object]", value).items() if given(each)}
+    if not isinstance(value, str):
+        return cast("object", value)
+    text = one_line(given(value) or "")
+    return [text] if text and key in _LISTS else text
+
+
+def new_metadata(name: str, profile: Profile) -> str:
+    settings = dump_yaml(profile.model_dump(mode="json"))
+    return f"{dump_yaml({'name': name})}trust_level: observation  # {' | '.join(LEVELS)}\n{settings}"
+
+
+def updated(text: str, state: ReviewerState) -> str:
+    """Raises ValueError."""
+    summary = state.summary()
+    decisions, marks = summary["decisions"], summary["marks"]
+    stats = {
+        "reviews_completed": sum(decisions.values()),
+        "approvals": decisions["APPROVE"],
+        "feedbacks": decisions["FEEDBACK"],
+        "escalations": decisions["ESCALATE"],
+        "examples_marked_good": marks["good"],
+        "examples_marked_bad": marks["bad"],
+    }
+    fields = mapping(text)
+    text = text if text.endswith("\n") else text + "\n"
+    text += "" if "trust_level" in fields else "trust_level: observation\n"
+    text += "" if "stats" in fields else dump_yaml({"stats": stats})
+    top = _members(cast("Any", yaml).compose(text, yaml.BaseLoader))
+    places = [(node, stats[key]) for key, node in _members(top["stats"]).items() if key in stats]
+    for node, value in sorted([*places, (top["trust_level"], state.claimed)], key=lambda it: -it[0].start_mark.index):
+        start, end = node.start_mark.index, node.end_mark.index
+        if isinstance(node, yaml.ScalarNode) and node.value.lower() != str(value):
+            text = text[:start] + " " * (start == end) + str(value) + text[end:]
+    return text
+
+
+def _members(node: Any) -> dict[str, Any]:
+    return {key.value.lower(): value for key, value in node.value} if isinstance(node, yaml.MappingNode) else {}

@@ -1,0 +1,78 @@
+"""Events of a chunk's reviews."""
+
+from .agents import Staffing
+from .base import Blob, Conclusion, Observation, Value
+from .files import Content, Part, Skipped
+from .policy import Base
+from .replies import Concern, Decision, Reason
+from .reviewer import Detail, Level, Limits
+from .run import Actor
+
+
+class Standing(Value):
+    """The reviewer, as it stood when it was asked."""
+
+    name: str
+    trust: Level
+    in_scope: bool
+    delegated: tuple[str, ...]
+    limits: Limits
+    brief: Blob
+    examples: Blob | None
+
+
+class Goal(Value):
+    """`digest` leaves out what is filled in after a review, and `documents` is GOAL.md with all that it leads to."""
+
+    digest: str
+    summary: str
+    criteria: tuple[str, ...]
+    links: tuple[str, ...]
+    documents: Blob
+
+
+class ChunkSubmitted(Observation):
+    by: Actor
+    branch: str | None
+    host: str | None
+    reviewer: Standing
+    staffing: Staffing
+    goal: Goal
+    base: Base | None
+    content: Content
+    skipped: tuple[Skipped, ...]
+    shown: Part
+    questions: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+class ContentChecked(Observation):
+    """The files were looked at again after the reply."""
+
+
+class LimitNeared(Conclusion):
+    warning: str
+
+
+class ConcernFlagged(Conclusion):
+    """The first flag raises the issue."""
+
+    id: str
+    concern: Concern
+    flags: int
+
+
+class ConcernCleared(Conclusion):
+    id: str
+
+
+class DecisionMade(Conclusion):
+    decision: Decision
+    reason: Reason | None
+    summary: str
+    surfaced: bool
+    detail: Detail
+
+
+class Advised(Conclusion):
+    """An incremental review has ended."""

@@ -1,0 +1,112 @@
+"""Events of a chunk reviewer, which outlives its reviews and earns trust from the operator's marks."""
+
+from typing import Literal
+
+from .base import Blob, Conclusion, Observation, Value
+from .policy import Mode
+from .replies import Decision, Judgement
+from .run import Actor, Mark
+
+Level = Literal["observation", "calibration", "delegation", "full"]
+Detail = Literal["full", "brief", "none"]
+LEVELS: tuple[Level, ...] = ("observation", "calibration", "delegation", "full")
+
+
+class Limits(Value):
+    max_iterations: int = 3
+    escalation_threshold: int = 2
+    same_issue_threshold: int = 2
+
+
+class Thresholds(Value):
+    calibration: float = 0.70
+    delegation: float = 0.85
+    full: float = 0.92
+
+
+class Profile(Value):
+    """What METADATA.yaml sets, less the trust level."""
+
+    description: str = ""
+    domain_scope: tuple[str, ...] = ()
+    delegated_categories: tuple[str, ...] = ()
+    loop_detection: Limits = Limits()
+    trust_thresholds: Thresholds = Thresholds()
+    auto_promote: bool = False
+    forked_from: str | None = None
+    forked_at: str | None = None
+    created_at: str | None = None
+
+
+class Entry(Value):
+    """A decision as the reviewer's log has it. The ID of one that relook made is RUN:ITERATION."""
+
+    id: str
+    chunk: str
+    timestamp: str
+    mode: Mode
+    iteration: int
+    decision: Decision
+    reason: str | None = None
+    goal: str = ""
+    summary: str = ""
+    file: str
+    imported: bool = False
+    branch: str | None = None
+    links: tuple[str, ...] = ()
+    judgement: Judgement | None = None
+    notes: tuple[str, ...] = ()
+    surfaced: bool = True
+    detail: Detail = "full"
+
+
+class ReviewerOpened(Observation):
+    project: str
+    name: str
+
+
+class ProfileRead(Observation):
+    profile: Profile
+    prompt: Blob | None
+
+
+class TrustClaimed(Observation):
+    """METADATA.yaml names this level."""
+
+    level: Level
+
+
+class ReviewerFilesRead(Observation):
+    """By name, the files that held something that relook could not have written again."""
+
+    branch: str | None
+    files: dict[str, Blob]
+
+
+class DecisionLogged(Observation):
+    entry: Entry
+
+
+class DecisionMarked(Observation):
+    """`revision` counts this decision's marks, and tells a new tick from one that an older branch still shows."""
+
+    id: str
+    mark: Mark | None
+    feedback: str
+    revision: int
+    source: str
+    by: Actor
+
+
+class PromotionGranted(Observation):
+    by: Actor
+    forced: bool
+    reason: str
+
+
+class Promoted(Conclusion):
+    cause: Literal["operator", "forced", "automatic", "metadata"]
+
+
+class Demoted(Conclusion):
+    cause: Literal["bad_mark", "metadata"]

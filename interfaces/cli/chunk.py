@@ -1,0 +1,51 @@
+"""The chunk gate's commands."""
+
+from typing import Any
+
+import click
+
+from .options import Context, command, group, policy_option, step_options
+from .output import Json, say
+from .reporting import Reporting, reporting_options
+from .review import finish
+
+
+@command("review", "chunk review docs/chunks/invites", 'chunk review invites --mode incremental --question "Cache it?"')
+@click.argument("chunk", metavar="DIR", type=click.Path())
+@click.option("--reviewer", metavar="NAME", help="[default: the open run's, or baseline]")
+@click.option(
+    "--mode",
+    type=click.Choice(["final", "incremental"], case_sensitive=False),
+    default="final",
+    help="An incremental review only advises.",
+)
+@click.option("--question", "questions", multiple=True, metavar="TEXT", help="For the reviewer. Repeatable.")
+@click.option("--base", metavar="REF", help="What the change is measured against.")
+@step_options
+@policy_option
+@reporting_options
+def _review(context: Context, reporting: Reporting, **options: Any) -> int:
+    """Review a chunk's change against its GOAL.md."""
+    return finish(context, context.engine.chunk_review(**options), reporting)
+
+
+@command("gate", "chunk gate docs/chunks/invites")
+@click.argument("chunk", metavar="DIR", type=click.Path())
+def _gate(context: Context, chunk: str) -> int:
+    """Exit 0 only if the chunk, as it is now, is approved or accepted."""
+    result = context.engine.chunk_gate(chunk)
+    context.print(result, _print_gate)
+    return 0 if result["open"] else 1
+
+
+def _print_gate(result: Json) -> None:
+    facts = filter(None, [result["chunk"], result["reason"], result["run"] and f"run {result['run']}"])
+    say(("open", "green") if result["open"] else ("closed", "red"), " · ", " · ".join(facts))
+    if not result["open"]:
+        waiting = result["state"] == "needs_operator"
+        say(("  next: ", "dim"), "relook inbox" if waiting else f"relook chunk review {result['chunk']}")
+
+
+chunk_command = group(
+    "chunk", "Review a chunk of work, and gate its completion.", "chunk review invites", _review, _gate
+)

@@ -1,0 +1,117 @@
+"""What waits for the operator, and marking it one key at a time."""
+
+from typing import Literal
+
+import click
+
+from .options import Context, can_ask, command
+from .output import Json, Piece, counted, paragraph, say, table
+from .reviewer import print_standing
+
+_MOST_LISTED = 15
+_KEYS = "  [g]ood  [b]ad  [f]eedback  [s]kip  [p]revious  [q]uit "
+_COLOURS = {"APPROVE": "green", "FEEDBACK": "yellow", "ESCALATE": "red"}
+
+
+@command("mark", "mark last good", 'mark 7f3a9c:2 bad --feedback "That is only style"')
+@click.argument("decision", metavar="RUN[:ITERATION]")
+@click.argument("mark", type=click.Choice(["good", "bad"], case_sensitive=False), required=False)
+@click.option("--feedback", default="", metavar="TEXT", help="Shown to the reviewer with this example.")
+def mark_command(context: Context, decision: str, mark: Literal["good", "bad"] | None, feedback: str) -> None:
+    """Say whether a decision was right. Marks earn a reviewer its trust, and become its examples."""
+    context.print(context.engine.mark(decision, mark, feedback=feedback), _print_marked)
+
+
+@command("inbox", "inbox", "inbox --list")
+@click.option("--list", "only_list", is_flag=True, help="Do not walk through the decisions.")
+def inbox_command(context: Context, only_list: bool) -> None:
+    """List all that waits for you. On a terminal, mark decisions one key at a time."""
+    items = context.engine.inbox()
+    walking = can_ask(context) and not only_list
+    context.print(items, lambda it: _print_inbox(it, walking))
+    if walking:
+        _walk(context, [item for item in items if item["item"] == "decision"])
+
+
+def _print_marked(result: Json) -> None:
+    say(f"marked {result['id']} {result['mark'] or 'with feedback'}")
+    if reviewer := result["reviewer"]:
+        _print_move(result)
+        print_standing(reviewer)
+
+
+def _print_move(result: Json) -> None:
+    if result["was"] != result["reviewer"]["trust_level"]:
+        say(
+            (
+                f"{result['reviewer']['name']} moves from {result['was']} to {result['reviewer']['trust_level']}",
+                "yellow",
+            )
+        )
+
+
+def _print_inbox(items: list[Json], walking: bool) -> None:
+    if not items:
+        say("nothing is waiting for you")
+    for item in items:
+        if item["item"] == "escalation":
+            say(
+                (item["reason"], "red"),
+                f" · run {item['run']} · {item['type']} · {', '.join(item['targets']) or 'the change'}",
+            )
+            paragraph(item["detail"], 2)
+            say(("  next: ", "dim"), f"relook resolve {item['run']} --continue N | --accept | --abort")
+        elif item["item"] == "promotion":
+            print_standing(item)
+    decisions = [item for item in items if item["item"] == "decision"]
+    if decisions and not walking:
+        rows: list[list[Piece]] = [
+            [each["id"], (each["decision"], _COLOURS[each["decision"]]), each["reviewer"], each["chunk"]]
+            for each in decisions[:_MOST_LISTED]
+        ]
+        table(rows, ["to mark", "decision", "reviewer", "chunk"])
+        say(counted(len(decisions), "unmarked decision"), (" · next: ", "dim"), "relook mark ID good|bad")
+
+
+def _walk(context: Context, decisions: list[Json]) -> None:
+    at, standings = 0, dict[str, Json]()
+    while at < len(decisions):
+        _print_decision(decisions[at], f"{at + 1}/{len(decisions)}")
+        key = _key()
+        if key == "q":
+            break
+        if key in "gbf":
+            mark = "good" if key == "g" else "bad" if key == "b" else None
+            feedback = click.prompt("  Feedback", default="", show_default=False) if key == "f" else ""
+            if mark or feedback.strip():
+                result = context.engine.mark(decisions[at]["id"], mark, feedback=feedback or decisions[at]["feedback"])
+                standings[result["reviewer"]["name"]], decisions[at]["feedback"] = (
+                    result["reviewer"],
+                    result["feedback"],
+                )
+                _print_move(result)
+        at = max(at - 1, 0) if key == "p" else at + (key != "f")
+    for reviewer in standings.values():
+        print_standing(reviewer)
+
+
+def _print_decision(decision: Json, place: str) -> None:
+    facts = [decision["chunk"], f"{decision['mode']} {decision['iteration']}", decision["reviewer"], decision["reason"]]
+    facts += ["imported"] if decision["imported"] else []
+    verdict = (decision["decision"], _COLOURS[decision["decision"]])
+    say("\n", (f"{place} ", "dim"), verdict, " · ", " · ".join(filter(None, facts)))
+    paragraph(decision["goal"], 2, "dim")
+    paragraph(decision["summary"], 2)
+    for issue in decision["issues"]:
+        paragraph(f"- {issue}", 2)
+
+
+def _key() -> str:
+    click.echo(_KEYS, nl=False)
+    try:
+        while (key := click.getchar().lower()) not in list("gbfspq"):
+            pass
+    except (EOFError, KeyboardInterrupt):
+        key = "q"
+    click.echo(key)
+    return key

@@ -1,0 +1,135 @@
+"""The commands about chunk reviewers."""
+
+import click
+
+from .options import Context, command, group
+from .output import Json, Piece, counted, paragraph, say, table, warn
+
+_MOST_MARKS = 10
+_MARK_COLOURS = {"good": "green", "bad": "red"}
+
+
+@command("create", "reviewer create api_v1 --from baseline")
+@click.argument("name")
+@click.option("--from", "parent", metavar="NAME", default="baseline", help="Whose prompt and settings it starts with.")
+def _create(context: Context, name: str, parent: str) -> None:
+    """Create a reviewer, at observation."""
+    context.print(context.engine.reviewer_create(name, parent=parent), _print_created)
+
+
+@command("fork", "reviewer fork api_v1 --as ui_v1 --examples good")
+@click.argument("parent", metavar="REVIEWER")
+@click.argument("more", nargs=-1, metavar="")
+@click.option("--as", "name", required=True, metavar="NAME", help="The new reviewer.")
+@click.option("--examples", multiple=True, metavar="WHICH", help="good, bad, all, or chunks or decision IDs.")
+def _fork(context: Context, parent: str, more: tuple[str, ...], name: str, examples: tuple[str, ...]) -> None:
+    """Create a reviewer with another's prompt, settings and chosen examples, and none of its trust."""
+    if more and not examples:
+        raise click.UsageError(f"got an unexpected extra argument ({more[0]}).")
+    context.print(context.engine.reviewer_create(name, parent=parent, examples=examples + more), _print_created)
+
+
+@command("list", "reviewer list")
+def _list(context: Context) -> None:
+    """List this project's reviewers."""
+    context.print(context.engine.reviewer_list(), _print_list)
+
+
+@command("show", "reviewer show baseline")
+@click.argument("name", default="baseline")
+def _show(context: Context, name: str) -> None:
+    """Show a reviewer's level, how far the next is, and the marks behind both."""
+    context.print(context.engine.reviewer_show(name), _print_reviewer)
+
+
+@command("promote", "reviewer promote baseline", 'reviewer promote api_v1 --force --reason "proven elsewhere"')
+@click.argument("name", default="baseline")
+@click.option("--force", is_flag=True, help="Although the marks do not earn it. The record says so.")
+@click.option("--reason", default="", help="For the record.")
+def _promote(context: Context, name: str, force: bool, reason: str) -> None:
+    """Raise a reviewer's trust by one level."""
+    context.print(context.engine.reviewer_promote(name, force=force, reason=reason), print_standing)
+
+
+def _print_created(reviewer: Json) -> None:
+    examples = f" with {counted(len(reviewer['examples']), 'example')}" if reviewer.get("examples") else ""
+    say(("created ", "green"), f"{reviewer['name']} at {reviewer['trust_level']}{examples}")
+    say(("  next: ", "dim"), f"edit docs/reviewers/{reviewer['name']}/PROMPT.md")
+
+
+def _print_list(reviewers: list[Json]) -> None:
+    if not reviewers:
+        say("no reviewers yet: `relook chunk review DIR` creates baseline")
+        return
+    rows: list[list[Piece]] = [
+        [
+            each["name"],
+            each["trust_level"] + (f" (eligible for {each['eligible_for']})" if each["eligible_for"] else ""),
+            f"{each['lower_bound']:.3f}",
+            str(sum(each["decisions"].values())),
+            _marks(each["marks"]),
+            each["forked_from"] or "",
+        ]
+        for each in reviewers
+    ]
+    table(rows, ["reviewer", "trust", "lower bound", "decisions", "marks", "forked from"])
+
+
+def _marks(counts: Json) -> str:
+    return f"{counts['good']} good, {counts['bad']} bad"
+
+
+def print_standing(reviewer: Json) -> None:
+    say((reviewer["name"], "bold"), f" · {reviewer['trust_level']} · lower bound {reviewer['lower_bound']:.3f}")
+    if level := reviewer["eligible_for"]:
+        say(("  next: ", "dim"), f"it has earned {level}: relook reviewer promote {reviewer['name']}")
+
+
+def _print_reviewer(reviewer: Json) -> None:
+    for warning in reviewer["warnings"]:
+        warn(warning)
+    print_standing(reviewer)
+    if (ahead := reviewer["next"]) and not reviewer["eligible_for"]:
+        needed = ahead["good_marks_needed"]
+        away = "which no marks can reach" if needed is None else f"{counted(needed, 'more good mark')} away"
+        say(f"  {ahead['level']} needs {ahead['threshold']:.2f}, {away}")
+    decisions = ", ".join(f"{count} {name}" for name, count in reviewer["decisions"].items())
+    rows: list[list[Piece]] = [
+        ["decisions", decisions + (f" ({reviewer['imported']} imported)" if reviewer["imported"] else "")],
+        ["marks", f"{_marks(reviewer['marks'])}; trust rests on {_marks(reviewer['counted'])}"],
+        ["scope", ", ".join(reviewer["domain_scope"]) or "everything"],
+    ]
+    if reviewer["forked_from"]:
+        rows.append(["forked from", f"{reviewer['forked_from']} on {reviewer['forked_at']}"])
+    rows += [
+        [step["at"][:10], f"{step['from']} → {step['to']} ({step['cause'].replace('_', ' ')}) {step['reason']}".strip()]
+        for step in reviewer["progression"]
+    ]
+    say()
+    table(rows)
+    if marked := reviewer["marked"][-_MOST_MARKS:]:
+        say()
+        marks: list[list[Piece]] = [
+            [
+                each["id"],
+                (each["mark"] or "feedback", _MARK_COLOURS.get(each["mark"], "")),
+                each["decision"],
+                each["chunk"],
+            ]
+            for each in marked
+        ]
+        table(marks, ["latest marked", "mark", "decision", "chunk"])
+    if len(reviewer["marked"]) > _MOST_MARKS:
+        paragraph(f"… and {len(reviewer['marked']) - _MOST_MARKS} more with --json", 0, "dim")
+
+
+reviewer_command = group(
+    "reviewer",
+    "Create chunk reviewers, and follow their trust.",
+    "reviewer show baseline",
+    _create,
+    _fork,
+    _list,
+    _show,
+    _promote,
+)
