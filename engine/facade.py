@@ -160,10 +160,8 @@ class Relook:
     ) -> Json:
         """With `step` or a `runtime`, it returns at once, and `next` and `submit` go on."""
         from .chunk.commands import review
-        from .runs.staff import host_for
 
-        host = host_for(runtime) if step or runtime else None
-        return review(self._session, chunk, reviewer, mode, questions, base, host)
+        return review(self._session, chunk, reviewer, mode, questions, base, _host(step, runtime))
 
     def chunk_gate(self, chunk: str | Path) -> Json:
         from .chunk.commands import gate
@@ -199,6 +197,41 @@ class Relook:
         from .inbox import inbox
 
         return inbox(self._session)
+
+    def committee_review(
+        self,
+        *,
+        scope: Literal["branch", "pr", "commit"] = "branch",
+        base: str | None = None,
+        force: bool = False,
+        structure_check: bool = True,
+        step: bool = False,
+        runtime: str | None = None,
+    ) -> Json:
+        from .committee.commands import review
+
+        return review(self._session, scope, base, force, structure_check, _host(step, runtime))
+
+    def committee_resolve(self, *, accept: Sequence[str] = (), defer: Mapping[str, str] | None = None) -> Json:
+        """`accept` holds IDs, or "all" for the rest. `defer` gives a justification by ID."""
+        from .committee.commands import resolve
+
+        return resolve(self._session, accept, defer or {})
+
+    def committee_revalidate(self, *, step: bool = False, runtime: str | None = None) -> Json:
+        from .committee.commands import revalidate
+
+        return revalidate(self._session, _host(step, runtime))
+
+    def debt_list(self, *, everything: bool = False) -> Json:
+        from .committee.commands import list_debts
+
+        return list_debts(self._session, everything)
+
+    def debt_show(self, debt: str) -> Json:
+        from .committee.commands import show_debt
+
+        return show_debt(self._session, debt)
 
     def import_(self, paths: Sequence[str | Path]) -> Json:
         from .history.importing import import_paths
@@ -269,3 +302,9 @@ class Relook:
         from .workflows import worker_for
 
         return worker_for(self._session, self._run(run))
+
+
+def _host(step: bool, runtime: str | None) -> str | None:
+    from .runs.staff import host_for
+
+    return host_for(runtime) if step or runtime else None

@@ -52,6 +52,14 @@ def upsert_comment(root: Path, marker: str, body: str, pr: int | None = None) ->
         raise RelookError("gh_failed", "gh's answer could not be read. Check that `gh pr view` works here.") from error
 
 
+def base_branch(root: Path) -> str | None:
+    """Of this branch's pull request, if gh can tell."""
+    try:
+        return str(_gh(root, ["pr", "view", "--json", "baseRefName"])["baseRefName"])
+    except (RelookError, ValueError, KeyError, TypeError):
+        return None
+
+
 def _find_ours(root: Path, pull: Json, heading: str) -> Json | None:
     after = None
     while True:

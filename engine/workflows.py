@@ -4,6 +4,7 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 from .chunk.rules import CHUNK
+from .committee.rules import COMMITTEE, DEBT
 from .loop.rules import LEDGER, LOOP
 from .reviewer.rules import REVIEWER
 from .runs.stream import Rules, Stream
@@ -14,8 +15,8 @@ from .store.store import Store
 if TYPE_CHECKING:
     from .runs.worker import Worker
 
-RUNS: dict[str, Rules[Any]] = {"loop": LOOP, "chunk": CHUNK}
-OTHERS: dict[str, Rules[Any]] = {"LedgerOpened": LEDGER, "ReviewerOpened": REVIEWER}
+RUNS: dict[str, Rules[Any]] = {"loop": LOOP, "chunk": CHUNK, "committee": COMMITTEE}
+OTHERS: dict[str, Rules[Any]] = {"LedgerOpened": LEDGER, "ReviewerOpened": REVIEWER, "DebtIssued": DEBT}
 """The aggregates that are not runs, by their first event."""
 
 

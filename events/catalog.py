@@ -1,7 +1,7 @@
 """Every event type by its stored name. Nothing in a store is ever used as an import path."""
 
-from . import chunk, ledger, loop, reviewer, run
+from . import chunk, committee, debt, ledger, loop, reviewer, run
 from .base import Event
 
-MODULES = (run, loop, ledger, chunk, reviewer)
+MODULES = (run, loop, ledger, chunk, reviewer, committee, debt)
 EVENT_TYPES = Event.by_name

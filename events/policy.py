@@ -68,4 +68,18 @@ class ChunkPolicy(Value):
     mode: Mode
 
 
-Policy = Annotated[LoopPolicy | ChunkPolicy, Field(discriminator="kind")]
+class CommitteePolicy(Value):
+    kind: Literal["committee"] = "committee"
+    scope: Literal["branch", "pr", "commit"]
+    base: Base
+    folder: str
+    structure_check: bool
+    conventions: bool
+    briefs: dict[str, Blob]
+    max_iterations: int = 5
+    # Agreement needs at least this share of those who did not abstain, and more than that share of all members.
+    quorum: float = 2 / 3
+    majority: float = 1 / 2
+
+
+Policy = Annotated[LoopPolicy | ChunkPolicy | CommitteePolicy, Field(discriminator="kind")]

@@ -8,6 +8,8 @@ Severity = Literal["C", "H", "M", "L"]
 Verdict = Literal["GO", "CONDITIONAL", "NO-GO"]
 Decision = Literal["APPROVE", "FEEDBACK", "ESCALATE"]
 Reason = Literal["LOOP_DETECTED", "RECURRING_ISSUE", "AMBIGUITY", "SCOPE", "ARCHITECTURE", "LOW_CONFIDENCE"]
+Grade = Literal["CRITICAL", "HIGH", "MEDIUM", "LOW"]
+Stance = Literal["VETO", "SYNTHESIS", "ABSTAIN"]
 Confidence = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("C", "H", "M", "L")
 
@@ -76,3 +78,24 @@ class Judgement(Value):
     concerns: tuple[Concern, ...] = ()
     questions: tuple[str, ...] = ()
     answers: tuple[str, ...] = ()
+
+
+class FixItem(Value):
+    title: str
+    severity: Grade = "MEDIUM"
+    path: str = ""
+    rule: str = ""
+    action: str = ""
+    # At a revalidation, the request that it says is still open.
+    id: str = ""
+
+
+class Position(Value):
+    """A committee member's reply. `repaid` names debts that no code can check."""
+
+    kind: Literal["position"] = "position"
+    position: Stance
+    reason: str = ""
+    fix_items: tuple[FixItem, ...] = ()
+    compromise: str = ""
+    repaid: tuple[str, ...] = ()

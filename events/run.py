@@ -8,9 +8,9 @@ from .agents import Failure, Role, Staffing, Usage
 from .base import Blob, Conclusion, Observation, Value
 from .files import FileChange
 from .policy import Budget, Policy
-from .replies import FixSummary, Judgement, Review
+from .replies import FixSummary, Judgement, Position, Review
 
-Parsed = Annotated[Review | FixSummary | Judgement, Field(discriminator="kind")]
+Parsed = Annotated[Review | FixSummary | Judgement | Position, Field(discriminator="kind")]
 
 
 Mark = Literal["good", "bad"]

@@ -42,6 +42,11 @@ step 0 relook resolve last --accept --reason "I have read it"
 step 0 relook chunk gate invoice_totals
 step 0 relook reviewer show baseline
 
+printf 'from .tax import with_tax\n\nRATE = with_tax(100, 0.2)\n' >src/rates.py
+printf 'from .rates import RATE\n' >>src/tax.py
+step 1 relook committee review
+step 0 cat .filid/review/totals/review-report.md
+
 step 0 relook replay
 step 0 relook audit
 

@@ -1,12 +1,14 @@
 """What there is to tell someone who watches a run."""
 
 from ..events import chunk as chunk_ev
+from ..events import committee as committee_ev
 from ..events import loop as loop_ev
 from ..events import run as ev
 from ..events.base import Event
 from ..events.policy import LoopPolicy
-from ..events.replies import Judgement, Review
+from ..events.replies import Judgement, Position, Review
 from .chunk import ChunkState
+from .committee import CommitteeState
 from .loop import LoopState
 from .run import Call, Json, RunState
 from .words import counted, listed
@@ -26,9 +28,40 @@ def narrate(state: RunState, event: Event) -> list[Json]:
             call = state.calls[event.task]
             return [_task(call, call.status, _result(call))]
         case _:
+            if isinstance(state, CommitteeState):
+                return [line(text) for text in _narrate_committee(state, event)]
             if isinstance(state, ChunkState):
                 return _narrate_chunk(state, event)
             return _narrate_loop(state, event) if isinstance(state, LoopState) else []
+
+
+def _narrate_committee(state: CommitteeState, event: Event) -> list[str]:
+    match event:
+        case committee_ev.ChangeCaptured():
+            files = counted(len(event.content) + len(event.skipped), "file")
+            return [f"committee · {state.policy.scope} · {files} · base {state.policy.base.name}"]
+        case committee_ev.StructureChecked():
+            return [
+                f"A structure: {counted(sum(not each.preexisting for each in event.analysis.findings), 'new finding')}"
+            ]
+        case committee_ev.CommitteeElected():
+            return [f"B election: {event.complexity} ({event.basis}): {', '.join(event.members)}"]
+        case committee_ev.ChangeVerified():
+            results = [check.result for check in event.analysis.checks]
+            counts = ", ".join(
+                f"{results.count(each)} {each}" for each in ("PASS", "WARN", "FAIL", "SKIP") if each in results
+            )
+            return [f"C verification: {counts} · {state.bias}"]
+        case committee_ev.Vetoed():
+            compromise = "" if event.compromise == "none" else f" (compromise {event.compromise})"
+            return [
+                f"D round {len(state.rounds) - (state.round.result is None)}: VETO by {listed(event.by)}{compromise}"
+            ]
+        case committee_ev.Agreed() | committee_ev.QuorumMissed():
+            result = "SYNTHESIS" if isinstance(event, committee_ev.Agreed) else "no agreement"
+            return [f"D round {len(state.rounds) - (state.round.result is None)}: {result}"]
+        case _:
+            return []
 
 
 def _narrate_chunk(state: ChunkState, event: Event) -> list[Json]:
@@ -91,4 +124,6 @@ def _result(call: Call) -> str:
         return f"{call.parsed.verdict}, {counted(len(reports), 'finding')}" if reports else call.parsed.verdict
     if isinstance(call.parsed, Judgement):
         return call.parsed.decision
+    if isinstance(call.parsed, Position):
+        return call.parsed.position
     return "done" if call.parsed else f"{call.status}: {call.problem}"

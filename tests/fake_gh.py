@@ -51,7 +51,7 @@ def main(file, *arguments):
         sys.exit(failure[0])
     match arguments:
         case ["pr", "view", "--json", _] | ["pr", "view", "7", "--json", _]:
-            answer = {"id": "PR7", "number": 7, "url": URL}
+            answer = {"id": "PR7", "number": 7, "url": URL, "baseRefName": state.get("base", "main")}
         case ["pr", "view", number, "--json", _]:
             sys.exit(f"GraphQL: Could not resolve to a PullRequest with the number of {number}.")
         case ["api", "graphql", "--hostname", "github.example", "--input", "-"]:

@@ -12,7 +12,7 @@ def page(name):
     return (CHECKOUT / "docs" / name).read_text()
 
 
-@pytest.mark.parametrize("rules", [*RUNS.values(), OTHERS["ReviewerOpened"]])
+@pytest.mark.parametrize("rules", [*RUNS.values(), OTHERS["ReviewerOpened"], OTHERS["DebtIssued"]])
 def test_each_diagram_equals_its_table(rules):
     assert f"```mermaid\n{rules.machine.diagram()}\n```" in page("architecture.md")
 

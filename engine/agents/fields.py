@@ -43,3 +43,7 @@ def word_of(value: object) -> str:
 def is_choice(value: object) -> bool:
     """Whether it is the prompt's list of what may be chosen."""
     return isinstance(value, str) and (value.count("|") > 1 or PLACEHOLDER.fullmatch(value) is not None)
+
+
+def mapping_of(value: object) -> dict[str, object]:
+    return cast(dict[str, object], value) if isinstance(value, dict) else {}

@@ -70,6 +70,17 @@ TOOLS = (
     Tool(
         "rule_query", "List the rules, and whether each applies here.", {"list": "analysis.layout_tools:rules"}, "list"
     ),
+    Tool(
+        "review_manage",
+        "Name, create or clear a branch's review folder, elect its committee, or find its checkpoint.",
+        {
+            action: f"committee.tools:{action.replace('-', '_')}"
+            for action in ("normalize-branch", "ensure-dir", "elect-committee", "checkpoint", "cleanup")
+        },
+        "elect-committee",
+        read_only=False,
+    ),
+    Tool("debt_manage", "Sum the open debts.", {"calculate-bias": "committee.tools:calculate_bias"}, "calculate-bias"),
 )
 
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, cast, get_args
+from typing import cast, get_args
 
 from ...events.replies import Assessment, Concern, Confidence, Decision, Judgement, Reason
-from ..agents.fields import PLACEHOLDER, is_choice, items_of, location_of, text_of, word_of
+from ..agents.fields import PLACEHOLDER, is_choice, items_of, location_of, mapping_of, text_of, word_of
 from ..agents.reading import CUT_SHORT, Unreadable, excerpt, find_mappings
 from ..agents.schemas import TEXT, list_of, object_of, one_of
 
@@ -51,7 +51,7 @@ def read_judgement(text: str, criteria: Sequence[str], final: bool, quoted: str)
     decision, fields = _decision(blocks), {key: value for block in reversed(blocks) for key, value in block.items()}
     concerns = tuple(dict.fromkeys(_concern(entry) for block in blocks for entry in items_of(block.get("issues"))))
     assessed = _assessed([entry for block in blocks for entry in items_of(block.get("criteria_assessment"))], criteria)
-    reason, context = word_of(fields.get("reason")), _mapping(fields.get("context"))
+    reason, context = word_of(fields.get("reason")), mapping_of(fields.get("context"))
     if decision == "ESCALATE" and reason not in get_args(Reason):
         raise Unreadable(f"an escalation needs one of these reasons: {', '.join(get_args(Reason)[2:])}")
     if decision == "FEEDBACK" and final and not concerns:
@@ -108,7 +108,7 @@ def _check_approval(
 def _assessed(entries: list[object], criteria: Sequence[str]) -> list[Assessment]:
     """Each under the goal's own words, where it can be told which criterion is meant."""
     assessed: list[Assessment] = []
-    for fields in map(_mapping, entries):
+    for fields in map(mapping_of, entries):
         said = text_of(fields, "criterion", "number", "id", "text", "name")
         status = word_of(text_of(fields, "status")).lower()
         status = "satisfied" if status in ("met", "pass", "passed") else status
@@ -135,7 +135,7 @@ def _words(text: str) -> list[str]:
 
 
 def _concern(entry: object) -> Concern:
-    fields = _mapping(entry) or {"concern": entry}
+    fields = mapping_of(entry) or {"concern": entry}
     description, severity = (
         text_of(fields, "concern", "description", "desc", "issue", "problem"),
         word_of(fields.get("severity")),
@@ -152,10 +152,6 @@ def _concern(entry: object) -> Concern:
     )
 
 
-def _mapping(value: object) -> dict[str, Any]:
-    return cast("dict[str, Any]", value) if isinstance(value, dict) else {}
-
-
 def _sentences(value: object) -> tuple[str, ...]:
-    texts = [" ".join(map(str, _mapping(item).values())) or str(item) for item in items_of(value)]
+    texts = [" ".join(map(str, mapping_of(item).values())) or str(item) for item in items_of(value)]
     return tuple(text for text in texts if not PLACEHOLDER.fullmatch(text))

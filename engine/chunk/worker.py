@@ -18,7 +18,6 @@ from ..reviewer.desk import Desk
 from ..runs.material import assembled
 from ..runs.tasks import Chore, Task
 from ..runs.worker import Worker
-from ..text import storable
 from ..workspace.config import CHUNK_GROUP
 from ..workspace.sections import write_section
 from . import builtin, prompts, replies
@@ -40,9 +39,7 @@ class ChunkWorker(Worker[ChunkState]):
 
     def changed(self) -> tuple[str, ...]:
         submitted = self.state.review.submitted
-        known = {*submitted.content, *(file.path for file in submitted.skipped)}
-        present = map(storable, files_of(self.workspace, submitted.base))
-        return (*super().changed(), *(path for path in present if path not in known))
+        return super().changed() + self.joined(files_of(self.workspace, submitted.base), submitted.skipped)
 
     def prompt(self, task: Task) -> str:
         return assembled(prompts.sections(self.state, self.blobs), task)

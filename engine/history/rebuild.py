@@ -2,6 +2,7 @@
 
 from ...projections.run import Json
 from ..chunk.commands import write_feedback
+from ..committee.commands import write_files
 from ..errors import RelookError
 from ..loop.folder import Folder
 from ..reviewer.desk import Desk
@@ -43,5 +44,5 @@ def rebuild(session: Session) -> Json:
         if desk.state.files or not all(each.entry.imported for each in desk.state.decisions.values()):
             desk.read()
             written += desk.write(restore=True)
-    written += write_feedback(session)
+    written += [*write_feedback(session), *write_files(session)]
     return {"aggregates": aggregates, "written": written}

@@ -27,7 +27,7 @@ from .folder import Folder
 from .following import following
 from .gates import gates_of
 from .recall import Memory, for_a_run
-from .review_types import QUALITY, ReviewType, brief_of, choose_type
+from .review_types import BRIEFS, QUALITY, ReviewType, choose_type
 from .rules import LOOP
 from .seats import GATE
 
@@ -113,7 +113,7 @@ def _policy(
         max_iterations=MAX_ITERATIONS[depth],
         personas=kind.personas,
         light_personas=kind.named(kind.light_roles),
-        briefs={name: session.store.blobs.put(brief_of(config, name)) for name in staff},
+        briefs={name: session.store.blobs.put(config.brief(name, BRIEFS)) for name in staff},
         gates=tuple(Gate(name=g.name, command=tuple(map(mask, g.command)), detected=g.detected) for g in gates),
         protected=tuple(glob.removeprefix("./") for glob in config.settings.protected_files),
         skip_gates=not request.gates,

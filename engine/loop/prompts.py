@@ -8,7 +8,7 @@ from ...projections.loop import FIXER, LoopState
 from ...projections.review_log import window
 from ...projections.words import listed
 from ...projections.yaml_text import dump_yaml
-from ..runs.material import assembled, fenced, room_for
+from ..runs.material import assembled, fenced, room_for, shown
 from ..runs.tasks import Task
 from ..store.blobs import Blobs
 from ..workspace.patches import lines_of, unified_diff
@@ -76,12 +76,7 @@ def _review(state: LoopState, blobs: Blobs, task: Task) -> Iterator[str]:
     yield blobs.text(state.policy.briefs[task.agent])
     yield _RULES
     yield f"## What to review\n\n{_subject(state)}, iteration {task.iteration}. Lines are numbered on the left."
-    if task.part:
-        yield (
-            f"This is part {task.part} of {len(parts)}. The other parts are reviewed separately, "
-            "so do not report something as missing only because it is not in this one."
-        )
-    yield blobs.text(parts[max(task.part - 1, 0)].text)
+    yield shown(blobs, parts, task)
     yield from _context(state)
     if state.issues.known():
         yield f"## Review log\n\n{fenced(window(state), 'yaml')}"

@@ -5,12 +5,12 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from ...events.agents import Staffing
+from ...events.committee import MEMBERS
 from ...projections.loop import FIXER
 from ..errors import RelookError
 from ..workspace.config import CHUNK_GROUP, COMMITTEE_GROUP, Config
-from ..workspace.workspace import CONFIG_FOLDER
 
-PERSONA_FOLDER = f"{CONFIG_FOLDER}/personas"
+BRIEFS = Path(__file__).with_name("personas")
 PLAN, QUALITY = "planreview", "qualityreview"
 _DOCUMENTS = (".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc", ".org")
 
@@ -65,7 +65,7 @@ def review_types(config: Config) -> dict[str, ReviewType]:
         if not set(types[name].named(light)) <= set(types[name].personas):
             raise RelookError("bad_config", f"{key}.light_personas names one that is not in its personas. Add it.")
     personas = [persona for each in types.values() for persona in each.personas]
-    config.check_names([FIXER, *types, *personas, CHUNK_GROUP, COMMITTEE_GROUP])
+    config.check_names([FIXER, *types, *personas, CHUNK_GROUP, COMMITTEE_GROUP, *MEMBERS])
     return types
 
 
@@ -89,14 +89,3 @@ def _default_type(config: Config, types: dict[str, ReviewType], target: str) -> 
         if any(fnmatchcase(name, glob.lower()) for glob in each.default_for for name in (path.name, str(path))):
             return each.name
     return PLAN if path.suffix in _DOCUMENTS and not path.name.startswith("requirements") else QUALITY
-
-
-def brief_of(config: Config, persona: str) -> str:
-    path = f"{PERSONA_FOLDER}/{persona}.md"
-    shipped = Path(__file__).with_name("personas") / f"{persona}.md"
-    brief = config.own_file(path)
-    if brief is None and shipped.is_file():
-        brief = shipped.read_text(encoding="utf-8")
-    if not brief or not brief.strip():
-        raise RelookError("bad_config", f"the persona {persona} has no prompt. Write it in {path}.")
-    return brief.strip()

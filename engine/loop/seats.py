@@ -3,7 +3,7 @@
 from ...events.loop import GateChecked
 from ...events.replies import Report, Review
 from ...projections.loop import FIXER, LoopState
-from ..runs.tasks import Seat
+from ..runs.tasks import Seat, review_seats
 
 GATE = "gate:"
 _CRITICAL_GATES = ("test", "type")
@@ -19,12 +19,7 @@ def personas_for(state: LoopState) -> tuple[str, ...]:
 
 def reviewer_seats(state: LoopState) -> list[Seat]:
     iteration = state.iteration
-    count = len(iteration.captured.parts)
-    return [
-        Seat.of(state, persona, "review", iteration.number, part)
-        for persona in iteration.personas
-        for part in (range(1, count + 1) if count > 1 and not state.staff[persona].builtin else [0])
-    ]
+    return review_seats(state, iteration.personas, iteration.number, len(iteration.captured.parts))
 
 
 def fixer_seat(state: LoopState) -> Seat:

@@ -29,7 +29,7 @@ from ..runs.worker import Worker
 from ..safe_yaml import load_yaml
 from ..session import Session
 from ..store.locks import FileLock
-from ..text import decode, storable
+from ..text import decode
 from ..workspace.content import changed_since
 from ..workspace.files import is_under, read_file, write_file
 from ..workspace.patches import as_change
@@ -169,10 +169,8 @@ class LoopWorker(Worker[LoopState]):
         state = self.state
         if state.phase == "fixing" and state.running:
             return ()
-        known = {*state.content, *(file.path for file in state.captured.skipped)}
-        known |= {change.path for edit in state.edits if edit.by_fixer for change in edit.changes}
-        present = map(storable, files_of(self.workspace, state.policy.targets, state.policy.base))
-        return (*super().changed(), *(path for path in present if path not in known))
+        present = files_of(self.workspace, state.policy.targets, state.policy.base)
+        return super().changed() + self.joined(present, state.captured.skipped)
 
     def perform(self, chore: Chore) -> None:
         match chore.name:

@@ -80,7 +80,7 @@ def resume(worker: Worker[Any], host: str | None) -> Json:
             return worker.state.describe()
         if host and host == worker.state.host and worker.state.outcome is None and not worker.changed():
             return worker.state.describe()
-        agents = _restaffed(worker, host)
+        agents = restaffed(worker, host)
         abandon_calls(worker)
         if not _is_resumable(worker):
             return worker.state.describe()
@@ -116,7 +116,7 @@ def resolve(worker: Worker[Any], action: str, more: int, reason: str) -> Json:
                 worker.session.warn(f"{listed(changed)} changed after the review, and that is not accepted with it")
             worker.record(OperatorAccepted(by=by, reason=reason))
         else:
-            agents, changed = _restaffed(worker, worker.state.host), worker.reopen() if here else ()
+            agents, changed = restaffed(worker, worker.state.host), worker.reopen() if here else ()
             worker.record(OperatorContinued(by=by, staff=agents, changed=changed, more=more, reason=reason))
         return drive(worker) if action == "continue" and not worker.state.host else worker.state.describe()
 
@@ -143,7 +143,7 @@ def _require_resolvable(worker: Worker[Any], action: str) -> None:
         raise RelookError("run_not_waiting", message)
 
 
-def _restaffed(worker: Worker[Any], host: str | None) -> dict[str, Staffing]:
+def restaffed(worker: Worker[Any], host: str | None) -> dict[str, Staffing]:
     """A run goes on with the agents that the config has now, so that mending the config mends the run."""
     agents, state = worker.staffing(), worker.state
     if swapped := [name for name in worker.needed() if agents[name].builtin != state.staff[name].builtin]:

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ...events.agents import Staffing
@@ -54,6 +54,14 @@ def split(workspace: Workspace, blobs: Blobs, content: Content, base: Base | Non
             "Name a smaller target or a nearer --base, or raise the agent's context_tokens.",
         )
     return tuple(_part(blobs, part) for part in parts)
+
+
+def shown(blobs: Blobs, parts: Sequence[Part], task: Task) -> str:
+    note = (
+        f"This is part {task.part} of {len(parts)}. The other parts are reviewed separately, "
+        "so do not report something as missing only because it is not in this one.\n\n"
+    )
+    return (note if task.part else "") + blobs.text(parts[max(task.part - 1, 0)].text)
 
 
 def assembled(sections: Iterable[str], task: Task) -> str:

@@ -1,5 +1,6 @@
 """What a run asks for next, and how often an agent is asked."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -80,3 +81,12 @@ class Seat:
 
     def failure(self) -> str:
         return f"{self.agent}: {self.calls[-1].problem if self.calls else 'not asked'}"
+
+
+def review_seats(state: RunState, agents: Sequence[str], iteration: int, parts: int) -> list[Seat]:
+    """A model answers on each part. The built-in checks read the files themselves."""
+    return [
+        Seat.of(state, agent, "review", iteration, part)
+        for agent in agents
+        for part in (range(1, parts + 1) if parts > 1 and not state.staff[agent].builtin else [0])
+    ]

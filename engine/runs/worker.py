@@ -3,13 +3,14 @@
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Generic, TypeVar
 
 from ...events.agents import Agent, Staffing, Usage
 from ...events.base import Observation
+from ...events.files import Skipped
 from ...events.run import FilesChanged, Parsed, ReplyReceived, TaskDispatched, TaskFailed
 from ...projections.progress import narrate
 from ...projections.run import Json, RunState
@@ -20,7 +21,7 @@ from ..checks.findings import CheckError
 from ..checks.secrets import mask
 from ..errors import RelookError
 from ..session import Session
-from ..text import one_line
+from ..text import one_line, storable
 from ..workspace.content import changed_since
 from ..workspace.patches import changes_meanwhile
 from ..workspace.snapshots import Snapshot
@@ -75,6 +76,12 @@ class Worker(ABC, Generic[S]):
     def changed(self) -> tuple[str, ...]:
         """The reviewed files that are no longer as the run knows them."""
         return changed_since(self.workspace, self.state.content)
+
+    def joined(self, present: Iterable[str], skipped: Iterable[Skipped]) -> tuple[str, ...]:
+        """Those of the files that belong to the review now, but that the run has not seen."""
+        known = {*self.state.content, *(file.path for file in skipped)}
+        known |= {change.path for edit in self.state.edits if edit.by_fixer for change in edit.changes}
+        return tuple(path for path in map(storable, present) if path not in known)
 
     def is_on_its_branch(self) -> bool:
         return self.state.branch == self.workspace.present_branch()

@@ -5,13 +5,14 @@ import shlex
 import shutil
 
 from ...events.agents import Staffing
+from ...events.committee import MEMBERS
 from ...projections.run import Json
 from ..errors import RelookError
 from ..loop.gates import gates_of, reason_to_skip
 from ..loop.review_types import review_types
 from ..runs.staff import for_the_record, needs_permit, obstacle
 from ..session import Session
-from ..workspace.config import CHUNK_GROUP, CONFIG_PATH, OPENCODE_DEFAULT, Config
+from ..workspace.config import CHUNK_GROUP, COMMITTEE_GROUP, CONFIG_PATH, OPENCODE_DEFAULT, Config
 from ..workspace.permits import Permits
 from ..workspace.workspace import REVIEWERS_FOLDER
 from .hosts import host_named, set_up
@@ -52,7 +53,8 @@ def all_staff(config: Config) -> list[tuple[str, str, Staffing]]:
     """(review type, agent, its staffing)"""
     loops = [(kind.name, *each) for kind in review_types(config).values() for each in kind.staff(config).items()]
     reviewers = {"baseline", *(path.name for path in (config.workspace.root / REVIEWERS_FOLDER).glob("*/"))}
-    return loops + [(CHUNK_GROUP, name, config.staffing(name, CHUNK_GROUP)) for name in sorted(reviewers)]
+    others = [*((CHUNK_GROUP, name) for name in sorted(reviewers)), *((COMMITTEE_GROUP, name) for name in MEMBERS)]
+    return loops + [(group, name, config.staffing(name, group)) for group, name in others]
 
 
 def describe(session: Session) -> Json:

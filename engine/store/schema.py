@@ -21,6 +21,7 @@ VIEWS = {
     "issues": "stream TEXT, project TEXT, branch TEXT, type TEXT, home TEXT, prefix TEXT, number INTEGER,"
     " path TEXT, status TEXT, data TEXT",
     "reviewers": "stream TEXT PRIMARY KEY, project TEXT, name TEXT, data TEXT",
+    "debts": "stream TEXT PRIMARY KEY, project TEXT, id TEXT, status TEXT, data TEXT",
     "decisions": "stream TEXT, project TEXT, reviewer TEXT, id TEXT, data TEXT",
 }
 

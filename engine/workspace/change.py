@@ -35,6 +35,14 @@ def find_base(workspace: Workspace, ref: str | None, whole_branch: bool) -> Base
     return None if git.is_shallow() else EMPTY
 
 
+def last_commit(workspace: Workspace) -> Base:
+    """The base for the last commit alone."""
+    base = find_base(workspace, None, whole_branch=False)
+    if base is None:
+        raise RelookError("shallow_clone", f"this clone is shallow, so the change cannot be told. {_FETCH}")
+    return base
+
+
 def _fork_point(git: Git, name: str, commit: str) -> Base:
     """Commits that the base gained since the branch left it are not part of the change."""
     shared = git.line("merge-base", "HEAD", commit)

@@ -16,7 +16,7 @@ from ...projections.words import listed
 from ..errors import RelookError
 from ..text import decode
 from .settings import AgentSettings, BudgetSettings, Section, Settings
-from .workspace import CONFIG_FOLDER, Workspace
+from .workspace import CONFIG_FOLDER, FILID, NO_CONVENTIONS, Workspace
 
 CONFIG_PATH = f"{CONFIG_FOLDER}/config.json"
 OPENCODE_DEFAULT = Agent(cli="opencode", model="zai-coding-plan/glm-4.7")
@@ -79,8 +79,15 @@ class Config:
     @property
     def conventions(self) -> bool:
         """Whether the checks of the fractal architecture apply."""
-        chosen = self.settings.conventions
-        return (self.workspace.root / ".filid").is_dir() if chosen is None else chosen
+        if (chosen := self.settings.conventions) is not None:
+            return chosen
+        git = self.workspace.git
+        there = (
+            git.line("ls-tree", self.commit, "--", FILID)
+            if git and self.commit
+            else (self.workspace.root / FILID).is_dir()
+        )
+        return bool(there) and self.own_file(NO_CONVENTIONS) is None
 
     def budget(self, given: Mapping[str, float] | None = None) -> Budget:
         if unknown := set(given or ()) - set(Budget.model_fields):
@@ -93,6 +100,16 @@ class Config:
         git = self.workspace.git
         data = git.file_at(self.commit, path) if git and self.commit else self.workspace.read(path)
         return None if data is None else decode(data)
+
+    def brief(self, agent: str, shipped: Path) -> str:
+        """The project's own prompt for an agent, or else the one in the folder `shipped`."""
+        path, ours = f"{CONFIG_FOLDER}/personas/{agent}.md", shipped / f"{agent}.md"
+        brief = self.own_file(path)
+        if brief is None and ours.is_file():
+            brief = ours.read_text(encoding="utf-8")
+        if not brief or not brief.strip():
+            raise RelookError("bad_config", f"the persona {agent} has no prompt. Write it in {path}.")
+        return brief.strip()
 
     def staffing(self, agent: str, group: str, host: str | None = None) -> Staffing:
         """The first of: overrides.AGENT, overrides.GROUP, the tier that step_tiers.GROUP names, default."""

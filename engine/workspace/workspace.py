@@ -18,9 +18,12 @@ from .git import Git
 CONFIG_FOLDER = ".poor-dev"
 _READ_AT_ONCE = 10_000_000
 REVIEWERS_FOLDER = "docs/reviewers"
+FILID = ".filid"
+NO_CONVENTIONS = f"{FILID}/no-conventions"
 _RECORD = re.compile(
     rf"(^|/)(review-log(\.kept-\w+)?\.yaml|REVIEW_FEEDBACK\.md|[^/]*{re.escape(TEMPORARY)})$|^\.relook/"
     rf"|^{REVIEWERS_FOLDER}/[^/]+/(METADATA\.yaml|DECISION_LOG\.md|decisions/[^/]+\.md)$"
+    r"|^\.filid/((review|debt)/.*\.md|no-conventions)$"
 )
 _LITTER = frozenset(
     ".git .hg .svn .relook .venv venv node_modules __pycache__ .pytest_cache .ruff_cache .mypy_cache .tox".split()  # noqa: SIM905

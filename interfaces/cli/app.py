@@ -16,7 +16,7 @@ SECTIONS = {
     "Set up": {"setup": "init doctor config allow"},
     "Review loop": {"review": "review resume resolve dismiss undo", "gate": "gate"},
     "Chunks and reviewers": {"chunk": "chunk", "reviewer": "reviewer", "inbox": "mark inbox"},
-    "Committee": {"analyze": "analyze"},
+    "Committee": {"committee": "committee debt", "analyze": "analyze"},
     "From inside an agent": {"steps": "start next submit", "setup": "mcp"},
     "History": {"history": "runs show events log replay audit rebuild import"},
 }

@@ -19,7 +19,7 @@ _MOST_ADVISORY = 10
 def print_result(run: Json, already_said: Collection[str] = ()) -> None:
     """What is left to do, then the outcome."""
     blocking, advisory = _open_issues(run)
-    _print_issues(blocking + advisory[:_MOST_ADVISORY])
+    print_issues(blocking + advisory[:_MOST_ADVISORY])
     if len(advisory) > _MOST_ADVISORY:
         say((f"  … and {len(advisory) - _MOST_ADVISORY} more advisory: relook show {run['run']}", "dim"))
     _print_exchange(run)
@@ -41,7 +41,7 @@ def print_run(run: Json) -> None:
     if calls:
         table(calls, ["task", "by", "result", "took"])
     blocking, advisory = _open_issues(run)
-    _print_issues(blocking + advisory + [issue for issue in run["issues"] if issue["status"] != "open"])
+    print_issues(blocking + advisory + [issue for issue in run["issues"] if issue["status"] != "open"])
     for call in run["calls"]:
         for part in ("prompt", "reply"):
             if call.get(f"{part}_text"):
@@ -71,7 +71,7 @@ def _open_issues(run: Json) -> tuple[list[Json], list[Json]]:
     return [i for i in still_open if i["severity"] in "CH"], [i for i in still_open if i["severity"] in "ML"]
 
 
-def _print_issues(issues: list[Json]) -> None:
+def print_issues(issues: list[Json]) -> None:
     if issues:
         say()
     for issue in issues:
@@ -132,12 +132,15 @@ def _print_outcome(run: Json) -> None:
     blocking, advisory = _open_issues(run)
     statuses = [issue["status"] for issue in run["issues"]]
     counts = {status: statuses.count(status) for status in ("fixed", "rejected", "dismissed")}
-    counts |= {"open": len(blocking), "advisory": len(advisory)}
+    # Each of a committee's requests has to be answered.
+    binding = run["kind"] == "committee" and run["state"] == "changes_needed"
+    counts |= {"open": len(blocking + advisory)} if binding else {"open": len(blocking), "advisory": len(advisory)}
     facts = [" ".join(filter(None, [run["decision"], run["reason"]]))] if run.get("decision") else []
+    facts += [run["verdict"]] if run.get("verdict") else []
     facts += [f"run {run['run']}", ", ".join(f"{n} {name}" for name, n in counts.items() if n) or "no issues"]
     facts += [f"{run['seconds']:.0f} s" if run["seconds"] >= 10 else f"{run['seconds']:.1f} s", _spending(run)]
     say((run["outcome"] or run["state"], OUTCOME_COLOURS.get(run["outcome"], "bold")), " · ", " · ".join(facts))
-    if run["outcome"] not in ("accepted", "aborted"):
+    if run["outcome"] not in ("accepted", "aborted") or run["reason"] in ("stale", "replaced"):
         paragraph(run["detail"] or run.get("summary", ""), 2)
     if step := _next_step(run):
         say(("  next: ", "dim"), step)
@@ -158,6 +161,10 @@ def _next_step(run: Json) -> str | None:
         return f"`{resume}` reviews them as they now are; `relook undo {run['run']}` puts them back"
     if run["kind"] == "chunk" and run["state"] in ("changes_needed", "awaiting"):
         return f"work through {run['chunk']}/REVIEW_FEEDBACK.md, then `relook chunk review {run['chunk']}`"
+    if run["kind"] == "committee" and run["state"] == "changes_needed":
+        return (
+            f"read {run['folder']}/review-report.md, then `relook committee resolve` and `relook committee revalidate`"
+        )
     if run["kind"] == "chunk" and run["state"] == "passed" and run["surfaced"]:
         return f"`relook mark {run['run']} good` if you agree"
     return {

@@ -1,0 +1,231 @@
+"""What a user can do with a committee and with debts."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ...events import committee as ev
+from ...events.policy import Base, CommitteePolicy
+from ...projections.committee import CommitteeState, is_deferrable
+from ...projections.debt import allows, bias_of
+from ...projections.progress import line
+from ...projections.run import Json
+from ...projections.words import listed
+from .. import github
+from ..checks.secrets import mask
+from ..errors import RelookError
+from ..runs import lifecycle, staff
+from ..runs.budget import exhausted
+from ..runs.runner import abandon_calls, holding
+from ..runs.stream import Stream
+from ..session import Session
+from ..text import one_line
+from ..workspace.change import find_base, last_commit
+from ..workspace.config import COMMITTEE_GROUP
+from ..workspace.files import is_under
+from ..workspace.workspace import CONFIG_FOLDER
+from .debts import Debts
+from .folder import folder_for
+from .measuring import analysis_of, capture, examine
+from .rules import COMMITTEE
+from .worker import CommitteeWorker
+
+BRIEFS = Path(__file__).with_name("members")
+
+
+def review(session: Session, scope: str, ref: str | None, force: bool, structure_check: bool, host: str | None) -> Json:
+    if scope != "branch" and scope != "pr" and scope != "commit":
+        raise RelookError("usage", f"there is no scope {scope!r}. Use branch, pr or commit.")
+    config, blobs = session.config, session.store.blobs
+    policy = CommitteePolicy(
+        scope=scope,
+        base=base_for(session, scope, ref),
+        folder=folder_for(session, session.workspace.branch),
+        structure_check=structure_check,
+        conventions=config.conventions,
+        briefs={member: blobs.put(config.brief(member, BRIEFS)) for member in ev.MEMBERS},
+    )
+    last = latest(session)
+    if last and not force and (answer := _from_checkpoint(last, policy, host)):
+        return answer
+    agents = {member: config.staffing(member, COMMITTEE_GROUP, host) for member in ev.MEMBERS}
+    staff.require(config, agents, ev.MEMBERS, host)
+    captured = capture(session, policy, agents)
+    if not captured.content:
+        message = f"the change against {policy.base.name} holds no text, so there is nothing to review."
+        raise RelookError("nothing_to_review", f"{message} Name another base with --base.")
+    warnings = [
+        *config.warnings,
+        *config.steering_warning([path for path in captured.content if is_under(path, CONFIG_FOLDER)]),
+    ]
+    started = lifecycle.opening(session, COMMITTEE.version, policy, agents, host, config.budget(), warnings)
+    worker = CommitteeWorker(session, Stream(session.create_store(), COMMITTEE, lifecycle.new_run_id()))
+    if last and not last.state.ended:
+        with holding(last):
+            abandon_calls(last)
+            last.record(ev.ReviewReplaced(run=worker.run.id))
+            last.snapshot.discard()
+    return lifecycle.start(worker, [started, captured])
+
+
+def base_for(session: Session, scope: str, ref: str | None) -> Base:
+    workspace = session.workspace
+    if workspace.git is None:
+        raise RelookError("no_git", "the committee reviews a change, so it needs a git repository. Run it in one.")
+    if scope == "commit" and not ref:
+        return last_commit(workspace)
+    if scope == "pr" and not ref and (target := github.base_branch(workspace.root)):
+        ref = next((name for name in (f"origin/{target}", target) if workspace.git.commit(name)), target)
+    base = find_base(workspace, ref, whole_branch=True)
+    assert base
+    return base
+
+
+def latest(session: Session) -> CommitteeWorker | None:
+    """Of this branch."""
+    where = "project = ? AND kind = 'committee' AND branch = ?"
+    for found in session.store.runs(where, session.project, session.workspace.branch or "", limit=1):
+        run = COMMITTEE.load(session.store, found["run"])
+        run.require_whole()
+        return CommitteeWorker(session, run)
+    return None
+
+
+def _from_checkpoint(last: CommitteeWorker, policy: CommitteePolicy, host: str | None) -> Json | None:
+    state, tell = last.state, last.session.tell
+    terms = {"scope", "structure_check", "conventions"}
+    same_terms = state.policy.model_dump(include=terms) == policy.model_dump(include=terms)
+    same_staff = all(each.builtin == state.staff[name].builtin for name, each in last.staffing().items())
+    if (
+        state.phase == "aborted"
+        or not same_terms
+        or not same_staff
+        or state.started.policy_from != last.session.config.commit
+    ):
+        return None
+    if changed := last.changed() or state.policy.base.commit != policy.base.commit:
+        what = "the base" if changed is True else listed(changed)
+        last.session.warn(f"the checkpoint of run {state.id} is stale ({what} changed), so the review starts again")
+        return None
+    if state.outcome not in (None, "failed"):
+        tell(line(f"run {state.id} has already reviewed this content; --force reviews it again"))
+        last.write_files()
+        last.post()
+        return state.describe()
+    return lifecycle.resume(last, host)
+
+
+def _awaiting_fixes(session: Session, states: Sequence[str]) -> CommitteeWorker:
+    worker = latest(session)
+    if worker is None:
+        raise RelookError("unknown_run", "this branch has had no committee review. Run `relook committee review`.")
+    state: CommitteeState = worker.state
+    if state.phase not in states or state.verdict is None:
+        way_out = (
+            f"Use `relook resolve {state.id}`." if state.phase == "needs_operator" else "Run `relook committee review`."
+        )
+        raise RelookError("no_requests", f"run {state.id} is not waiting for fixes ({state.phase}). {way_out}")
+    return worker
+
+
+def resolve(session: Session, accept: Sequence[str], defer: Mapping[str, str]) -> Json:
+    """`accept` may hold "all": the rest. With neither, it only says where the requests stand."""
+    by, worker = session.operator("committee resolve"), _awaiting_fixes(session, ["changes_needed"])
+    with holding(worker):
+        state, debts = worker.state, Debts(session, worker.state.policy.base)
+        deferred = {_request(state, name).id: one_line(mask(why)) for name, why in defer.items()}
+        rest = [name for name in state.requests if name not in state.resolved and name not in deferred]
+        accepted = [each for name in accept for each in (rest if name.lower() == "all" else [_request(state, name).id])]
+        own = {each.debt for each in state.resolved.values()}
+        weight = sum(each.state.debt.weight for each in debts.open() if each.state.debt.id not in own)
+        for name in [*accepted, *deferred]:
+            _check(state, name, deferred.get(name), name in accepted, weight)
+        with session.store.database.transaction():
+            events = [
+                ev.RequestResolved(by=by, id=name, debt=None, justification="") for name in dict.fromkeys(accepted)
+            ]
+            for name, why in deferred.items():
+                debt = debts.issue(state.id, state.requests[name], why, state.policy.conventions)
+                events.append(ev.RequestResolved(by=by, id=name, debt=debt, justification=why))
+            if events:
+                worker.run.record(*events)
+        debts.write()
+        worker.write_files()
+    return worker.state.describe()
+
+
+def _request(state: CommitteeState, name: str) -> ev.Request:
+    number = name.upper().removeprefix("FIX-")
+    if request := state.requests.get(f"FIX-{number:0>3}"):
+        return request
+    raise RelookError(
+        "unknown_issue",
+        f"there is no request {name!r}. Run {state.id} has: {listed(list(state.requests), 20) or 'none'}.",
+    )
+
+
+def _check(state: CommitteeState, name: str, why: str | None, accepted: bool, weight: int) -> None:
+    bias = bias_of(weight)
+    if why is None:
+        problem = "is already a debt, which fixing it repays" if state.is_deferred(name) else ""
+    elif accepted:
+        problem = "cannot be both accepted and deferred"
+    elif not is_deferrable(state.requests[name]):
+        problem = "is a secret or an import cycle, which cannot be deferred. Accept it"
+    elif not why:
+        problem = "needs a justification to be deferred. Give one with --reason"
+    elif not allows(bias, why):
+        way_out = (
+            "without figures in its justification. Add them"
+            if allows(bias, "1")
+            else "at all. Accept it, or repay debts"
+        )
+        problem = f"cannot be deferred at {bias} (weight {weight}) {way_out}"
+    else:
+        problem = ""
+    if problem:
+        raise RelookError("not_deferrable", f"{name} {problem}. Nothing was recorded.")
+
+
+def revalidate(session: Session, host: str | None) -> Json:
+    if (last := latest(session)) and last.state.phase == "passed" and not last.changed():
+        return last.state.describe()
+    worker = _awaiting_fixes(session, ["changes_needed", "revalidating", "failed"])
+    state = worker.state
+    if state.phase != "changes_needed" and not worker.changed() and not exhausted(state, state.round.members):
+        return lifecycle.resume(worker, host)
+    lifecycle.require_same_checkout(worker)
+    agents = lifecycle.restaffed(worker, host)
+    captured = capture(session, state.policy, agents)
+    analysis = analysis_of(examine(session, state.policy, captured))
+    asked = ev.RevalidationAsked(
+        by=session.actor(), host=host, captured=captured, analysis=analysis, debts=worker.owed(captured)
+    )
+    return lifecycle.start(worker, [asked])
+
+
+def list_debts(session: Session, everything: bool) -> Json:
+    debts = Debts(session)
+    for path, cause in debts.problems:
+        session.warn(f"{path} is not counted as a debt, since {cause}")
+    owed = debts.open()
+    weight = sum(each.state.debt.weight for each in owed)
+    repaid = [each for each in debts.all() if each.state.repaid] if everything else []
+    shown = [each.state.describe() for each in sorted(owed, key=lambda each: -each.state.debt.weight) + repaid]
+    return {"total_weight": weight, "bias": bias_of(weight), "debts": shown}
+
+
+def show_debt(session: Session, name: str) -> Json:
+    debts = Debts(session)
+    states = [each.state for each in debts.all()]
+    found = [each for each in states if each.debt.id == name] or [
+        each for each in states if name and name in each.debt.id
+    ]
+    if len(found) != 1:
+        problem = f"more than one debt fits {name!r}" if found else f"there is no debt {name!r}"
+        raise RelookError("unknown_debt", f"{problem}. `relook debt list` has their IDs.")
+    return {**found[0].describe(), "text": debts.text_of(found[0])}
+
+
+def write_files(session: Session) -> list[str]:
+    worker = latest(session)
+    return [*(worker.rewrite() if worker else ()), *Debts(session).write(restore=True)]

@@ -1,0 +1,208 @@
+"""A project's debts: taking in their files, counting touches, and retiring them."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ...events import debt as ev
+from ...events.committee import OwedDebt, Request
+from ...events.policy import Base
+from ...projections.debt import DebtState
+from ..analysis.change import module_of, rule_holds
+from ..runs.stream import Stream
+from ..session import Session
+from ..text import digest_of, plain, storable
+from ..workspace.commits import Commit, commits_since
+from ..workspace.files import is_under, read_file
+from ..workspace.workspace import FILID
+from .debt_files import new_file, read_debt, updated
+from .folder import make_room
+from .rules import DEBT
+
+DEBTS = f"{FILID}/debt"
+
+
+class Debts:
+    """Opening it reads this checkout's files. With a `base`, a file that the change deletes is still owed."""
+
+    def __init__(self, session: Session, base: Base | None = None) -> None:
+        self._session, self._workspace, self._base = session, session.workspace, base
+        self.problems: list[tuple[str, str]] = []
+        self._present: set[str] = set()
+        root, git = self._workspace.root, self._workspace.git
+        files = {storable(f"{DEBTS}/{path.name}"): read_file(path) for path in debt_files(root / DEBTS)}
+        if git and base and base.commit:
+            at_base = git.names("ls-tree", "-z", "--name-only", base.commit, "--", f"{DEBTS}/")
+            files |= {path: git.file_at(base.commit, path) for path in at_base if path not in files and _is_debt(path)}
+        for path, data in files.items():
+            if name := self.take_in(path, data, at_home=True):
+                self._present.add(name)
+
+    def take_in(self, path: str, data: bytes | None, at_home: bool) -> str | None:
+        """Returns the debt's ID, unless the file cannot be read."""
+        try:
+            debt, title = read_debt(data or b"", Path(path).stem)
+        except ValueError as error:
+            self.problems.append((path, str(error)))
+            return None
+        store = self._session.create_store()
+        with store.database.transaction():
+            stream, text = self._load(debt.id), store.blobs.put(data or b"")
+            if not stream.state.version:
+                where = {
+                    "project": self._session.project,
+                    "branch": self._workspace.branch,
+                    "file": path if at_home else None,
+                }
+                stream.record(ev.DebtIssued.model_validate({"debt": debt, "title": title, "text": text, **where}))
+            elif (
+                at_home
+                and stream.state.phase == "open"
+                and text != stream.state.text
+                and data != self._text(stream.state)
+            ):
+                stream.record(ev.DebtRead(debt=debt, text=text))
+        return debt.id
+
+    def all(self) -> list[Stream[DebtState]]:
+        sql = "SELECT id FROM debts WHERE project = ? ORDER BY id"
+        return [self._load(name) for (name,) in self._session.store.database.query(sql, self._session.project)]
+
+    def open(self) -> list[Stream[DebtState]]:
+        """A debt that came as a file of this project is owed only where that file is."""
+        return [
+            each
+            for each in self.all()
+            if each.state.phase == "open"
+            if each.state.debt.id in self._present or not each.state.issued.file or self._is_still_owed(each)
+        ]
+
+    def _is_still_owed(self, stream: Stream[DebtState]) -> bool:
+        issued, git = stream.state.issued, self._workspace.git
+        trunk = self._base.commit if self._base else git and git.default_branch()
+        if (
+            issued.run
+            and git
+            and trunk
+            and git.line("log", "-1", "--format=%H", "--diff-filter=D", trunk, "--", f":(literal){issued.file}")
+        ):
+            stream.record(ev.DebtRepaid(run=None, branch=self._workspace.branch))
+            return False
+        return issued.run is not None
+
+    def weigh(self, changed: Collection[str]) -> tuple[OwedDebt, ...]:
+        """Records the touches that are new, and says how the change stands to each debt."""
+        debts = self.open()
+        commits = commits_since(self._workspace, self._base) if debts and self._base else []
+        for stream in debts:
+            with self._session.store.database.transaction():
+                stream.refresh()
+                touches = [
+                    ev.DebtTouched(commit=each.id, patch=each.patch) for each in self._touches(stream.state, commits)
+                ]
+                if touches and stream.state.phase == "open":
+                    stream.record(*touches)
+        self.write()
+        return tuple(self._owed(stream.state, changed) for stream in debts)
+
+    def _touches(self, state: DebtState, commits: list[Commit]) -> Iterable[Commit]:
+        """A file from elsewhere has counted up to its last_review_commit. The work that led to a debt is no touch."""
+        debt, names = state.debt, [each.id for each in commits]
+        counted = [at for at, name in enumerate(names) if name.startswith(debt.last_review_commit or "-")]
+        if state.issued.run is None and debt.review_branch == self._workspace.branch:
+            counted += [at for at, each in enumerate(commits) if state.issued.file in each.paths][:1]
+        fresh = commits[max(counted, default=-1) + 1 :]
+        touching = [each for each in fresh if each.patch not in state.patches and self._in_module(debt, each.paths)]
+        return {each.patch: each for each in touching}.values()
+
+    def _in_module(self, debt: ev.Debt, paths: Iterable[str]) -> bool:
+        module = debt.fractal_path.removeprefix("./").rstrip("/") or "."
+        work = [path for path in paths if not self._workspace.is_record(path)]
+        return any("/" not in path if module == "." else is_under(path, module) for path in work)
+
+    def _owed(self, state: DebtState, changed: Collection[str]) -> OwedDebt:
+        debt, related = state.debt, self._in_module(state.debt, changed)
+        is_edited = bool(debt.file_path) and any(is_under(path, debt.file_path) for path in changed)
+        holds = rule_holds(self._workspace, debt.rule_violated, debt.file_path) if related or is_edited else None
+        return OwedDebt(
+            id=debt.id,
+            title=state.issued.title,
+            path=debt.file_path,
+            weight=debt.weight,
+            related=related or is_edited,
+            repaid=bool(holds) and is_edited,
+            checkable=holds is not None,
+        )
+
+    def issue(self, run: str, request: Request, justification: str, conventions: bool) -> str:
+        """Deferring the same problem again adds no second debt."""
+        workspace = self._workspace
+        inside = request.path and not request.path.startswith("/") and workspace.holds(request.path)
+        module = module_of(workspace, request.path, conventions) if inside else "."
+        identity = digest_of(f"{request.path}\n{request.key or request.title}".encode())[:6]
+        debt = ev.Debt(
+            id=f"{re.sub(r'[^A-Za-z0-9_]+', '-', module).strip('-')[:120] or 'root'}-{identity}",
+            fractal_path=module,
+            file_path=request.path,
+            created_at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            review_branch=workspace.branch or "",
+            original_fix_id=request.id,
+            severity=request.severity,
+            # A member's word is not a measurement, so code must not find it repaid.
+            rule_violated=request.rule if request.key else f"{request.raised_by[0]}: {request.rule or 'request'}",
+            metric_value=request.current,
+        )
+        if (stream := self._load(debt.id)).state.phase != "open":
+            issued = ev.DebtIssued(
+                project=self._session.project,
+                debt=debt,
+                title=request.title,
+                text=self._session.store.blobs.put(new_file(debt, request, justification)),
+                file=f"{DEBTS}/{debt.id}.md",
+                branch=workspace.branch,
+                run=run,
+                settled=tuple(each.patch for each in commits_since(workspace, self._base)) if self._base else (),
+            )
+            stream.record(issued)
+        return debt.id
+
+    def retire(self, names: Iterable[str], run: str) -> None:
+        for stream in map(self._load, names):
+            if stream.state.phase == "open":
+                stream.record(ev.DebtRepaid(run=run, branch=self._workspace.branch))
+
+    def write(self, restore: bool = False) -> list[str]:
+        """Returns the paths that it wrote. With `restore`, this branch's imported files come back too."""
+        written: list[str] = []
+        for state in (stream.state for stream in self.all()):
+            if (path := state.issued.file) is None:
+                continue
+            present, here = self._workspace.read(path), self._workspace.branch
+            if state.repaid:
+                if present == self._text(state) and state.repaid.branch == here:
+                    self._workspace.write(path, None)
+                continue
+            belongs = present is not None or (state.issued.branch == here and (restore or state.issued.run))
+            if belongs and (text := self._text(state)) != present and path not in dict(self.problems):
+                make_room(self._workspace)
+                self._workspace.write(path, text)
+                written.append(path)
+        return written
+
+    def text_of(self, state: DebtState) -> str:
+        return plain(self._text(state))
+
+    def _text(self, state: DebtState) -> bytes:
+        return updated(self._session.store.blobs.get(state.text), state.debt)
+
+    def _load(self, name: str) -> Stream[DebtState]:
+        return DEBT.load(self._session.store, "debt-" + digest_of(f"{self._session.project}\n{name}".encode())[:16])
+
+
+def debt_files(folder: Path) -> Iterator[Path]:
+    return (path for path in sorted(folder.glob("*")) if _is_debt(path.name))
+
+
+def _is_debt(path: str) -> bool:
+    return path.lower().endswith(".md") and not path.lower().endswith("readme.md")

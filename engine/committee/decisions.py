@@ -1,0 +1,126 @@
+"""What a committee concludes, and what it asks for next. Both are pure functions of its state."""
+
+from ...events import committee as ev
+from ...events import run as run_ev
+from ...events.base import Event
+from ...projections.committee import CommitteeState
+from ...projections.debt import allows
+from ...projections.words import listed
+from ..runs.budget import affordable, exhausted
+from ..runs.tasks import Chore, Seat, Work, review_seats
+from .election import elect, grave
+from .verdicts import checkers, revalidate, verdict
+
+_ASKING = ("proposal", "debate", "revalidating")
+_BROKER = "business-driver"
+
+
+def next_tasks(state: CommitteeState) -> list[Work]:
+    if state.phase in ("structure", "election", "verification"):
+        return [Chore(state.phase)]
+    if state.phase not in _ASKING:
+        return []
+    due = affordable(state, [seat.task() for seat in _seats(state) if seat.status == "due"])
+    return [*due] if due or state.running else [Chore("close")]
+
+
+def conclude(state: CommitteeState) -> list[Event]:
+    if state.changed_while_away and state.outcome is None:
+        return [_outdated(state)]
+    match state.phase:
+        case "structure":
+            return [] if state.policy.structure_check else [ev.StructureSkipped()]
+        case "election":
+            return [_elect(state, state.size)] if state.size else []
+        case "proposal":
+            return [] if state.rounds else [_next_round(state, state.members)]
+        case "revalidating":
+            return [] if state.round.asked is state.revalidation else [_next_round(state, checkers(state))]
+        case "tallying":
+            return _tally(state)
+        case "veto" | "synthesis" | "abstain":
+            return [_next_round(state, state.members)] if _goes_on(state) else verdict(state, _silent(state))
+        case "conclusion":
+            return [_ending(state)]
+        case "resuming":
+            return [_resume(state)]
+        case _:
+            return []
+
+
+def _seats(state: CommitteeState) -> list[Seat]:
+    return review_seats(state, state.round.members, state.round.number, len(state.captured.parts))
+
+
+def _silent(state: CommitteeState) -> list[str]:
+    return [seat.failure() for seat in _seats(state) if seat.status != "answered"]
+
+
+def _next_round(state: CommitteeState, members: tuple[str, ...]) -> Event:
+    return run_ev.IterationStarted(iteration=len(state.rounds) + 1, personas=members)
+
+
+def _elect(state: CommitteeState, size: ev.ChangeSized) -> Event:
+    files = len(state.captured.content) + len(state.captured.skipped)
+    findings = grave(state.structure.findings if state.structure else ())
+    return elect(files, len(size.modules), len(size.interface_changes), len(findings))
+
+
+def _tally(state: CommitteeState) -> list[Event]:
+    round, silent = state.round, _silent(state)
+    if round.disturbed:
+        return [run_ev.RunFailed(reason="files_changed", detail=f"changed under review: {listed(round.disturbed)}")]
+    if round.asked:
+        unanswered = run_ev.RunFailed(reason="incomplete", detail="no readable answer from " + "; ".join(silent))
+        return [unanswered] if silent else revalidate(state, round.asked)
+    if spent := exhausted(state, [seat.agent for seat in _seats(state) if seat.status == "due"]):
+        return [spent]
+    said = state.positions(round)
+    if vetoes := state.vetoes():
+        offer = said[_BROKER].compromise if _BROKER in said else ""
+        compromise = "none" if not offer else "allowed" if allows(state.bias, offer) else "refused"
+        return [ev.Vetoed(by=tuple(vetoes), compromise=compromise)]
+    return [ev.Agreed() if not silent and _has_quorum(state) else ev.QuorumMissed(silent=tuple(silent))]
+
+
+def _has_quorum(state: CommitteeState) -> bool:
+    stances, policy = [each.position for each in state.positions(state.round).values()], state.policy
+    agreeing, voting = stances.count("SYNTHESIS"), len(stances) - stances.count("ABSTAIN")
+    return agreeing > policy.majority * len(state.members) and agreeing / voting >= policy.quorum
+
+
+def _goes_on(state: CommitteeState) -> bool:
+    result = state.round.result
+    no_model = all(state.staff[member].builtin for member in state.members)
+    if isinstance(result, ev.Agreed) or no_model or _silent(state) or state.round.number >= state.limit:
+        return False
+    if isinstance(result, ev.Vetoed):
+        # The first round is blind, so a veto there gets one round of answers, if the debts leave room for any.
+        unheard = state.round.number == 1 and result.compromise == "none" and allows(state.bias, "1")
+        return unheard or result.compromise == "allowed"
+    return True
+
+
+def _ending(state: CommitteeState) -> Event:
+    result, reached = state.round.result, state.verdict
+    assert reached
+    if isinstance(result, ev.Revalidated):
+        failed = run_ev.ChangesNeeded(reason="revalidation", detail="; ".join(result.problems))
+        return failed if result.problems else run_ev.Passed()
+    if reached.verdict == "APPROVED":
+        return run_ev.Passed()
+    ending = run_ev.Escalated if reached.verdict == "INCONCLUSIVE" else run_ev.ChangesNeeded
+    return ending(reason=reached.reason, detail=reached.detail)
+
+
+def _resume(state: CommitteeState) -> Event:
+    if state.revalidation:
+        return ev.RevalidationRetried()
+    unfinished = state.round.disturbed or state.round.result is None or _silent(state)
+    return run_ev.ReviewRetried() if unfinished else _next_round(state, state.members)
+
+
+def _outdated(state: CommitteeState) -> Event:
+    if state.revalidation:
+        return run_ev.RunFailed(reason="stale", detail="the files have changed; run `relook committee revalidate`")
+    return ev.ReviewOutdated(detail="the files have changed, so its checkpoint is stale; run `relook committee review`")

@@ -1,0 +1,55 @@
+"""`review_manage` and `debt_manage`, among the tools of `relook analyze`."""
+
+from ..analysis.change import examine_change
+from ..analysis.request import Request
+from ..session import Json
+from ..workspace.change import changed_paths
+from . import commands
+from .election import elect
+from .folder import folder_for, make_room, normalized, write_folder
+
+_PHASES = {"structure": "A", "election": "B", "verification": "C"}
+
+
+def normalize_branch(request: Request) -> Json:
+    branch = request.arguments[0] if request.arguments else request.session.workspace.branch
+    return {"branch": branch, "normalized": normalized(branch)}
+
+
+def ensure_dir(request: Request) -> Json:
+    session = request.session
+    folder = folder_for(session, session.workspace.branch)
+    make_room(session.workspace)
+    session.workspace.write(f"{folder}/.keep", b"")
+    session.workspace.write(f"{folder}/.keep", None)
+    return {"folder": folder}
+
+
+def elect_committee(request: Request) -> Json:
+    session = request.session
+    base = commands.base_for(session, "branch", request.base)
+    paths = changed_paths(session.workspace, base)
+    found = examine_change(session.workspace, base.commit, paths, session.config.conventions)
+    grave = sum(not each.preexisting and each.severity in ("CRITICAL", "HIGH") for each in found.findings)
+    elected = elect(len(paths), len(found.modules), len(found.interface_changes), grave)
+    return {"complexity": elected.complexity, "committee": list(elected.members), "basis": elected.basis}
+
+
+def checkpoint(request: Request) -> Json:
+    last = commands.latest(request.session)
+    if last is None or last.state.phase == "aborted" or last.changed():
+        return {"run": last and last.run.id, "stale": bool(last), "resume_from": "A"}
+    phase = "complete" if last.state.verdict else _PHASES.get(last.state.phase, "D")
+    return {"run": last.run.id, "stale": False, "resume_from": phase}
+
+
+def cleanup(request: Request) -> Json:
+    """The run stays in the store, and `rebuild` writes its files again."""
+    folder = folder_for(request.session, request.session.workspace.branch)
+    write_folder(request.session, folder, "", {})
+    return {"folder": folder}
+
+
+def calculate_bias(request: Request) -> Json:
+    listed = commands.list_debts(request.session, everything=False)
+    return {"debts": len(listed["debts"]), "total_weight": listed["total_weight"], "bias": listed["bias"]}

@@ -1,0 +1,156 @@
+"""From findings and positions to fix requests and a verdict, and from a second look to a revalidation."""
+
+from typing import get_args
+
+from ...events import committee as ev
+from ...events.base import Event
+from ...events.replies import FixItem, Grade, Position
+from ...projections.committee import CommitteeState
+from ...projections.debt import allows, bias_of
+from ...projections.words import counted, listed
+from .election import grave
+
+_UNREPAID = "the debts are at CRITICAL_PRESSURE, and the change repays none"
+
+
+def verdict(state: CommitteeState, silent: list[str]) -> list[Event]:
+    """The first that fits decides."""
+    vetoes, agreed = state.vetoes(), isinstance(state.round.result, ev.Agreed)
+    findings, repaid = grave(state.findings), _repaid(state)
+    no_model = all(state.staff[member].builtin for member in state.members)
+    items = any(each.fix_items for each in state.final_positions().values() if each.position == "SYNTHESIS")
+    rows: list[tuple[object, ev.Verdict, str, str]] = [
+        (vetoes, "REQUEST_CHANGES", "veto", f"the veto of {listed(list(vetoes))} stands"),
+        (findings, "REQUEST_CHANGES", "findings", counted(len(findings), "CRITICAL or HIGH finding")),
+        (agreed and items, "REQUEST_CHANGES", "fix_items", "the committee agreed on fix items"),
+        (state.bias == "CRITICAL_PRESSURE" and not repaid, "REQUEST_CHANGES", "debt", _UNREPAID),
+        (silent, "INCONCLUSIVE", "incomplete", "no readable answer from " + "; ".join(silent)),
+        (no_model, "INCONCLUSIVE", "no_model", "nothing blocks, but the built-in checks cannot deliberate"),
+        (not agreed, "INCONCLUSIVE", "no_agreement", f"no agreement in {counted(len(state.rounds), 'round')}"),
+        (True, "APPROVED", "agreed", "the committee agreed, and asks for nothing"),
+    ]
+    _, name, reason, detail = next(row for row in rows if row[0])
+    decided = not silent and (agreed or no_model or bool(vetoes))
+    reached = ev.VerdictReached(verdict=name, reason=reason, detail=detail, decided=decided, repaid=repaid)
+    return [*(ev.RequestRaised(request=each) for each in _requests(state, name == "REQUEST_CHANGES")), reached]
+
+
+def _repaid(state: CommitteeState) -> tuple[str, ...]:
+    """What code cannot check is repaid on the word of most members."""
+    said = [name for each in state.final_positions().values() for name in set(each.repaid)]
+    vouched = {name for name in said if 2 * said.count(name) > len(state.members)}
+    return tuple(
+        debt.id for debt in state.debts if debt.repaid or (debt.related and not debt.checkable and debt.id in vouched)
+    )
+
+
+def _requests(state: CommitteeState, from_members: bool) -> list[ev.Request]:
+    """The computed ones first, the gravest leading. LOW findings are only reported."""
+    findings = sorted(
+        (each for each in state.findings if each.severity != "LOW"), key=lambda each: _rank(each.severity)
+    )
+    requests = [_computed(each, "Phase A" if state.structure else "Phase C") for each in findings]
+    said, closed = state.final_positions(), state.round.closed
+    assert closed
+    for group in closed.groups if from_members else ():
+        items = {member: said[member].fix_items[index] for member, index in group}
+        worst = min(items.values(), key=lambda item: _rank(item.severity))
+        twin = next(
+            (at for at, each in enumerate(requests) if each.key and (each.path, each.rule) == (worst.path, worst.rule)),
+            None,
+        )
+        if twin is None or any(said[member].position == "VETO" for member in items):
+            requests.append(_asked(worst, tuple(items)))
+        else:
+            requests[twin] = requests[twin].model_copy(update={"raised_by": (*requests[twin].raised_by, *items)})
+    for member, veto in state.vetoes().items():
+        if not veto.fix_items:
+            item = FixItem(title=veto.reason or f"Answer the veto of {member}", severity="HIGH", rule="veto")
+            requests.append(_asked(item, (member,)))
+    return [each.model_copy(update={"id": f"FIX-{number:03}"}) for number, each in enumerate(requests, 1)]
+
+
+def _rank(severity: Grade) -> int:
+    return get_args(Grade).index(severity)
+
+
+def _computed(finding: ev.Finding, by: str) -> ev.Request:
+    source = "structure" if grave([finding]) else "code-quality"
+    return ev.Request(id="", source=source, raised_by=(by,), **finding.model_dump(exclude={"check", "preexisting"}))
+
+
+def _asked(item: FixItem, members: tuple[str, ...]) -> ev.Request:
+    return ev.Request(source="code-quality", raised_by=members, **item.model_dump())
+
+
+def to_check(state: CommitteeState, member: str) -> list[ev.Request]:
+    requests = state.requests.values()
+    return [each for each in requests if not each.key and member in each.raised_by and not state.is_deferred(each.id)]
+
+
+def checkers(state: CommitteeState) -> tuple[str, ...]:
+    """Nobody is asked twice about the same content."""
+    return () if _is_as_last_judged(state) else tuple(member for member in state.members if to_check(state, member))
+
+
+def _is_as_last_judged(state: CommitteeState) -> bool:
+    judged = [each.asked.captured for each in state.rounds if each.asked and each.result]
+    last = judged[-1] if judged else state.reviewed
+    return last is not None and last.content == state.content
+
+
+def revalidate(state: CommitteeState, asked: ev.RevalidationAsked) -> list[Event]:
+    assert state.verdict
+    known, present = (
+        {each.key for each in state.requests.values()},
+        [each for each in asked.analysis.findings if not each.preexisting],
+    )
+    new = [each for each in present if each.severity == "CRITICAL" and each.key not in known]
+    raised = [
+        _computed(each, "Revalidation").model_copy(update={"id": f"FIX-{number:03}"})
+        for number, each in enumerate(new, len(state.requests) + 1)
+    ]
+    resolved = [each.id for each in state.requests.values() if _is_resolved(state, each, asked.analysis)]
+    own = {each.debt for each in state.resolved.values()}
+    bias = bias_of(sum(debt.weight for debt in asked.debts if debt.id not in own))
+    by_word = {debt.id for debt in state.debts if not debt.checkable} & set(state.verdict.repaid)
+    repaid = [debt.id for debt in asked.debts if debt.repaid or debt.id in by_word]
+    problems = [f"{each.id} is new and CRITICAL" for each in raised]
+    for name in (name for name in state.requests if name not in resolved):
+        if not state.is_deferred(name):
+            problems.append(f"{name} is not resolved")
+        elif not allows(bias, state.resolved[name].justification):
+            problems.append(f"{name} cannot stay deferred at {bias}")
+    problems += [_UNREPAID] if bias == "CRITICAL_PRESSURE" and not set(repaid) - own else []
+    problems += (
+        [] if state.verdict.decided else ["the committee never came to a decision; run `relook committee review`"]
+    )
+    revalidated = ev.Revalidated(resolved=tuple(resolved), problems=tuple(problems), repaid=tuple(repaid))
+    return [*(ev.RequestRaised(request=each) for each in raised), revalidated]
+
+
+def _is_resolved(state: CommitteeState, request: ev.Request, analysis: ev.Analysis) -> bool:
+    if request.key:
+        # A file that no longer parses has no findings, and a renamed function has another key.
+        unseen = any(each.path == request.path for each in analysis.skipped) and request.rule != "secret"
+        others = {each.key for each in state.requests.values()} - {request.key}
+        return not unseen and not any(
+            each.key == request.key
+            or ((each.path, each.rule) == (request.path, request.rule) and each.key not in others)
+            for each in analysis.findings
+            if not each.preexisting and each.severity != "LOW"
+        )
+    if not state.round.members or state.is_deferred(request.id):
+        return request.id in state.mended
+    return all(
+        _confirms(state.positions(state.round)[member], request.id, {each.id for each in to_check(state, member)})
+        for member in request.raised_by
+    )
+
+
+def _confirms(said: Position, request: str, known: set[str]) -> bool:
+    """An objection that names no request leaves all of that member's open."""
+    named = {item.id for item in said.fix_items}
+    if not named or not named <= known:
+        return not named and said.position == "SYNTHESIS"
+    return request not in named and said.position != "ABSTAIN"

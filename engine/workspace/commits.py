@@ -1,0 +1,42 @@
+"""The commits of a change."""
+
+from dataclasses import dataclass
+
+from ...events.policy import Base
+from ..text import storable
+from .workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    # The same for the same edit, so it outlasts a rebase.
+    patch: str
+    paths: tuple[str, ...]
+
+
+def commits_since(workspace: Workspace, base: Base) -> list[Commit]:
+    """Oldest first, without merges."""
+    git = workspace.git
+    if git is None or workspace.head() is None:
+        return []
+    log = (
+        "log",
+        "--reverse",
+        "--no-merges",
+        "--no-renames",
+        "--no-ext-diff",
+        "--no-textconv",
+        "--no-color",
+        "--no-show-signature",
+    )
+    span = (f"{base.commit}..HEAD" if base.commit else "HEAD", "--")
+    pairs = git.output("patch-id", "--stable", stdin=git.output(*log, "--patch", "--format=commit %H", *span))
+    patches = {commit: patch for patch, commit in map(str.split, pairs.decode().splitlines())}
+    paths: dict[str, list[str]] = {}
+    for name in git.names(*log, "-z", "--name-only", "--format=/%H", *span):
+        if name.startswith("/"):
+            paths[name[1:]] = []
+        else:
+            paths[next(reversed(paths))].append(storable(name.removeprefix("\n")))
+    return [Commit(commit, patches.get(commit, commit), tuple(names)) for commit, names in paths.items()]

@@ -1,0 +1,173 @@
+"""Events of a committee review, and of what follows it: resolving its requests, and revalidating."""
+
+from typing import Literal
+
+from .base import Conclusion, Observation, Value
+from .files import Content, Part, Skipped
+from .replies import Grade
+from .run import Actor
+
+MEMBERS = (
+    "engineering-architect",
+    "operations-sre",
+    "knowledge-manager",
+    "business-driver",
+    "product-manager",
+    "design-hci",
+)
+Complexity = Literal["LOW", "MEDIUM", "HIGH"]
+Verdict = Literal["APPROVED", "REQUEST_CHANGES", "INCONCLUSIVE"]
+
+
+class Check(Value):
+    name: str
+    result: Literal["PASS", "WARN", "FAIL", "SKIP"]
+    detail: str
+
+
+class Finding(Value):
+    check: str
+    rule: str
+    severity: Grade
+    path: str
+    line: int
+    title: str
+    current: str
+    action: str
+    key: str
+    preexisting: bool
+
+
+class OwedDebt(Value):
+    """`related` if the change is in its module, and `repaid` if code finds that the change mends it."""
+
+    id: str
+    title: str
+    path: str
+    weight: int
+    related: bool
+    repaid: bool
+    checkable: bool
+
+
+class Analysis(Value):
+    checks: tuple[Check, ...]
+    findings: tuple[Finding, ...]
+    skipped: tuple[Skipped, ...]
+
+
+class Request(Value):
+    """One with a `key` is checked again by code, and one without by those who raised it."""
+
+    id: str
+    title: str
+    severity: Grade
+    source: Literal["structure", "code-quality"]
+    path: str
+    line: int = 0
+    rule: str
+    current: str = ""
+    action: str
+    raised_by: tuple[str, ...]
+    key: str | None = None
+
+
+class ChangeCaptured(Observation):
+    content: Content
+    skipped: tuple[Skipped, ...]
+    parts: tuple[Part, ...]
+
+
+class StructureChecked(Observation):
+    analysis: Analysis
+
+
+class ChangeSized(Observation):
+    modules: tuple[str, ...]
+    interface_changes: tuple[str, ...]
+
+
+class ChangeVerified(Observation):
+    analysis: Analysis
+    debts: tuple[OwedDebt, ...]
+
+
+class RoundClosed(Observation):
+    """The matcher's groups of fix items, as (member, index of the item)."""
+
+    matcher: int
+    groups: tuple[tuple[tuple[str, int], ...], ...]
+
+
+class ReviewReplaced(Observation):
+    """Another run has taken its place."""
+
+    run: str
+
+
+class RequestResolved(Observation):
+    """Deferred if it names a debt, and otherwise accepted."""
+
+    by: Actor
+    id: str
+    debt: str | None
+    justification: str
+
+
+class RevalidationAsked(Observation):
+    by: Actor
+    host: str | None
+    captured: ChangeCaptured
+    analysis: Analysis
+    debts: tuple[OwedDebt, ...]
+
+
+class StructureSkipped(Conclusion):
+    pass
+
+
+class CommitteeElected(Conclusion):
+    complexity: Complexity
+    members: tuple[str, ...]
+    basis: str
+
+
+class Vetoed(Conclusion):
+    by: tuple[str, ...]
+    compromise: Literal["none", "allowed", "refused"]
+
+
+class Agreed(Conclusion):
+    pass
+
+
+class QuorumMissed(Conclusion):
+    silent: tuple[str, ...]
+
+
+class RequestRaised(Conclusion):
+    request: Request
+
+
+class VerdictReached(Conclusion):
+    """`decided` unless members were silent or could not agree: mending its requests then passes nothing."""
+
+    verdict: Verdict
+    reason: str
+    detail: str
+    decided: bool
+    repaid: tuple[str, ...]
+
+
+class RevalidationRetried(Conclusion):
+    pass
+
+
+class Revalidated(Conclusion):
+    resolved: tuple[str, ...]
+    problems: tuple[str, ...]
+    repaid: tuple[str, ...]
+
+
+class ReviewOutdated(Conclusion):
+    detail: str

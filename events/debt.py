@@ -1,0 +1,55 @@
+"""Events of a debt: a fix request that was deferred."""
+
+from .base import Blob, Observation, Value
+
+
+class Debt(Value):
+    """The front matter of its file."""
+
+    id: str
+    fractal_path: str
+    file_path: str
+    created_at: str = ""
+    review_branch: str = ""
+    original_fix_id: str = ""
+    severity: str = ""
+    weight: int = 1
+    touch_count: int = 0
+    last_review_commit: str | None = None
+    rule_violated: str = ""
+    metric_value: str = ""
+
+
+class DebtIssued(Observation):
+    """With no `run` it was imported. `settled` are the commits that led to it, which are no touches."""
+
+    project: str
+    debt: Debt
+    title: str
+    text: Blob
+    # None if it was imported from outside the project.
+    file: str | None
+    branch: str | None
+    run: str | None = None
+    settled: tuple[str, ...] = ()
+
+
+class DebtRead(Observation):
+    """Its file held something that relook could not have written again."""
+
+    debt: Debt
+    text: Blob
+
+
+class DebtTouched(Observation):
+    """`patch` identifies the commit through a rebase."""
+
+    commit: str
+    patch: str
+
+
+class DebtRepaid(Observation):
+    """With no `run`, a commit from elsewhere removed its file."""
+
+    run: str | None
+    branch: str | None

@@ -1,0 +1,119 @@
+"""The committee's commands, and those about debts."""
+
+from typing import Any
+
+import click
+
+from ...engine import RelookError
+from .options import Context, can_ask, command, group, policy_option, step_options
+from .output import Json, Piece, counted, say, table, warn
+from .reporting import Reporting, reporting_options
+from .review import finish
+from .run_view import print_issues
+
+
+@command("review", "committee review", "committee review --scope pr --force")
+@click.option(
+    "--scope",
+    type=click.Choice(["branch", "pr", "commit"], case_sensitive=False),
+    default="branch",
+    help="pr also posts one comment.",
+)
+@click.option("--base", metavar="REF", help="What the change is measured against.")
+@click.option("--force", is_flag=True, help="Start a new run, although this content has one.")
+@click.option("--no-structure-check", "structure_check", flag_value=False, default=True, help="Skip phase A.")
+@step_options
+@policy_option
+@reporting_options
+def _review(context: Context, reporting: Reporting, **options: Any) -> int:
+    """Measure the change, elect a committee, and have it deliberate."""
+    return finish(context, context.engine.committee_review(**options), reporting)
+
+
+@command("resolve", "committee resolve", 'committee resolve --defer FIX-003 --reason "2 days of work" --accept all')
+@click.option("--accept", multiple=True, metavar="ID", help="You will fix it. `all` is the rest. Repeatable.")
+@click.option("--accept-all", is_flag=True, help="The same as --accept all.")
+@click.option("--defer", multiple=True, metavar="ID[=TEXT]", help="Put it off as a debt. Repeatable.")
+@click.option("--reason", "--justification", default="", metavar="TEXT", help="Why, for each --defer with no text.")
+def _resolve(context: Context, accept: tuple[str, ...], accept_all: bool, defer: tuple[str, ...], reason: str) -> None:
+    """Accept each fix request, or defer it with a justification. With no option, it asks."""
+    accepted = [name for names in accept for name in names.split(",")] + ["all"] * accept_all
+    deferred = {name: why or reason for name, _, why in (each.partition("=") for each in defer)}
+    run = context.engine.committee_resolve(accept=accepted, defer=deferred)
+    if not accepted and not deferred and (waiting := [each for each in run["issues"] if not each["resolution"]]):
+        if not can_ask(context):
+            names = ", ".join(each["id"] for each in waiting)
+            raise click.UsageError(f"there is no terminal to ask on. Give --accept or --defer for each of: {names}.")
+        for request in waiting:
+            run = _ask(context, request)
+    context.print(run, _print_resolved)
+
+
+def _ask(context: Context, request: Json) -> Json:
+    print_issues([request])
+    while True:
+        choices = click.Choice(["accept", "defer"] if request["deferrable"] else ["accept"])
+        if click.prompt("  This one", type=choices, default="accept") == "accept":
+            return context.engine.committee_resolve(accept=[request["id"]])
+        try:
+            return context.engine.committee_resolve(defer={request["id"]: click.prompt("  Why")})
+        except RelookError as error:
+            warn(error.message)
+
+
+def _print_resolved(run: Json) -> None:
+    rows: list[list[Piece]] = [
+        [each["id"], each["resolution"] or "undecided", each["description"], (each["debt"] or "", "dim")]
+        for each in run["issues"]
+    ]
+    table(rows)
+    say(("next: ", "dim"), "make the fixes, then `relook committee revalidate`")
+
+
+@command("revalidate", "committee revalidate")
+@step_options
+@reporting_options
+def _revalidate(context: Context, reporting: Reporting, **options: Any) -> int:
+    """Check that every request is fixed or deferred, and retire the debts that the change repays."""
+    return finish(context, context.engine.committee_revalidate(**options), reporting)
+
+
+@command("list", "debt list")
+@click.option("--all", "everything", is_flag=True, help="Also those that are repaid.")
+def _list(context: Context, everything: bool) -> None:
+    """List the open debts, the heaviest first, and the bias that they give."""
+    context.print(context.engine.debt_list(everything=everything), _print_debts)
+
+
+@command("show", "debt show billing-3fa9c1")
+@click.argument("debt", metavar="ID")
+def _show(context: Context, debt: str) -> None:
+    """Show a debt and its history. Any unique part of its ID will do."""
+    context.print(context.engine.debt_show(debt), _print_debt)
+
+
+def _print_debts(result: Json) -> None:
+    rows: list[list[Piece]] = [
+        [each["id"], str(each["weight"]) if each["status"] == "open" else "repaid", each["title"]]
+        for each in result["debts"]
+    ]
+    if rows:
+        table(rows, ["debt", "weight", "about"])
+    still_open = sum(each["status"] == "open" for each in result["debts"])
+    say((result["bias"], "bold"), f" · {counted(still_open, 'open debt')} · weight {result['total_weight']}")
+
+
+def _print_debt(debt: Json) -> None:
+    say((debt["id"], "bold"), f" · {debt['status']} · weight {debt['weight']}\n\n", debt["text"].rstrip(), "\n")
+    table(
+        [
+            [each["at"][:10], each["event"], (each["by"] or "")[:12], f"weight {each['weight']}"]
+            for each in debt["history"]
+        ]
+    )
+
+
+committee_command = group(
+    "committee", "Have a committee review a branch.", "committee review", _review, _resolve, _revalidate
+)
+debt_command = group("debt", "Follow the fixes that were put off.", "debt list", _list, _show)
