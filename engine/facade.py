@@ -241,6 +241,21 @@ class Relook:
     def runs(self, *, limit: int | None = None) -> list[Json]:
         return self._session.store.runs(limit=limit)
 
+    def browse(
+        self, *, kind: str | None = None, state: str | None = None, before: str | None = None, limit: int = 50
+    ) -> list[Json]:
+        """A page of `runs`: those that are older than the run `before`."""
+        from .history.browsing import browse
+
+        return browse(self._session.store, kind, state, before, limit)
+
+    @staticmethod
+    def machine(kind: str) -> Json:
+        """The states of a kind of run, and the transitions between them."""
+        from .history.browsing import machine
+
+        return machine(kind)
+
     def show(self, run: str, *, prompts: bool = False, patches: bool = False) -> Json:
         from .history.showing import show
 
@@ -282,6 +297,28 @@ class Relook:
         from .history.replay import replay
 
         return replay(self._session.store, None if run is None else self._session.find_run(run))
+
+    def stats(
+        self,
+        topic: str = "overview",
+        *,
+        since: str | None = None,
+        until: str | None = None,
+        project: str | None = None,
+        type: str | None = None,
+        reviewer: str | None = None,
+    ) -> Json:
+        """Tables with typed columns, in one shape for every topic: see docs/analytics.md."""
+        from .analytics.topics import stats
+
+        return stats(self._session, topic, since, until, project, type, reviewer)
+
+    @staticmethod
+    def stats_topics() -> dict[str, str]:
+        """Each topic's name, and the question that it answers."""
+        from .analytics.topics import TOPICS
+
+        return dict(TOPICS)
 
     def audit(self, *, head: str | None = None) -> Json:
         from .history.audit import audit
