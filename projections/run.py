@@ -191,7 +191,7 @@ class RunState(Aggregate):
     def summary(self) -> Json:
         """A run as `runs` lists it."""
         usages = [call.usage or Usage() for call in self.calls.values()]
-        models = sorted({_label(call.sent) for call in self.calls.values() if call.sent.cli != "checks"})
+        models = sorted({model_label(call.sent) for call in self.calls.values() if call.sent.cli != "checks"})
         return {
             "run": self.id,
             "kind": self.started.policy.kind,
@@ -266,7 +266,7 @@ class RunState(Aggregate):
         return (start.policy.kind, start.project, self.branch or "", subject, self.phase, self.summary())
 
 
-def _label(sent: ev.TaskDispatched) -> str:
+def model_label(sent: ev.TaskDispatched) -> str:
     return (f"{sent.cli}:{sent.model}" if sent.model else sent.cli) + (" (host)" if sent.host else "")
 
 

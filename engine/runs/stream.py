@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from ...events.base import Event, Observation, blobs_in
 from ...events.catalog import EVENT_TYPES
+from ...projections.facts import facts_of
 from ...projections.run import Aggregate, Rows
 from ..errors import RelookError
 from ..store.records import BrokenRecord, Record
@@ -125,7 +126,8 @@ class Stream(Generic[S]):
         self.history += [(event, at) for event in events]
 
     def rows(self) -> Rows:
-        return {**self.state.rows(), "streams": [(self.store.first_position(self.id), self.state.version, self._hash)]}
+        place = (self.store.first_position(self.id), self.state.version, self._hash)
+        return {**self.state.rows(), **facts_of(self.state, self.history), "streams": [place]}
 
     def write_rows(self) -> None:
         rows = self.rows()

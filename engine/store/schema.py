@@ -3,13 +3,42 @@
 FORMAT = 1
 """Goes up when an older relook could no longer read the events."""
 
-VIEWS_VERSION = 3
+VIEWS_VERSION = 4
 """Goes up when the read model changes, which is then rebuilt on first use."""
 
 TABLES = (
     "CREATE TABLE meta (name TEXT PRIMARY KEY, value INTEGER NOT NULL)",
     "CREATE TABLE blobs (hash TEXT PRIMARY KEY, data BLOB NOT NULL)",
 )
+
+_SPENT = "calls INTEGER, unpriced_calls INTEGER, cost_usd DOUBLE PRECISION"
+_REVIEWER = "project TEXT, reviewer TEXT"
+
+# What statistics are computed from. projections/facts writes the rows, and engine/analytics/views.py publishes them.
+FACTS = {
+    "fact_runs": "project TEXT, kind TEXT, type TEXT, branch TEXT, outcome TEXT, reason TEXT, started_at TEXT,"
+    f" seconds DOUBLE PRECISION, iterations INTEGER, issues INTEGER, severe_issues INTEGER, {_SPENT}, mark TEXT,"
+    " imported INTEGER",
+    "fact_calls": "iteration INTEGER, agent TEXT, role TEXT, model TEXT, status TEXT, seconds DOUBLE PRECISION,"
+    " input_tokens BIGINT, output_tokens BIGINT, cost_usd DOUBLE PRECISION",
+    "fact_iterations": "iteration INTEGER, new_issues INTEGER, new_severe INTEGER, regressions INTEGER, lines INTEGER,"
+    f" first_lines INTEGER, {_SPENT}",
+    "fact_issues": "id TEXT, iteration INTEGER, severity TEXT, status TEXT, regression INTEGER, path TEXT,"
+    " description TEXT, problem TEXT",
+    "fact_reports": "id TEXT, agent TEXT, model TEXT, agent_alone INTEGER, model_alone INTEGER, first_of_model INTEGER,"
+    " severe INTEGER, status TEXT",
+    "fact_updates": "origin TEXT, id TEXT, revision INTEGER, status TEXT",
+    "fact_approvals": "verdict TEXT, agent TEXT, model TEXT",
+    "fact_escalations": "reason TEXT, escalated_at TEXT, answer TEXT, waited_seconds DOUBLE PRECISION",
+    "fact_reviewers": f"{_REVIEWER}, level TEXT, good INTEGER, counted INTEGER, next_level TEXT, marks_needed INTEGER",
+    "fact_decisions": f"{_REVIEWER}, id TEXT, decided_at TEXT, chunk TEXT, mode TEXT, decision TEXT, mark TEXT,"
+    " imported INTEGER",
+    "fact_marks": f"{_REVIEWER}, step INTEGER, marked_at TEXT, decision TEXT, mark TEXT, lower_bound DOUBLE PRECISION",
+    "fact_levels": f"{_REVIEWER}, step INTEGER, changed_at TEXT, old_level TEXT, new_level TEXT, cause TEXT,"
+    " lower_bound DOUBLE PRECISION",
+    "fact_debts": "project TEXT, id TEXT, title TEXT, module TEXT, path TEXT, rule TEXT, severity TEXT, weight INTEGER,"
+    " touches INTEGER, status TEXT, issued_at TEXT, repaid_at TEXT, imported INTEGER",
+}
 
 # The read model. The first column is the aggregate that a row comes from, and a dict is stored as JSON.
 VIEWS = {
@@ -23,9 +52,12 @@ VIEWS = {
     "reviewers": "stream TEXT PRIMARY KEY, project TEXT, name TEXT, data TEXT",
     "debts": "stream TEXT PRIMARY KEY, project TEXT, id TEXT, status TEXT, data TEXT",
     "decisions": "stream TEXT, project TEXT, reviewer TEXT, id TEXT, data TEXT",
+    **{table: f"stream TEXT, {columns}" for table, columns in FACTS.items()},
 }
 
 INDEXES = (
+    *(f"CREATE INDEX {table}_by_stream ON {table} (stream)" for table in FACTS),
+    "CREATE INDEX fact_updates_by_issue ON fact_updates (origin, id, revision)",
     "CREATE INDEX streams_by_position ON streams (position)",
     "CREATE INDEX runs_by_state ON runs (state, project)",
     "CREATE INDEX runs_by_subject ON runs (project, subject)",

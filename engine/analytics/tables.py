@@ -1,0 +1,68 @@
+"""The one shape of every statistic: a table whose columns say how to show them."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, NamedTuple
+
+from ...projections.trust import interval
+from ..session import Json
+
+Kind = Literal["text", "run", "time", "count", "number", "share", "seconds", "rate", "cost"]
+
+
+class Column(NamedTuple):
+    name: str
+    type: Kind = "count"
+    label: str = ""
+
+
+def table(
+    name: str,
+    title: str,
+    columns: Sequence[Column],
+    rows: Iterable[Sequence[Any]],
+    chart: Json | None = None,
+    note: str = "",
+) -> Json:
+    return {
+        "name": name,
+        "title": title,
+        "note": note,
+        "columns": [
+            {"name": it.name, "type": it.type, "label": it.label or it.name.replace("_", " ")} for it in columns
+        ],
+        "rows": [{it.name: _typed(it.type, value) for it, value in zip(columns, row, strict=True)} for row in rows],
+        "chart": chart,
+    }
+
+
+def bars(x: str, *y: str) -> Json:
+    return {"kind": "bar", "x": x, "y": list(y), "series": None}
+
+
+def lines(x: str, *y: str, series: str | None = None) -> Json:
+    return {"kind": "line", "x": x, "y": list(y), "series": series}
+
+
+def rate(hits: int | None, count: int | None) -> Json:
+    hits, count = int(hits or 0), int(count or 0)
+    low, high = interval(hits, count)
+    value = round(hits / count, 4) if count else None
+    return {"value": value, "hits": hits, "count": count, "low": round(low, 4), "high": round(high, 4)}
+
+
+def cost(usd: float | None, unpriced: int | None, each: int | None = 1) -> Json | None:
+    """With unpriced calls the value is a lower bound, or None if nothing is known to have been paid."""
+    if not each:
+        return None
+    value = None if unpriced and not usd else round((usd or 0) / int(each), 6)
+    return {"value": value, "unpriced_calls": int(unpriced or 0)}
+
+
+def count_if(condition: str) -> str:
+    return f"COUNT(CASE WHEN {condition} THEN 1 END)"
+
+
+def _typed(kind: Kind, value: Any) -> Any:
+    if value is not None and kind in ("count", "number", "share", "seconds"):
+        return int(value) if kind == "count" else round(float(value), 4)
+    return value

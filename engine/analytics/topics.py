@@ -1,0 +1,55 @@
+"""`stats`: each topic is a module here, with a function `tables`."""
+
+import pkgutil
+
+from ..errors import RelookError
+from ..session import Json, Session
+from ..text import storable
+from .scope import Scope, moment
+
+TOPICS = {
+    "overview": "How do reviews end, and what do they cost?",
+    "convergence": "How many iterations does a review need?",
+    "personas": "Which persona earns its cost?",
+    "models": "Which model should review?",
+    "trust": "How far can each chunk reviewer be trusted?",
+    "escalations": "Why are you called, and how long do runs wait?",
+    "hotspots": "Which files and problems keep coming up?",
+    "debt": "What has been put off?",
+    "advice": "Which changes of policy does the history support?",
+}
+
+
+def stats(
+    session: Session,
+    topic: str,
+    since: str | None,
+    until: str | None,
+    project: str | None,
+    review_type: str | None,
+    reviewer: str | None,
+) -> Json:
+    if topic not in TOPICS:
+        raise RelookError("unknown_topic", f"there is no topic {topic!r}. Use one of: {', '.join(TOPICS)}.")
+    names = {"project": session.project if project == "." else project, "type": review_type, "reviewer": reviewer}
+    filters = {"since": moment(since, "since"), "until": moment(until, "until")}
+    if filters["since"] and filters["until"] and filters["since"] >= filters["until"]:
+        raise RelookError("usage", f"--since {since} is not before --until {until}. Swap them.")
+    filters |= {key: storable(name) if name else None for key, name in names.items()}
+    scope = Scope(session, **filters)
+    tables: list[Json] = pkgutil.resolve_name(f"{__package__}.{topic}:tables")(scope)
+    notes = [] if any(each["rows"] for each in tables) else _why_empty(scope)
+    return {"topic": topic, "question": TOPICS[topic], "filters": filters, "tables": tables, "notes": notes}
+
+
+def _why_empty(scope: Scope) -> list[str]:
+    known = {
+        "project": "SELECT project FROM fact_runs UNION SELECT project FROM fact_reviewers",
+        "type": "SELECT DISTINCT type FROM fact_runs",
+        "reviewer": "SELECT agent FROM fact_calls UNION SELECT reviewer FROM fact_reviewers",
+    }
+    for name, sql in known.items():
+        if (wanted := getattr(scope, name)) and wanted not in (names := sorted(each for (each,) in scope.query(sql))):
+            return [f"The history has no {name} {wanted!r}." + (f" It has: {', '.join(names[:30])}." if names else "")]
+    filtered = scope.since or scope.until or scope.project or scope.type or scope.reviewer
+    return ["Nothing of this kind fits the filters." if filtered else "Nothing of this kind has been recorded yet."]

@@ -1,0 +1,20 @@
+"""The narrow rows that statistics are computed from. `engine/store/schema.py` names their columns."""
+
+from ..debt import DebtState
+from ..reviewer import ReviewerState
+from ..run import Aggregate, Rows, RunState
+from .findings import History
+from .runs import run_facts
+from .standing import debt_facts, reviewer_facts
+
+
+def facts_of(state: Aggregate, history: History) -> Rows:
+    match state:
+        case RunState():
+            return run_facts(state, history)
+        case ReviewerState():
+            return reviewer_facts(state)
+        case DebtState():
+            return debt_facts(state)
+        case _:
+            return {}
