@@ -1,6 +1,6 @@
 """One method for each command. Each loads only what it needs, since start-up is the cost that users feel."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -319,6 +319,32 @@ class Relook:
         from .analytics.topics import TOPICS
 
         return dict(TOPICS)
+
+    def sql(self, query: str, *, limit: int = 10_000, timeout: float = 30) -> Json:
+        """One read-only query over the views: {columns, rows, truncated}."""
+        from .analytics.querying import run_query
+
+        return run_query(self._session.store.database, query, limit, timeout)
+
+    @staticmethod
+    def views() -> dict[str, list[str]]:
+        """The columns of each view that `sql` and `export_views` offer."""
+        from .analytics.views import VIEWS
+
+        return {name: view.columns for name, view in VIEWS.items()}
+
+    def export_views(self, format: str, folder: str | Path) -> Json:
+        """Writes each view as csv, jsonl or parquet: {format, files: [{view, path, rows}]}."""
+        from .analytics.exporting import export_views
+
+        return export_views(self._session.store.database, format, self._session.workspace.cwd / folder)
+
+    @staticmethod
+    def csv_line(cells: Iterable[object]) -> str:
+        """A row of CSV whose text neither a spreadsheet nor a terminal will act on."""
+        from .analytics.spreadsheet import csv_line
+
+        return csv_line(cells)
 
     def audit(self, *, head: str | None = None) -> Json:
         from .history.audit import audit

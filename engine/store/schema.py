@@ -57,6 +57,7 @@ VIEWS = {
 
 INDEXES = (
     *(f"CREATE INDEX {table}_by_stream ON {table} (stream)" for table in FACTS),
+    "CREATE INDEX fact_decisions_by_id ON fact_decisions (id)",
     "CREATE INDEX fact_updates_by_issue ON fact_updates (origin, id, revision)",
     "CREATE INDEX streams_by_position ON streams (position)",
     "CREATE INDEX runs_by_state ON runs (state, project)",

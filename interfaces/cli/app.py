@@ -19,6 +19,7 @@ SECTIONS = {
     "Committee": {"committee": "committee debt", "analyze": "analyze"},
     "From inside an agent": {"steps": "start next submit", "setup": "mcp"},
     "History": {"history": "runs show events log replay audit rebuild import"},
+    "Analytics": {"stats": "stats sql"},
 }
 _MODULES = {
     name: module for section in SECTIONS.values() for module, names in section.items() for name in names.split()

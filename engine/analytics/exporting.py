@@ -1,0 +1,82 @@
+"""Writing each view to a file, a batch of rows at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from ..errors import RelookError
+from ..session import Json
+from ..store import schema
+from ..store.database import Database
+from .querying import reading
+from .spreadsheet import csv_line
+from .views import VIEWS, View
+
+Batches = Iterable[Sequence[Sequence[Any]]]
+_BATCH = 20_000
+
+
+def export_views(database: Database, format: str, folder: Path) -> Json:
+    if format not in _WRITERS:
+        raise RelookError("usage", f"there is no format {format!r}. Use one of: {', '.join(_WRITERS)}.")
+    files: list[Json] = []
+    with reading(database) as cursor:
+
+        def batches(file: Json) -> Iterator[list[Any]]:
+            cursor.execute(f"SELECT * FROM {file['view']}")
+            while batch := cursor.fetchmany(_BATCH):
+                file["rows"] += len(batch)
+                yield batch
+
+        for name, view in VIEWS.items():
+            path = folder / f"{name}.{format}"
+            files.append({"view": name, "path": str(path), "rows": 0})
+            _write(path, _WRITERS[format], view, batches(files[-1]))
+    return {"format": format, "files": files}
+
+
+def _write(path: Path, writer: Callable[[Path, View, Batches], None], view: View, batches: Batches) -> None:
+    """An export that fails leaves the last one's file whole."""
+    unfinished = path.with_name(f".{path.name}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            writer(unfinished, view, batches)
+            unfinished.replace(path)
+        finally:
+            unfinished.unlink(missing_ok=True)
+    except OSError as error:
+        message = f"{path} cannot be written ({error.strerror or error}). Name a folder that you can write to."
+        raise RelookError("unwritable", message) from error
+
+
+def _csv(path: Path, view: View, batches: Batches) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(csv_line(view.columns))
+        file.writelines(csv_line(row) for batch in batches for row in batch)
+
+
+def _jsonl(path: Path, view: View, batches: Batches) -> None:
+    columns = view.columns
+    with path.open("wb") as file:
+        file.writelines(orjson.dumps(dict(zip(columns, row, strict=True))) + b"\n" for rows in batches for row in rows)
+
+
+def _parquet(path: Path, view: View, batches: Batches) -> None:
+    try:
+        arrow: Any = import_module("pyarrow")
+        parquet: Any = import_module("pyarrow.parquet")
+    except ImportError as error:
+        raise RelookError("missing_extra", "Parquet needs relook's parquet extra. Install it, or use csv.") from error
+    types = {"TEXT": "string", "INTEGER": "int64", "BIGINT": "int64", "DOUBLE PRECISION": "float64"}
+    declared = dict(column.split(" ", 1) for column in schema.FACTS[view.table].split(", "))
+    layout = arrow.schema([(name, types[declared.get(name, "TEXT")]) for name in view.columns])
+    with path.open("wb") as file, parquet.ParquetWriter(file, layout) as writer:
+        for batch in batches:
+            writer.write_table(arrow.table([list(column) for column in zip(*batch, strict=True)], schema=layout))
+
+
+_WRITERS = {"csv": _csv, "jsonl": _jsonl, "parquet": _parquet}

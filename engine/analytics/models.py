@@ -1,0 +1,9 @@
+"""Which model should review."""
+
+from ..session import Json
+from .credit import Credit
+from .scope import Scope
+
+
+def tables(scope: Scope) -> list[Json]:
+    return Credit(scope, "model").tables()

@@ -1,0 +1,82 @@
+"""`sql`: one query over the views, on a connection that can do nothing else."""
+
+import math
+import sqlite3
+import time
+from collections.abc import Generator
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any
+
+from ..errors import RelookError
+from ..session import Json
+from ..store import schema
+from ..store.database import LOCK_TIMEOUT, Database
+from ..text import storable
+from .views import VIEWS
+
+_READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE, sqlite3.SQLITE_FUNCTION)
+_FORBIDDEN_FUNCTIONS = ("load_extension", "fts3_tokenizer")
+_LONGEST_VALUE = 1_000_000
+_LARGEST_RESULT = 100_000_000
+
+
+def run_query(database: Database, sql: str, limit: int, seconds: float) -> Json:
+    if limit < 1 or not seconds > 0:
+        raise RelookError("usage", "the limit on rows and the time-out must both be above 0.")
+    rows: list[list[Any]] = []
+    size = 0
+    with reading(database, seconds) as cursor:
+        cursor.execute(storable(sql))
+        if cursor.description is None:
+            raise RelookError("bad_query", "the query is empty. Try: SELECT * FROM runs")
+        columns = [column[0] for column in cursor.description]
+        while len(rows) < limit and size < _LARGEST_RESULT and (row := cursor.fetchone()):
+            rows.append([_plain(value) for value in row])
+            size += sum(len(value) if isinstance(value, str) else 8 for value in rows[-1])
+        return {"columns": columns, "rows": rows, "truncated": cursor.fetchone() is not None}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return value.hex() if isinstance(value, bytes) else value
+
+
+@contextmanager
+def reading(database: Database, seconds: float = math.inf) -> Generator[sqlite3.Cursor]:
+    """One snapshot of the views. No other module of analytics is particular to SQLite."""
+    deadline = time.monotonic() + seconds
+    name = f"{database.path.absolute().as_uri()}?mode=ro" if database.exists else ":memory:"
+    try:
+        with closing(sqlite3.connect(name, LOCK_TIMEOUT, isolation_level=None, uri=True)) as connection:
+            for table in () if database.exists else schema.FACTS:
+                connection.execute(f"CREATE TABLE {table} ({schema.VIEWS[table]})")
+            # A temporary view hides the engine's own table of that name, whose columns are no contract.
+            for title, view in VIEWS.items():
+                connection.execute(f"CREATE TEMP VIEW {title} AS {view.sql}")
+            connection.execute("PRAGMA query_only = ON")
+            connection.execute("BEGIN")
+            connection.text_factory = partial(str, errors="replace")
+            connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_VALUE)
+            connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+            connection.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
+            connection.set_authorizer(_authorize)
+            yield connection.cursor()
+    except sqlite3.Error as error:
+        # Ctrl-C is raised inside the progress handler, which turns it into the same error as the deadline.
+        if str(error) == "interrupted" and time.monotonic() <= deadline:
+            raise KeyboardInterrupt from error
+        raise _explained(str(error).rstrip("."), seconds) from error
+
+
+def _authorize(action: int, _: str | None, detail: str | None, *__: str | None) -> int:
+    return sqlite3.SQLITE_OK if action in _READING and detail not in _FORBIDDEN_FUNCTIONS else sqlite3.SQLITE_DENY
+
+
+def _explained(cause: str, seconds: float) -> RelookError:
+    if cause == "interrupted":
+        return RelookError("query_timeout", f"the query took over {seconds:g} s. Narrow it, or raise --timeout.")
+    if any(words in cause for words in ("authoriz", "cannot modify", "readonly", "may not be", "within a transaction")):
+        return RelookError("read_only", "sql only reads: give it one SELECT. `relook sql` lists the views.")
+    return RelookError("bad_query", f"the query failed: {cause}. `relook sql` lists the views and their columns.")

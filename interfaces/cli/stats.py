@@ -1,0 +1,91 @@
+"""The commands that ask questions of the history."""
+
+import sys
+from collections.abc import Iterable
+
+import click
+
+from ...engine import Relook, RelookError
+from .figures import flattened, print_table
+from .options import Context, command
+from .output import Json, counted, paragraph, say, table, warn
+
+_csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+
+
+@command("stats", "stats", "stats personas --since 30d --type plan", "stats models --csv --table calls")
+@click.argument("topic", default="overview")
+@click.option("--since", metavar="TIME", help="A date or a time in UTC, or 12h, 30d or 8w for so long ago.")
+@click.option("--until", metavar="TIME", help="As --since. A date is included.")
+@click.option("--project", metavar="NAME", help="One project of the store, or . for this one.")
+@click.option("--type", metavar="TYPE", help="A review type, chunk or committee.")
+@click.option("--reviewer", metavar="NAME", help="The runs that asked this chunk reviewer, persona or member.")
+@click.option("--table", "only", metavar="NAME", help="Only this table, with all its rows.")
+@_csv_option
+def stats_command(context: Context, topic: str, only: str | None, as_csv: bool, **filters: str | None) -> None:
+    """Answer questions about the history, with sample sizes and intervals.
+
+    TOPIC is overview, convergence, personas, models, trust, escalations, hotspots, debt or advice.
+    """
+    _one_format(context, as_csv)
+    result = context.engine.stats(topic, **filters)
+    names = [each["name"] for each in result["tables"]]
+    if only and only not in names:
+        raise RelookError("usage", f"{topic} has no table {only!r}. Use one of: {', '.join(names)}.")
+    result["tables"] = [each for each in result["tables"] if only in (None, each["name"])]
+    if as_csv:
+        _print_csv(flattened(result["tables"]))
+    else:
+        context.print(result, lambda _: _print_stats(result, whole=bool(only)))
+
+
+@command("sql", "sql", "sql 'SELECT model, SUM(cost_usd) FROM calls GROUP BY model'")
+@click.argument("query", required=False)
+@click.option("--limit", type=click.IntRange(min=1), default=10_000, show_default=True, metavar="N", help="Most rows.")
+@click.option(
+    "--timeout", type=float, default=30, show_default=True, metavar="SECONDS", help="The longest it may take."
+)
+@_csv_option
+def sql_command(context: Context, query: str | None, limit: int, timeout: float, as_csv: bool) -> None:
+    """Run a read-only query over the views, or list them. - reads the query from stdin."""
+    _one_format(context, as_csv)
+    if query is None:
+        views = [[name, " ".join(columns)] for name, columns in Relook.views().items()]
+        result: Json = {"columns": ["view", "columns"], "rows": views, "truncated": False}
+    else:
+        text = sys.stdin.buffer.read().decode(errors="replace") if query == "-" else query
+        result = context.engine.sql(text, limit=limit, timeout=timeout)
+    if as_csv:
+        _print_csv([result["columns"], *result["rows"]])
+    else:
+        context.print(result, _print_rows)
+    if result["truncated"]:
+        warn(
+            f"the result is cut off after {counted(len(result['rows']), 'row')}. Raise --limit, or use `relook export`."
+        )
+
+
+def _one_format(context: Context, as_csv: bool) -> None:
+    if as_csv and context.as_json:
+        raise click.UsageError("give --json or --csv, not both.")
+
+
+def _print_csv(rows: Iterable[Iterable[object]]) -> None:
+    sys.stdout.buffer.writelines(Relook.csv_line(row).encode(errors="backslashreplace") for row in rows)
+
+
+def _print_rows(result: Json) -> None:
+    rows = [[("null", "dim") if value is None else str(value) for value in row] for row in result["rows"]]
+    table(rows, result["columns"])
+
+
+def _print_stats(result: Json, whole: bool) -> None:
+    chosen = "".join(f" · {name} {value}" for name, value in result["filters"].items() if value)
+    say((result["question"], "bold"), (chosen, "dim"))
+    for each in result["tables"]:
+        if each["rows"]:
+            say()
+            print_table(each, whole)
+    for note in result["notes"]:
+        say()
+        paragraph(note, 0)
