@@ -30,7 +30,8 @@ def machine(kind: str) -> Json:
         for source in sources.split():
             if destination not in (SAME, source) and source in found.states:
                 moves.setdefault((source, destination), []).extend(event.__name__ for event in events)
+    in_order_of_arrival = dict.fromkeys(["new", *(destination for _, destination in moves)])
     return {
-        "states": [{"name": state, "outcome": state in _OUTCOMES} for state in found.states],
+        "states": [{"name": state, "outcome": state in _OUTCOMES} for state in in_order_of_arrival],
         "transitions": [{"from": source, "to": to, "events": events} for (source, to), events in moves.items()],
     }

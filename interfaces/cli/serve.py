@@ -1,0 +1,30 @@
+"""The web console's command."""
+
+import sys
+
+import click
+
+from ..extras import require_extra
+from .options import Context, command
+from .output import say
+
+
+@command("serve", "serve", "serve --port 8080")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="[default: 7413, or a free one]")
+def serve_command(context: Context, port: int | None) -> None:
+    """Serve the web console, to this machine only."""
+    for module in ("flask", "pygal", "waitress"):
+        require_extra("web", module)
+    from ..web.continuing import Location
+    from ..web.server import serve
+
+    def announce(url: str) -> None:
+        context.print(
+            {"url": url}, lambda _: say("the console is at ", (url, "bold"), "\n", ("Ctrl-C stops it", "dim"))
+        )
+        sys.stdout.flush()
+
+    # A store that cannot be read is reported here, and not on every page.
+    context.engine.browse(limit=1)
+    for run in serve(Location(context.store, context.config), port, announce):
+        say(f"run {run} was interrupted. Go on with `relook resume {run}`.", err=True)

@@ -1,0 +1,12 @@
+"""The web console, and one run as a page of its own."""
+
+from ...engine import Relook
+from ..extras import require_extra
+
+
+def page_for(relook: Relook, run: str, *, at: int | str | None = None) -> str:
+    """One HTML file that needs no server and no network."""
+    require_extra("web", "jinja2")
+    from .run_page import standalone
+
+    return standalone(relook, run, at)

@@ -1,0 +1,74 @@
+"""Templates. Whatever a user or a model wrote stays text."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from ..cli.output import counted, harmless
+from ..cli.run_view import money
+
+STATIC = Path(__file__).with_name("static")
+_TONES = {
+    "good": "passed accepted fixed APPROVE APPROVED good satisfied repaid SYNTHESIS LOW_PRESSURE",
+    "warn": "changes_needed needs_operator FEEDBACK INCONCLUSIVE ABSTAIN open M MODERATE_PRESSURE",
+    "bad": "failed aborted ESCALATE REQUEST_CHANGES VETO bad C H HIGH_PRESSURE CRITICAL_PRESSURE",
+}
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(values).encode(errors="backslashreplace").decode()
+
+
+def _visible(value: object) -> object:
+    if isinstance(value, Markup):
+        return value
+    return harmless(value) if isinstance(value, str) else "" if value is None else value
+
+
+def _tone(word: object) -> str:
+    return next((tone for tone, words in _TONES.items() if word in words.split()), "plain")
+
+
+def _words(name: object) -> str:
+    return str(name or "").replace("_", " ").lower()
+
+
+def _moment(text: object) -> Markup:
+    """In UTC, until the page's script puts it in the reader's zone."""
+    try:
+        at = datetime.fromisoformat(str(text))
+    except ValueError:
+        return Markup.escape(harmless(str(text or "")))
+    if not at.tzinfo:
+        return Markup("{}").format(f"{at:%b} {at.day}, {at:%Y}")
+    return Markup('<time datetime="{0}" title="{0}">{1}</time>').format(at.isoformat(), f"{at:%Y-%m-%d %H:%M %Z}")
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s"
+
+
+def _cost(usage: dict[str, Any] | None) -> str:
+    if not usage or usage["cost_usd"] is None or (usage["calls_of_unknown_cost"] and not usage["cost_usd"]):
+        return "unknown"
+    return ("≥ " if usage["calls_of_unknown_cost"] else "") + money(usage["cost_usd"])
+
+
+# An imported run has few keys, and what is missing prints as nothing.
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    finalize=_visible,
+    undefined=jinja2.ChainableUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_filters: dict[str, Any] = vars(_TEMPLATES)["filters"]
+_filters.update(tone=_tone, words=_words, moment=_moment, duration=duration, cost=_cost, money=money, counted=counted)

@@ -1,0 +1,59 @@
+"""One request: an engine of its own, its page, and what becomes of an error."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from flask import Flask, current_app, g, get_flashed_messages, request, session, url_for
+from werkzeug.exceptions import HTTPException
+
+from ...engine import Relook, RelookError
+from .continuing import Continuations, Location
+from .rendering import render
+
+
+@dataclass(frozen=True)
+class Console:
+    location: Location
+    continuations: Continuations
+
+
+def install(app: Flask, console: Console) -> None:
+    app.extensions["relook"] = console
+    app.teardown_request(_close)
+    app.register_error_handler(RelookError, _refused)
+    app.register_error_handler(HTTPException, _failed)
+
+
+def console() -> Console:
+    return current_app.extensions["relook"]
+
+
+def engine() -> Relook:
+    if "engine" not in g:
+        g.warnings = list[str]()
+        g.engine = console().location.open(g.warnings)
+    return g.engine
+
+
+def page(template: str, **values: Any) -> str:
+    notices: list[Any] = [*get_flashed_messages(with_categories=True)]
+    notices += [("warn", warning) for warning in dict.fromkeys(g.get("warnings", ()))]
+    return render(template, url=url_for, here=request.path, notices=notices, **values)
+
+
+def _close(_: BaseException | None) -> None:
+    if relook := g.pop("engine", None):
+        relook.__exit__()
+
+
+def _refused(error: RelookError) -> tuple[str, int]:
+    missing = error.code.startswith("unknown_")
+    title = "Not found" if missing else "That cannot be shown"
+    return page("error.html", title=title, message=error.message), 404 if missing else 400
+
+
+def _failed(error: HTTPException) -> tuple[str, int]:
+    title = "This console needs its token" if error.code == 401 else error.name.capitalize()
+    values = {"title": title, "message": error.description}
+    shown = page("error.html", **values) if session.get("admitted") else render("error.html", locked=True, **values)
+    return shown, error.code or 500
