@@ -7,7 +7,6 @@ from flask import Blueprint, flash, g, redirect, request, url_for
 from werkzeug.wrappers import Response
 
 from ...engine import RelookError
-from ..cli.output import counted
 from .visit import console, engine
 
 routes = Blueprint("actions", __name__)
@@ -45,7 +44,7 @@ def resolve() -> Response:
     if action != "continue" or not 1 <= more <= 1000:
         raise RelookError("usage", "resolve with continue (by 1 to 1000), accept or abort.")
     console().continuations.start(engine(), run, more, reason)
-    return _back("good", f"Granted {counted(more, 'more iteration')}.", url_for("pages.run", name=run))
+    return _back("good", f"Run {run} goes on.", url_for("pages.run", name=run))
 
 
 @routes.errorhandler(RelookError)

@@ -54,8 +54,8 @@ def of_table(table: Json, labeller: Callable[[str], Labeller]) -> Markup | None:
     ticks = [0, 0.25, 0.5, 0.75, 1] if kind in _SHARES else _ticks(max(values), kind == "count")
 
     def draw(width: int) -> Any:
-        height = 50 + len(labels) * (16 + 12 * len(series)) if is_bar else 240
-        settings = _settings(width, height + 30 * (len(series) > 1), legend=len(series) > 1)
+        height = 36 + len(labels) * (14 + 12 * len(series)) if is_bar else 240
+        settings = _settings(width, height + 30 * (len(series) > 1), len(series))
         chart = (_pygal.HorizontalBar if is_bar else _pygal.Line)(**settings, range=(0, ticks[-1]))
         # pygal draws horizontal bars from the bottom up.
         order = -1 if is_bar else 1
@@ -105,9 +105,10 @@ def _cut(label: str, most: int) -> str:
     return label if len(label) <= most else "…" + label[1 - most :]
 
 
-def _settings(width: int, height: int, legend: bool = False) -> Json:
+def _settings(width: int, height: int, series: int = 1) -> Json:
     style = _pygal.style.Style(label_font_size=12, major_label_font_size=12, legend_font_size=12, title_font_size=12)
-    legends = {"show_legend": legend, "legend_at_bottom": True, "legend_at_bottom_columns": 4 if width > 500 else 2}
+    columns = series if width > 500 else 2
+    legends = {"show_legend": series > 1, "legend_at_bottom": True, "legend_at_bottom_columns": columns}
     size = {"width": width, "height": height, "margin": 6, "margin_right": 22, "legend_box_size": 10}
     return {**size, **legends, "style": style, "js": [], "css": [], "truncate_label": -1, "truncate_legend": -1}
 

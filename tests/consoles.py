@@ -1,0 +1,74 @@
+"""A running `relook serve`, a browser for it, and a small history to show in it."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from chunks import CHUNK, GOAL, LOG, approve, feedback, marked_log, review
+from committees import ITEM, convene, debt_files, says
+from harness import GO, fixes, found
+
+BILLING = "specs/012-billing/plan.md"
+ROLLBACK = ("H", "The migration has no rollback step, so a failed deploy leaves invoices half converted", "plan.md:4")
+ROUNDING = ("C", "Amounts are stored as floats, which loses cents when currencies are converted", "plan.md:3")
+OWNER = ("M", "Nobody is named as the owner of the cut-over", "plan.md:5")
+PLAN = (
+    "# Billing\n\nStore amounts as floats.\nMigrate the invoices in place.\nSwitch the readers.\nDrop the old table.\n"
+)
+MENDED = PLAN.replace("as floats", "as integer cents, with their currency").replace(
+    "in place.", "into a new table.\nTo roll back, point the readers at the old table."
+)
+
+
+@contextmanager
+def serving(project, **env):
+    """Yields the link that the console printed, and its process."""
+    command = [sys.executable, "-m", "relook.interfaces.cli", "serve", "--port", "0"]
+    process = subprocess.Popen(command, cwd=project.root, env=project.env | env, stdout=subprocess.PIPE, text=True)
+    try:
+        yield process.stdout.readline().split()[-1], process
+    finally:
+        process.send_signal(signal.SIGTERM)
+        process.communicate(timeout=30)
+
+
+def find_chromium():
+    names = (os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+def fixed_run(project):
+    project.commit({BILLING: PLAN})
+    mending = {"reply": fixes("PR-001", "PR-002")["reply"], "write": {BILLING: MENDED}}
+    project.script(pm={"1": found(ROUNDING, ROLLBACK, OWNER), "*": GO}, fixer=mending)
+    return project.review(BILLING, "--depth", "standard")
+
+
+def escalated_run(project, target="specs/014-export/plan.md"):
+    """Its one call leaves a persona unasked."""
+    project.commit({target: "# Export\n\nWrite the rows to a file.\n"})
+    project.script()
+    return project.review(target, "--depth", "light", "--budget", "calls=1", code=3)
+
+
+def chunk_decisions(project, good=9, bad=0):
+    """Two decisions to mark, by a reviewer with a past."""
+    project.commit({f"{CHUNK}/GOAL.md": GOAL, f"{CHUNK}/PLAN.md": "# Plan\n", LOG: marked_log(good, bad)})
+    project.git("switch", "-qc", "invites")
+    concern = "An expired invite is refused with status 404, where the goal asks for 410"
+    review(project, feedback(concern, summary="Expiry works, but the status is wrong."), code=1)
+    return review(project, approve(summary="Invites expire after a day, and are then refused with 410."))
+
+
+def committee_run(project):
+    project.commit({"app/main.py": "def run():\n    return 1\n", **debt_files(0, 2), ".filid/no-conventions": ""})
+    project.git("switch", "-qc", "feature/x")
+    project.write({"app/main.py": "def run():\n    return 2\n"})
+    run = convene(project, code=1, sre=says("SYNTHESIS", ITEM))
+    project.json("committee", "resolve", "--defer", run["issues"][0]["id"], "--reason", "It takes 2 days", code=None)
+    project.commit()
+    project.git("switch", "-q", "main")
+    return run

@@ -1,0 +1,103 @@
+"""The console's guards and its answers to bad input, over plain HTTP."""
+
+import re
+import socket
+from http.client import HTTPConnection
+from urllib.parse import urlencode, urlsplit
+
+import pytest
+from consoles import escalated_run, serving
+
+
+class Client:
+    def __init__(self, link):
+        self.link = urlsplit(link)
+        self.origin = f"http://{self.link.netloc}"
+        self.cookie = None
+        self.cookie = self.ask(f"/?{self.link.query}").getheader("Set-Cookie").partition(";")[0]
+
+    def ask(self, path, form=None, **headers):
+        usual = {"Cookie": self.cookie, "Origin": form and self.origin}
+        usual["Content-Type"] = form and "application/x-www-form-urlencoded"
+        sent = {name: value for name, value in (usual | headers).items() if value}
+        connection = HTTPConnection(self.link.netloc)
+        connection.request("POST" if form else "GET", path, form and urlencode(form), sent)
+        response = connection.getresponse()
+        response.text = response.read().decode()
+        connection.close()
+        return response
+
+
+def test_nothing_is_read_or_changed_without_the_token_or_from_elsewhere(project):
+    run = escalated_run(project)["run"]
+    before, accept = project.events(), {"run": run, "action": "accept"}
+    with serving(project) as (link, _):
+        client = Client(link)
+        assert client.link.hostname == "127.0.0.1"
+        for path in ("/", "/?token=wrong", "/?token=%C3%A9", f"/runs/{run}", f"/runs/{run}/pulse", "/nowhere"):
+            refused = client.ask(path, Cookie=None)
+            assert (refused.status, run in refused.text) == (401, False)
+        assert client.ask(f"/?{client.link.query}", Host="example.test").status == 403
+        for headers, status in [
+            ({"Cookie": None}, 401),
+            ({"Cookie": client.cookie[:-4]}, 401),
+            ({"Origin": None}, 403),
+            ({"Origin": "null"}, 403),
+            ({"Origin": "http://example.test"}, 403),
+            ({"Origin": "http://example.test", "Host": "example.test"}, 403),
+        ]:
+            assert client.ask("/resolve", accept, **headers).status == status
+        assert project.events() == before
+        policy = client.ask("/").getheader("Content-Security-Policy")
+        assert "default-src 'none'" in policy and "unsafe" not in policy
+        assert client.ask("/resolve", {**accept, "back": "//example.test"}).getheader("Location") == "/"
+    assert project.json("show", run)["state"] == "accepted"
+
+
+def test_an_empty_console_says_what_to_do_and_bad_input_is_explained(bare):
+    with serving(bare) as (link, process):
+        client = Client(link)
+        for path in ("/", "/runs", "/reviewers", "/analytics", "/debt"):
+            assert "<pre>relook " in client.ask(path).text, path
+        for path, status, words in [
+            ("/runs/abc", 404, "There is no run"),
+            ("/texts/abc", 404, "abc"),
+            ("/analytics/luck", 404, "There is no topic"),
+            ("/analytics?since=whenever", 400, "whenever"),
+            ("/runs?before=abc&state=%27", 200, "No run fits"),
+        ]:
+            response = client.ask(path)
+            assert (response.status, words in response.text) == (status, True), path
+        assert "cannot be used" in bare.refused("serve", "--port", client.link.port)
+    assert process.returncode == 0
+    assert not bare.store.exists()
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", client.link.port))
+
+
+def test_an_agent_cannot_act_through_a_console_that_it_starts(project):
+    run = escalated_run(project)["run"]
+    with serving(project, RELOOK_RUN=run) as (link, _):
+        client = Client(link)
+        for action in ("accept", "continue"):
+            cookie = client.ask("/resolve", {"run": run, "action": action, "more": 1}).getheader("Set-Cookie")
+            assert "is for the operator" in client.ask("/", Cookie=cookie.partition(";")[0]).text
+    assert project.json("show", run)["state"] == "needs_operator"
+
+
+def test_runs_are_paged_and_filtered(project):
+    from relook.engine import Relook
+
+    passed, waiting = project.review()["run"], escalated_run(project)["run"]
+    going = project.json("start", "plan.md", "--type", "tasks")["run"]
+    with Relook(project.root) as relook:
+        assert [run["run"] for run in relook.browse(limit=2)] == [going, waiting]
+    with serving(project) as (link, _):
+        client = Client(link)
+        for query, wanted in [
+            (f"before={going}", [waiting, passed]),
+            ("state=running", [going]),
+            ("state=passed&kind=loop", [passed]),
+            ("kind=chunk", []),
+        ]:
+            assert re.findall(r'href="/runs/(\w+)"', client.ask(f"/runs?{query}").text) == wanted
