@@ -36,7 +36,7 @@ def _totals(scope: Scope) -> Json:
     [(calls, *sums)] = scope.query(f"SELECT SUM(calls), {_SUMS} {_OWN}")
     marks = """SELECT mark FROM fact_runs WHERE outcome = 'passed' AND imported = 0 AND {runs:stream} UNION ALL
         SELECT mark FROM fact_decisions
-        WHERE mark IS NOT NULL AND id IN (SELECT verdict FROM fact_approvals WHERE {runs:stream})"""
+        WHERE mark IS NOT NULL AND imported = 0 AND id IN (SELECT verdict FROM fact_approvals WHERE {runs:stream})"""
     bad = count_if("mark = 'bad'")
     [escapes] = scope.query(f"SELECT {bad}, COUNT(mark) FROM ({marks}) AS marks")
     rows = [[*_figures(sums), calls, rate(*escapes)]] if sums[0] else []

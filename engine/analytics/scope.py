@@ -1,14 +1,11 @@
 """The part of the history that a question is about."""
 
 import re
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import RelookError
 from ..session import Session
 
-_UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 _MARKER = re.compile(r"\{(runs|own|debts):([\w.]*)\}")
 
 
@@ -20,6 +17,8 @@ class Scope:
     project: str | None
     type: str | None
     reviewer: str | None
+    # What a topic has to say beside its tables.
+    notes: list[str] = field(default_factory=list[str], init=False)
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         """`{runs:COLUMN}` in the SQL holds where COLUMN is a chosen run.
@@ -43,7 +42,8 @@ class Scope:
 
     def _runs(self) -> dict[str, str | None]:
         asked = "stream IN (SELECT stream FROM fact_calls WHERE agent = ?)"
-        return {**self._during("started_at"), "project = ?": self.project, "type = ?": self.type, asked: self.reviewer}
+        names = {"project = ?": self.project, "? IN (type, REPLACE(type, 'review', ''))": self.type}
+        return {**self._during("started_at"), **names, asked: self.reviewer}
 
     def _others(self, kind: str, time: str) -> dict[str, str | None]:
         chosen = {**(self._during(time) if time else {}), "project = ?": self.project}
@@ -52,22 +52,4 @@ class Scope:
         return {**chosen, "'chunk' = ?": self.type, "reviewer = ?": self.reviewer}
 
     def _during(self, column: str) -> dict[str, str | None]:
-        return {f"{column} >= ?": self.since, f"{column} < ?": self.until}
-
-
-def moment(text: str | None, option: str) -> str | None:
-    """In the form that events have. A date given for `until` is included."""
-    if not text:
-        return None
-    try:
-        if ago := re.fullmatch(r"(\d+)([hdw])", text):
-            time = datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
-        else:
-            time = datetime.fromisoformat(text) + timedelta(days=option == "until" and len(text) <= 10)
-        time = time.astimezone(UTC) if time.tzinfo else time
-    except (ValueError, OverflowError) as error:
-        message = (
-            f"--{option} {text!r} is not a time. Write 2026-03-01, 2026-03-01T14:00, or 12h, 30d or 8w for so long ago."
-        )
-        raise RelookError("usage", message) from error
-    return time.replace(tzinfo=None).isoformat(timespec="milliseconds") + "Z"
+        return {f"{column} >= ?": self.since, f"{column} <= ?": self.until}

@@ -13,6 +13,10 @@ class Column(NamedTuple):
     name: str
     type: Kind = "count"
     label: str = ""
+    prose: bool = False
+
+    def describe(self) -> Json:
+        return {**self._asdict(), "label": self.label or self.name.replace("_", " ")}
 
 
 def table(
@@ -27,9 +31,7 @@ def table(
         "name": name,
         "title": title,
         "note": note,
-        "columns": [
-            {"name": it.name, "type": it.type, "label": it.label or it.name.replace("_", " ")} for it in columns
-        ],
+        "columns": [column.describe() for column in columns],
         "rows": [{it.name: _typed(it.type, value) for it, value in zip(columns, row, strict=True)} for row in rows],
         "chart": chart,
     }

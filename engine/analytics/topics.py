@@ -1,11 +1,13 @@
 """`stats`: each topic is a module here, with a function `tables`."""
 
 import pkgutil
+import re
 
 from ..errors import RelookError
 from ..session import Json, Session
 from ..text import storable
-from .scope import Scope, moment
+from ..times import parse_time
+from .scope import Scope
 
 TOPICS = {
     "overview": "How do reviews end, and what do they cost?",
@@ -32,20 +34,25 @@ def stats(
     if topic not in TOPICS:
         raise RelookError("unknown_topic", f"there is no topic {topic!r}. Use one of: {', '.join(TOPICS)}.")
     names = {"project": session.project if project == "." else project, "type": review_type, "reviewer": reviewer}
-    filters = {"since": moment(since, "since"), "until": moment(until, "until")}
-    if filters["since"] and filters["until"] and filters["since"] >= filters["until"]:
+    filters = {"since": parse_time(since) if since else None, "until": _end(until) if until else None}
+    if filters["since"] and filters["until"] and filters["since"] > filters["until"]:
         raise RelookError("usage", f"--since {since} is not before --until {until}. Swap them.")
     filters |= {key: storable(name) if name else None for key, name in names.items()}
     scope = Scope(session, **filters)
     tables: list[Json] = pkgutil.resolve_name(f"{__package__}.{topic}:tables")(scope)
-    notes = [] if any(each["rows"] for each in tables) else _why_empty(scope)
+    notes = scope.notes if scope.notes or any(each["rows"] for each in tables) else _why_empty(scope)
     return {"topic": topic, "question": TOPICS[topic], "filters": filters, "tables": tables, "notes": notes}
+
+
+def _end(until: str) -> str:
+    """A date is included."""
+    return parse_time(f"{until}T23:59:59.999" if re.fullmatch(r"\d{4}-\d\d-\d\d", until) else until)
 
 
 def _why_empty(scope: Scope) -> list[str]:
     known = {
         "project": "SELECT project FROM fact_runs UNION SELECT project FROM fact_reviewers",
-        "type": "SELECT DISTINCT type FROM fact_runs",
+        "type": "SELECT type FROM fact_runs UNION SELECT REPLACE(type, 'review', '') FROM fact_runs",
         "reviewer": "SELECT agent FROM fact_calls UNION SELECT reviewer FROM fact_reviewers",
     }
     for name, sql in known.items():

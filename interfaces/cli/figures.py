@@ -20,6 +20,9 @@ def print_table(shown: Json, whole: bool) -> None:
     chart, columns, rows = shown["chart"], shown["columns"], shown["rows"]
     if chart and chart["kind"] == "line" and not whole:
         _print_sparklines(chart, rows)
+    elif sentences := [column["name"] for column in columns if column.get("prose")]:
+        for row in rows:
+            paragraph(" ".join(row[name] for name in sentences), 0)
     elif len(rows) == 1 and not chart:
         table([[(it["label"], "dim"), _text(it["type"], rows[0][it["name"]], True)] for it in columns])
     else:

@@ -1,10 +1,11 @@
 """The narrow rows that statistics are computed from. `engine/store/schema.py` names their columns."""
 
+from ..archive import ImportedLog
 from ..debt import DebtState
 from ..reviewer import ReviewerState
 from ..run import Aggregate, Rows, RunState
 from .findings import History
-from .runs import run_facts
+from .runs import log_facts, run_facts
 from .standing import debt_facts, reviewer_facts
 
 
@@ -12,6 +13,8 @@ def facts_of(state: Aggregate, history: History) -> Rows:
     match state:
         case RunState():
             return run_facts(state, history)
+        case ImportedLog():
+            return log_facts(state)
         case ReviewerState():
             return reviewer_facts(state)
         case DebtState():

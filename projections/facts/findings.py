@@ -22,7 +22,7 @@ class Finding:
 
     id: str
     iteration: int | None
-    severity: str
+    severity: str | None
     status: str
     path: str
     description: str
@@ -47,13 +47,12 @@ def findings_of(state: RunState, history: History) -> list[Finding]:
             return list(_of_loop(state, history))
         case ChunkState():
             return [
-                _described(issue.describe(), issue.first_flagged, issue.raised_by[:1])
-                for issue in state.issues.values()
+                described(issue.describe(), issue.first_flagged, issue.raised_by[:1]) for issue in state.issues.values()
             ]
         case CommitteeState():
             return [_of_committee(state, issue) for issue in state.describe()["issues"]]
         case _:
-            return [_described(issue, None, ()) for issue in state.describe().get("issues", ())]
+            return []
 
 
 def _of_loop(state: LoopState, history: History) -> Iterator[Finding]:
@@ -70,10 +69,10 @@ def _of_loop(state: LoopState, history: History) -> Iterator[Finding]:
 def _of_committee(state: CommitteeState, issue: Json) -> Finding:
     """What code measured is no member's find."""
     by = [f"check:{issue['source']}"] if state.requests[issue["id"]].key else issue["raised_by"]
-    return _described(issue, len(state.deliberation), by)
+    return described(issue, len(state.deliberation), by)
 
 
-def _described(issue: Json, iteration: int | None, by: Sequence[str]) -> Finding:
+def described(issue: Json, iteration: int | None, by: Sequence[str]) -> Finding:
     path = issue.get("path") or re.split(r"[\s:#,]", (issue.get("location") or "").strip("` "))[0].strip("`")
     return Finding(issue["id"], iteration, issue["severity"], issue["status"], path, issue["description"], by)
 

@@ -7,9 +7,10 @@ from typing import Any
 from ...events import run as ev
 from ...events.agents import Usage
 from ...events.committee import ReviewReplaced
+from ..archive import ImportedLog
 from ..loop import LoopState
-from ..run import Call, Rows, RunState, model_label
-from .findings import Finding, History, approvals_of, changed_since, findings_of
+from ..run import Call, Json, Rows, RunState, model_label
+from .findings import Finding, History, approvals_of, changed_since, described, findings_of
 
 Row = tuple[Any, ...]
 _TABLES = ("runs", "calls", "iterations", "issues", "reports", "updates", "approvals", "escalations")
@@ -25,14 +26,14 @@ _ANSWERS: dict[type, str] = {
 
 def run_facts(state: RunState, history: History) -> Rows:
     # A chunk that the operator has sent back rests, with no outcome, until its next review.
-    if state.outcome is None and state.phase not in ("awaiting", "imported"):
+    if state.outcome is None and state.phase != "awaiting":
         return {f"fact_{name}": [] for name in _TABLES}
     findings, calls = findings_of(state, history), list(state.calls.values())
     models = {
         (call.sent.iteration, call.sent.agent): model_label(call.sent) for call in calls if call.status == "answered"
     }
     return {
-        "fact_runs": [_run(state, findings)],
+        "fact_runs": [_run(state.summary(), findings, calls, state.marked and state.marked.mark)],
         "fact_calls": [_call(call) for call in calls],
         "fact_iterations": list(_iterations(state, findings)),
         "fact_issues": [_issue(each) for each in findings],
@@ -45,11 +46,14 @@ def run_facts(state: RunState, history: History) -> Rows:
     }
 
 
-def _run(state: RunState, findings: list[Finding]) -> Row:
-    run, calls = state.summary(), list(state.calls.values())
+def log_facts(log: ImportedLog) -> Rows:
+    findings = [described(issue, None, ()) for issue in log.describe()["issues"]]
+    return {"fact_runs": [_run(log.summary(), findings, [], None)], "fact_issues": [_issue(each) for each in findings]}
+
+
+def _run(run: Json, findings: list[Finding], calls: list[Call], mark: str | None) -> Row:
     what = (run["project"], run["kind"], run.get("type") or run["kind"], run["branch"], run["outcome"], run["reason"])
     counts = (run.get("iterations") or 0, len(findings), sum(each.severe for each in findings))
-    mark = state.marked and state.marked.mark
     return (
         *what,
         run["started_at"],
