@@ -1,5 +1,6 @@
 """What personas, or the models behind them, found, missed and cost."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -28,17 +29,19 @@ class Credit:
     def _is_shown(self, name: str | None) -> bool:
         return name is not None and (self.by == "model" or self.scope.reviewer in (None, name))
 
-    def _once(self, reports: str) -> str:
+    @property
+    def _once(self) -> str:
         """A model that is behind two reporters of an issue has found it once."""
-        return f"{reports}.first_of_model = 1" if self.by == "model" else "1 = 1"
+        return "first_of_model = 1" if self.by == "model" else "1 = 1"
 
     @cached_property
     def _found(self) -> dict[str, list[int]]:
         """Found, C/H, alone, then each of the fates. Whoever was asked has a row, even if it found nothing."""
         fates = ", ".join(count_if(f"COALESCE(later.status, it.status) = '{fate}'") for fate in _FATES)
+        alone = count_if(f"other_{self.by}s = ''")
         rows = self.scope.query(
-            f"SELECT it.{self.by}, COUNT(*), SUM(it.severe), SUM(it.{self.by}_alone), {fates} FROM fact_reports AS it"
-            f" {LATEST_UPDATE} WHERE {self._once('it')} AND {{runs:it.stream}} GROUP BY it.{self.by}"
+            f"SELECT it.{self.by}, COUNT(*), SUM(it.severe), {alone}, {fates} FROM fact_reports AS it"
+            f" {LATEST_UPDATE} WHERE {self._once} AND {{runs:it.stream}} GROUP BY it.{self.by}"
         )
         found = {name: [0] * 6 for name, role in self._spent if role == "review"} | {row[0]: [*row[1:]] for row in rows}
         shown = filter(self._is_shown, found)
@@ -111,13 +114,13 @@ class Credit:
         return table("calls", "Calls", columns, rows, note=note)
 
     def _overlap(self) -> Json:
-        pairs = self.scope.query(
-            f"""SELECT one.{self.by}, other.{self.by}, COUNT(*) FROM fact_reports AS one
-            JOIN fact_reports AS other ON other.stream = one.stream AND other.id = one.id
-            WHERE one.{self.by}_alone = 0 AND one.{self.by} <> other.{self.by} AND {self._once("one")}
-            AND {self._once("other")} AND {{runs:one.stream}} GROUP BY 1, 2"""
-        )
-        rows = [(one, other, rate(both, self._found[one][0])) for one, other, both in pairs if one in self._found]
+        pairs: Counter[tuple[str, str]] = Counter()
+        for one, others, issues in self.scope.query(
+            f"SELECT {self.by}, other_{self.by}s, COUNT(*) FROM fact_reports"
+            f" WHERE other_{self.by}s <> '' AND {self._once} AND {{runs:stream}} GROUP BY 1, 2"
+        ):
+            pairs.update({(one, other): issues for other in others.split("\n") if one in self._found})
+        rows = [(one, other, rate(both, self._found[one][0])) for (one, other), both in pairs.items()]
         rows.sort(key=lambda row: (-row[2]["low"], row[0], row[1]))
         columns = [self._subject, Column("other", "text"), Column("also_found", "rate", "also found by the other")]
         note = f"The {_MOST_PAIRS} that overlap most, of {len(rows)} pairs." if len(rows) > _MOST_PAIRS else ""

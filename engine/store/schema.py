@@ -3,7 +3,7 @@
 FORMAT = 1
 """Goes up when an older relook could no longer read the events."""
 
-VIEWS_VERSION = 4
+VIEWS_VERSION = 5
 """Goes up when the read model changes, which is then rebuilt on first use."""
 
 TABLES = (
@@ -25,7 +25,7 @@ FACTS = {
     f" first_lines INTEGER, {_SPENT}",
     "fact_issues": "id TEXT, iteration INTEGER, severity TEXT, status TEXT, regression INTEGER, path TEXT,"
     " description TEXT, problem TEXT",
-    "fact_reports": "id TEXT, agent TEXT, model TEXT, agent_alone INTEGER, model_alone INTEGER, first_of_model INTEGER,"
+    "fact_reports": "id TEXT, agent TEXT, model TEXT, other_agents TEXT, other_models TEXT, first_of_model INTEGER,"
     " severe INTEGER, status TEXT",
     "fact_updates": "origin TEXT, id TEXT, revision INTEGER, status TEXT",
     "fact_approvals": "verdict TEXT, agent TEXT, model TEXT",
@@ -50,6 +50,8 @@ VIEWS = {
     "issues": "stream TEXT, project TEXT, branch TEXT, type TEXT, home TEXT, prefix TEXT, number INTEGER,"
     " path TEXT, status TEXT, data TEXT",
     "reviewers": "stream TEXT PRIMARY KEY, project TEXT, name TEXT, data TEXT",
+    "forgotten": "stream TEXT, hash TEXT",
+    "imported": "stream TEXT, run TEXT",
     "debts": "stream TEXT PRIMARY KEY, project TEXT, id TEXT, status TEXT, data TEXT",
     "decisions": "stream TEXT, project TEXT, reviewer TEXT, id TEXT, data TEXT",
     **{table: f"stream TEXT, {columns}" for table, columns in FACTS.items()},
@@ -57,16 +59,24 @@ VIEWS = {
 
 INDEXES = (
     *(f"CREATE INDEX {table}_by_stream ON {table} (stream)" for table in FACTS),
+    *(
+        f"CREATE INDEX fact_calls_by_{by} ON fact_calls ({by}, role, status, seconds, input_tokens, output_tokens,"
+        " cost_usd)"
+        for by in ("agent", "model")
+    ),
+    "CREATE INDEX fact_approvals_by_verdict ON fact_approvals (verdict)",
     "CREATE INDEX fact_decisions_by_id ON fact_decisions (id)",
     "CREATE INDEX fact_updates_by_issue ON fact_updates (origin, id, revision)",
     "CREATE INDEX streams_by_position ON streams (position)",
     "CREATE INDEX runs_by_state ON runs (state, project)",
-    "CREATE INDEX runs_by_subject ON runs (project, subject)",
+    # With the project first, the planner would sort all of a project's runs to find its last.
+    "CREATE INDEX runs_by_subject ON runs (subject, project)",
     "CREATE INDEX coverage_by_stream ON coverage (stream)",
     "CREATE INDEX coverage_by_content ON coverage (project, path, digest)",
     "CREATE INDEX loops_by_folder ON loops (project, folder)",
     "CREATE INDEX issues_by_stream ON issues (stream)",
     "CREATE INDEX issues_by_number ON issues (project, home, prefix, number)",
+    "CREATE INDEX imported_by_run ON imported (run)",
     "CREATE INDEX decisions_by_stream ON decisions (stream)",
     "CREATE INDEX decisions_by_id ON decisions (project, id)",
     "CREATE INDEX issues_by_path ON issues (project, path)",

@@ -101,8 +101,13 @@ def _issue(it: Finding) -> Row:
 def _reports(finding: Finding, models: dict[tuple[int, str], str]) -> Iterator[Row]:
     used = [models.get((finding.iteration or 0, agent)) for agent in finding.by]
     for index, (agent, model) in enumerate(zip(finding.by, used, strict=True)):
-        alone = (int(len(used) == 1), int(len(set(used)) == 1))
-        yield (finding.id, agent, model, *alone, int(used.index(model) == index), int(finding.severe), finding.status)
+        others = (_others(finding.by, agent), _others(used, model))
+        yield (finding.id, agent, model, *others, int(used.index(model) == index), int(finding.severe), finding.status)
+
+
+def _others(names: Sequence[str | None], own: str | None) -> str:
+    """One a line. A gate has no model, and so stands with the built-in checks."""
+    return "\n".join(sorted({name or "checks" for name in names if name != own}))
 
 
 def _escalations(history: History) -> Iterator[Row]:
