@@ -14,17 +14,20 @@ inputs:
   comment:
     description: Whether to keep one comment on the pull request up to date.
     default: "false"
+  artifact:
+    description: The name under which the pull request's bundle is kept, and found again. Empty for none.
+    default: relook-${{ github.event.pull_request.number || github.sha }}
   token:
-    description: The token for the comment. No reviewer gets it.
+    description: The token for the comment and for the previous bundle. No reviewer gets it.
     default: ${{ github.token }}
 
 outputs:
   sarif:
     description: The path of the SARIF file. Empty if the review reached no verdict.
     value: ${{ steps.report.outputs.sarif }}
-  store:
-    description: The path of the event store, to keep as an artifact.
-    value: ${{ steps.review.outputs.store }}
+  bundle:
+    description: The path of the bundle with this review and the pull request's earlier ones.
+    value: ${{ steps.bundle.outputs.bundle }}
 
 # Inputs reach a script through its environment alone, so that none is ever read as shell.
 runs:
@@ -47,6 +50,21 @@ runs:
         "$folder/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
         echo "relook=$folder/bin/relook" >> "$GITHUB_OUTPUT"
 
+    - id: previous
+      if: inputs.artifact != ''
+      shell: bash
+      env:
+        ARTIFACT: ${{ inputs.artifact }}
+        GH_TOKEN: ${{ inputs.token }}
+      run: |
+        folder=$(mktemp -d "$RUNNER_TEMP/relook.XXXXXX")
+        latest='[.artifacts[] | select(.expired | not)] | max_by(.id) | .workflow_run.id // empty'
+        if ! run=$(gh api --method GET "repos/$GITHUB_REPOSITORY/actions/artifacts" -f "name=$ARTIFACT" --jq "$latest"); then
+          echo "::warning::Earlier reviews could not be looked up. The token needs 'actions: read'."
+        elif [[ -n $run ]] && gh run download "$run" --repo "$GITHUB_REPOSITORY" --name "$ARTIFACT" --dir "$folder"; then
+          echo "bundle=$folder/review.relook" >> "$GITHUB_OUTPUT"
+        fi
+
     - id: review
       shell: bash
       env:
@@ -54,6 +72,7 @@ runs:
         BASE: ${{ inputs.base }}
         POLICY: ${{ inputs.policy-from || inputs.base }}
         GATES: ${{ inputs.gates }}
+        PREVIOUS: ${{ steps.previous.outputs.bundle }}
       run: |
         options=(--no-fix "--base=$BASE" "--policy-from=$POLICY")
         if [[ $GATES != true ]]; then
@@ -62,11 +81,14 @@ runs:
           echo "::error::On $GITHUB_EVENT_NAME, quality gates would run a fork's code beside your keys. Remove 'gates: true'."
           exit 2
         fi
-        # A new store, so that no earlier job's run counts.
+        # A new store, so that no earlier job's run opens the gate.
         folder=$(mktemp -d "$RUNNER_TEMP/relook.XXXXXX")
         # File names and models' words must not be read as workflow commands.
         pause=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
         echo "::stop-commands::$pause"
+        if [[ -n $PREVIOUS ]]; then
+          "$RELOOK" import "$PREVIOUS" --as-history --store "$folder/events.db" || true
+        fi
         status=0
         "$RELOOK" review "${options[@]}" --store "$folder/events.db" --json > "$folder/result.json" || status=$?
         echo "::$pause::"
@@ -80,6 +102,24 @@ runs:
           status=0
         fi
         printf 'status=%s\nfolder=%s\npause=%s\n' "$status" "$folder" "$pause" >> "$GITHUB_OUTPUT"
+
+    - id: bundle
+      if: always() && steps.review.outputs.store != ''
+      shell: bash
+      env:
+        RELOOK: ${{ steps.install.outputs.relook }}
+        FOLDER: ${{ steps.review.outputs.folder }}
+      run: |
+        "$RELOOK" export --all --store "$FOLDER/events.db" -o "$FOLDER/review.relook"
+        echo "bundle=$FOLDER/review.relook" >> "$GITHUB_OUTPUT"
+
+    - id: upload
+      if: always() && steps.bundle.outputs.bundle != '' && inputs.artifact != ''
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ inputs.artifact }}
+        path: ${{ steps.bundle.outputs.bundle }}
+        overwrite: true
 
     - id: report
       if: steps.review.outputs.store != ''

@@ -163,7 +163,7 @@ class Copier:
         self.store.blobs.flush({text})
         writer.observe(debt.DebtIssued(debt=owed, title=request.title, text=text, **where), at=at)
         for touch in range(self.chance.randrange(4)):
-            writer.observe(debt.DebtTouched(commit=f"{touch:040}", patch=str(touch)), at=at)
+            writer.observe(debt.DebtTouched(commit=f"{touch:040}", patch=str(touch), authored=stamp(at)), at=at)
         if self.chance.random() < 0.7:
             writer.observe(debt.DebtRepaid(run=None, branch=None), at=at + timedelta(hours=self.chance.uniform(1, 70)))
         return writer.save()

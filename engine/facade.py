@@ -233,10 +233,10 @@ class Relook:
 
         return show_debt(self._session, debt)
 
-    def import_(self, paths: Sequence[str | Path]) -> Json:
+    def import_(self, paths: Sequence[str | Path], *, as_history: bool = False) -> Json:
         from .history.importing import import_paths
 
-        return import_paths(self._session, paths)
+        return import_paths(self._session, paths, as_history)
 
     def runs(self, *, limit: int | None = None) -> list[Json]:
         return self._session.store.runs(limit=limit)
@@ -249,6 +249,12 @@ class Relook:
 
         return browse(self._session.store, kind, state, before, limit)
 
+    def glance(self, seen: dict[str, object]) -> Json:
+        """`{inbox, reviewers}`, quickly. Keep `seen` between calls: it notes which reviewers' files have been read."""
+        from .history.glance import glance
+
+        return glance(self._session, seen)
+
     @staticmethod
     def machine(kind: str) -> Json:
         """The states of a kind of run, and the transitions between them."""
@@ -256,10 +262,45 @@ class Relook:
 
         return machine(kind)
 
-    def show(self, run: str, *, prompts: bool = False, patches: bool = False) -> Json:
+    def show(self, run: str, *, at: int | str | None = None, prompts: bool = False, patches: bool = False) -> Json:
         from .history.showing import show
 
-        return show(self._run(run), prompts, patches)
+        return show(self._run(run), at, prompts, patches)
+
+    def timeline(self, run: str) -> list[Json]:
+        from .history.showing import timeline
+
+        return timeline(self._run(run))
+
+    def why(self, subject: str) -> Json:
+        """`subject` is PATH, PATH:LINE or a commit."""
+        from .history.why import why
+
+        return why(self._session, subject)
+
+    def recall(
+        self,
+        *,
+        reviewer: str | None = None,
+        model: str | None = None,
+        prompt: str | None = None,
+        since: str | None = None,
+        revoke: bool = False,
+        reason: str = "",
+    ) -> Json:
+        from .history.evidence import recall
+
+        return recall(self._session, reviewer, model, prompt, since, revoke, reason)
+
+    def forget(self, hashes: Sequence[str] = (), *, containing: str | None = None, reason: str = "") -> Json:
+        from .history.forgetting import forget
+
+        return forget(self._session, hashes, containing, reason)
+
+    def export(self, runs: Sequence[str], file: str | Path, *, everything: bool = False) -> Json:
+        from .history.bundles import export
+
+        return export(self._session, runs, everything, file)
 
     def analyze(
         self, tool: str, action: str | None = None, paths: Sequence[str | Path] = (), *, base: str | None = None
@@ -285,18 +326,28 @@ class Relook:
         blobs = self._session.store.blobs
         return blobs.get(blobs.resolve(digest))
 
-    def events(self, run: str | None = None) -> Iterator[Json]:
+    def events(
+        self,
+        run: str | None = None,
+        *,
+        types: Sequence[str] = (),
+        since: str | None = None,
+        after: int = 0,
+        follow: bool = False,
+    ) -> Iterator[Json]:
         from .history.reading import events
 
-        return events(self._session.store, None if run is None else self._session.find_run(run))
+        return events(self._session, run, types, since, after, follow)
 
     def log(self, run: str, *, window: bool = False) -> Json:
-        return self._worker(run).log(window)
+        from .history.showing import log
 
-    def replay(self, run: str | None = None) -> Json:
+        return log(self._session, self._run(run), window)
+
+    def replay(self, run: str | None = None, *, set: Mapping[str, object] | None = None) -> Json:
         from .history.replay import replay
 
-        return replay(self._session.store, None if run is None else self._session.find_run(run))
+        return replay(self._session.store, None if run is None else self._session.find_run(run), set)
 
     def stats(
         self,
@@ -346,10 +397,11 @@ class Relook:
 
         return csv_line(cells)
 
-    def audit(self, *, head: str | None = None) -> Json:
+    def audit(self, bundle: str | Path | None = None, *, head: str | None = None) -> Json:
         from .history.audit import audit
+        from .history.bundles import audit_bundle
 
-        return audit(self._session.store, head)
+        return audit(self._session.store, head) if bundle is None else audit_bundle(self._session.cwd / bundle, head)
 
     def rebuild(self) -> Json:
         from .history.rebuild import rebuild
@@ -362,9 +414,9 @@ class Relook:
         return load_run(self._session.store, self._session.find_run(run))
 
     def _worker(self, run: str) -> "Worker[Any]":
-        from .workflows import worker_for
+        from .workflows import own_run, worker_for
 
-        return worker_for(self._session, self._run(run))
+        return worker_for(self._session, own_run(self._session.store, self._session.find_run(run)))
 
 
 def _host(step: bool, runtime: str | None) -> str | None:

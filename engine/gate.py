@@ -10,6 +10,7 @@ from .errors import RelookError
 from .loop.recall import Memory
 from .reviewer.shelf import is_stock_prompt
 from .session import Session
+from .store.store import OWN
 from .text import digest_of, storable
 from .workspace.change import changed_paths, find_base
 
@@ -70,7 +71,7 @@ class _Gate:
         """Latest first."""
         sql = (
             "SELECT stream, type, verdict, independent, base FROM coverage JOIN streams USING (stream)"
-            " WHERE project = ? AND path = ? AND digest = ? ORDER BY position DESC"
+            f" WHERE project = ? AND path = ? AND digest = ? AND {OWN} ORDER BY position DESC"
         )
         return [
             Cover(*row) for row in self._session.store.database.query(sql, self._session.project, path, digest or "")
@@ -109,6 +110,6 @@ class _Gate:
         return self._ancestors[commit]
 
     def _unreviewed(self, path: str) -> str:
-        sql = "SELECT 1 FROM coverage WHERE project = ? AND path = ? LIMIT 1"
+        sql = f"SELECT 1 FROM coverage WHERE project = ? AND path = ? AND {OWN} LIMIT 1"
         seen = self._session.store.database.query(sql, self._session.project, storable(path))
         return "changed since it was reviewed" if seen else "not reviewed"

@@ -6,8 +6,9 @@ from .checks.secrets import mask
 from .errors import RelookError
 from .reviewer import commands as reviewers
 from .session import Session
+from .store.store import OWN
 from .text import one_line
-from .workflows import load_run
+from .workflows import own_run
 
 _LOOPS = ("LOOP_DETECTED", "RECURRING_ISSUE", "oscillation", "iteration_limit")
 
@@ -15,7 +16,7 @@ _LOOPS = ("LOOP_DETECTED", "RECURRING_ISSUE", "oscillation", "iteration_limit")
 def inbox(session: Session) -> list[Json]:
     """Escalations, with those of a loop first; then promotions; then the decisions to mark, the latest first."""
     desks = reviewers.everyone(session)
-    waiting = session.store.runs("state = 'needs_operator' AND project = ?", session.project)
+    waiting = session.store.runs(f"state = 'needs_operator' AND project = ? AND {OWN}", session.project)
     waiting.sort(
         key=lambda run: (_LOOPS.index(run["reason"]) if run["reason"] in _LOOPS else len(_LOOPS), run["updated_at"])
     )
@@ -52,7 +53,7 @@ def mark(session: Session, name: str, opinion: Mark | None, feedback: str) -> Js
         if not run or not (found := _decisions(session, run, iteration)):
             raise
     else:
-        stream = load_run(session.store, run)
+        stream = own_run(session.store, run)
         if stream.state.started.policy.kind != "chunk":
             stream.record(RunMarked(by=by, mark=opinion, feedback=feedback))
             return {"id": run, "mark": opinion, "feedback": feedback, "reviewer": None}

@@ -29,7 +29,7 @@ class Session:
         listener: Listener | None,
         via: str,
     ) -> None:
-        self._cwd, self._store_name, self._via = cwd, store or os.environ.get("RELOOK_STORE"), via
+        self.cwd, self._store_name, self._via = cwd, store or os.environ.get("RELOOK_STORE"), via
         self.config_name = config or os.environ.get("RELOOK_CONFIG")
         self.policy_from = policy_from
         self.tell: Listener = listener or (lambda _: None)
@@ -37,7 +37,7 @@ class Session:
 
     @cached_property
     def workspace(self) -> Workspace:
-        return Workspace(self._cwd, self._store_name)
+        return Workspace(self.cwd, self._store_name)
 
     @cached_property
     def config(self) -> "Config":

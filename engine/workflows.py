@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from .chunk.rules import CHUNK
 from .committee.rules import COMMITTEE, DEBT
+from .errors import RelookError
+from .history.rules import LOG, NOTE
 from .loop.rules import LEDGER, LOOP
 from .reviewer.rules import REVIEWER
 from .runs.stream import Rules, Stream
@@ -16,7 +18,14 @@ if TYPE_CHECKING:
     from .runs.worker import Worker
 
 RUNS: dict[str, Rules[Any]] = {"loop": LOOP, "chunk": CHUNK, "committee": COMMITTEE}
-OTHERS: dict[str, Rules[Any]] = {"LedgerOpened": LEDGER, "ReviewerOpened": REVIEWER, "DebtIssued": DEBT}
+OTHERS: dict[str, Rules[Any]] = {
+    "LedgerOpened": LEDGER,
+    "ReviewerOpened": REVIEWER,
+    "DebtIssued": DEBT,
+    "LogImported": LOG,
+    "BlobsForgotten": NOTE,
+    "BundleImported": NOTE,
+}
 """The aggregates that are not runs, by their first event."""
 
 
@@ -30,9 +39,18 @@ def rules_for(first: Record) -> Rules[Any]:
 
 def load_run(store: Store, run: str) -> Stream[Any]:
     (kind,) = store.database.query("SELECT kind FROM runs WHERE stream = ?", run)[0]
-    stream = RUNS[kind].load(store, run)
+    stream = RUNS.get(kind, LOG).load(store, run)
     stream.require_whole()
     return stream
+
+
+def own_run(store: Store, run: str) -> Stream[Any]:
+    """For a command that adds to it."""
+    if store.is_imported(run):
+        raise RelookError(
+            "imported_run", f"run {run} was imported, so it can only be read. Start a review of your own."
+        )
+    return load_run(store, run)
 
 
 def worker_for(session: Session, run: Stream[Any]) -> "Worker[Any]":

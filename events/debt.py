@@ -1,5 +1,9 @@
 """Events of a debt: a fix request that was deferred."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from .base import Blob, Observation, Value
 
 
@@ -28,7 +32,7 @@ class DebtIssued(Observation):
     title: str
     text: Blob
     # None if it was imported from outside the project.
-    file: str | None
+    file: Annotated[str, Field(pattern=r"^\.filid/debt/[^/]+$")] | None
     branch: str | None
     run: str | None = None
     settled: tuple[str, ...] = ()
@@ -42,10 +46,11 @@ class DebtRead(Observation):
 
 
 class DebtTouched(Observation):
-    """`patch` identifies the commit through a rebase."""
+    """`patch` identifies the commit through a rebase, and `authored` through an amendment."""
 
     commit: str
     patch: str
+    authored: str
 
 
 class DebtRepaid(Observation):

@@ -1,5 +1,9 @@
 """Events of a feature folder's ledger."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from .base import Blob, Observation
 
 
@@ -19,5 +23,5 @@ class LogSetAside(Observation):
     """The review log could not be extended, and is kept under another name."""
 
     branch: str | None
-    name: str
+    name: Annotated[str, Field(pattern=r"(^|/)review-log\.kept-\w+\.yaml$")]
     text: Blob

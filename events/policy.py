@@ -72,7 +72,7 @@ class CommitteePolicy(Value):
     kind: Literal["committee"] = "committee"
     scope: Literal["branch", "pr", "commit"]
     base: Base
-    folder: str
+    folder: Annotated[str, Field(pattern=r"^\.filid/review/[^/]+$")]
     structure_check: bool
     conventions: bool
     briefs: dict[str, Blob]
@@ -80,6 +80,7 @@ class CommitteePolicy(Value):
     # Agreement needs at least this share of those who did not abstain, and more than that share of all members.
     quorum: float = 2 / 3
     majority: float = 1 / 2
+    excluded: tuple[str, ...] = ()
 
 
 Policy = Annotated[LoopPolicy | ChunkPolicy | CommitteePolicy, Field(discriminator="kind")]

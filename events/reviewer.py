@@ -1,6 +1,8 @@
 """Events of a chunk reviewer, which outlives its reviews and earns trust from the operator's marks."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from .base import Blob, Conclusion, Observation, Value
 from .policy import Mode
@@ -50,7 +52,7 @@ class Entry(Value):
     reason: str | None = None
     goal: str = ""
     summary: str = ""
-    file: str
+    file: Annotated[str, Field(pattern=r"^(DECISION_LOG\.md|decisions/[^/]+|)$")]
     imported: bool = False
     branch: str | None = None
     links: tuple[str, ...] = ()
@@ -71,9 +73,10 @@ class ProfileRead(Observation):
 
 
 class TrustClaimed(Observation):
-    """METADATA.yaml names this level."""
+    """METADATA.yaml names this level and, after a demotion elsewhere, the good marks that are still owed."""
 
     level: Level
+    probation: int = 0
 
 
 class ReviewerFilesRead(Observation):
@@ -96,6 +99,7 @@ class DecisionMarked(Observation):
     revision: int
     source: str
     by: Actor
+    branch: str | None = None
 
 
 class PromotionGranted(Observation):

@@ -123,6 +123,11 @@ class RunMarked(Observation):
     feedback: str = ""
 
 
+class ApprovalRevoked(Observation):
+    by: Actor
+    reason: str
+
+
 class IterationStarted(Conclusion):
     iteration: int
     personas: tuple[str, ...]

@@ -47,7 +47,8 @@ printf 'from .rates import RATE\n' >>src/tax.py
 step 1 relook committee review
 step 0 cat .filid/review/totals/review-report.md
 
-step 0 relook replay
+step 0 relook why src/invoice.py:1
 step 0 relook audit
+step 0 relook replay --set max_iterations=1
 
 printf '\nThe repository is kept in %s\n' "$scratch"

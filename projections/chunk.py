@@ -1,7 +1,7 @@
 """The state of a chunk's reviews, folded from their events."""
 
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import cast
 
 from ..events import chunk as ev
 from ..events import run as run_ev
@@ -10,7 +10,7 @@ from ..events.files import Content
 from ..events.policy import ChunkPolicy
 from ..events.replies import Concern, Judgement
 from ..events.reviewer import Entry, Limits
-from .run import Call, Json, Rows, RunState
+from .run import Call, Evidence, Json, Rows, RunState
 
 _SEVERITIES = {"architectural": "H", "functional": "H", "style": "L"}
 
@@ -202,14 +202,22 @@ class ChunkState(RunState):
         }
 
     def rows(self) -> Rows:
-        return {"runs": [self.run_row(subject_of(self.policy))], "coverage": self._coverage()}
+        return {"runs": [self.run_row(subject_of(self.policy))], "coverage": self.coverage_rows()}
 
-    def _coverage(self) -> list[tuple[Any, ...]]:
+    def evidence(self) -> Evidence | None:
         if self.policy.mode != "final" or not self.reviews:
-            return []
-        last, earlier = self.review, [review.submitted.content for review in self.reviews]
-        calls = [last.call] if last.call else []
-        return self.coverage_rows("chunk", earlier, last.submitted.skipped, calls, last.submitted.base)
+            return None
+        last = self.review.submitted
+        return Evidence(
+            type="chunk",
+            earlier=[review.submitted.content for review in self.reviews],
+            seen=last.content,
+            parts=(last.shown,),
+            skipped=last.skipped,
+            base=last.base,
+            calls=[self.review.call] if self.review.call else [],
+            briefs={last.reviewer.name: last.reviewer.brief},
+        )
 
 
 RECOMMENDATION = (

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any, cast, get_args
+from typing import cast, get_args
 
 from ..events import committee as ev
 from ..events import run as run_ev
@@ -10,7 +10,7 @@ from ..events.base import Event
 from ..events.policy import CommitteePolicy
 from ..events.replies import Position, Stance
 from .debt import Bias, bias_of
-from .run import Call, Json, Rows, RunState
+from .run import Call, Evidence, Json, Rows, RunState
 
 
 @dataclass
@@ -221,16 +221,30 @@ class CommitteeState(RunState):
         }
 
     def rows(self) -> Rows:
-        return {"runs": [self.run_row(self.policy.folder)], "coverage": self._coverage()}
+        return {"runs": [self.run_row(self.policy.folder)], "coverage": self.coverage_rows()}
 
-    def _coverage(self) -> list[tuple[Any, ...]]:
+    def evidence(self) -> Evidence | None:
+        """What was edited after the deliberation has not been before the whole committee."""
         if not self.reviewed:
-            return []
-        # What was edited after the deliberation has not been before the whole committee.
-        seen = self.rounds and self.content == self.reviewed.content
-        calls = [call for member in self.members if seen for call in self.answers(self.deliberation[-1], member)]
-        return self.coverage_rows("committee", [self.reviewed.content], self.captured.skipped, calls, self.policy.base)
+            return None
+        return Evidence(
+            type="committee",
+            earlier=[self.reviewed.content],
+            seen=self.reviewed.content,
+            parts=self.reviewed.parts,
+            skipped=self.captured.skipped,
+            base=self.policy.base,
+            calls=[
+                call
+                for round in self.deliberation[-1:]
+                for member in self.members
+                for call in self.answers(round, member)
+            ],
+            briefs={member: self.policy.briefs[member] for member in self.members},
+        )
 
 
 def is_deferrable(request: ev.Request) -> bool:
-    return not re.search(r"secret|credential|circular|\bcycl(e|ic)", request.rule.replace("_", " "), re.I)
+    by_rule = re.search(r"secret|credential|circular|\bcycl(e|ic)", request.rule.replace("_", " "), re.I)
+    by_title = r"hard.?coded\b.*\b(secret|credential|password|key|token)|import cycle|circular (import|dependenc)"
+    return not by_rule and not re.search(by_title, request.title, re.I)

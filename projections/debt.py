@@ -30,6 +30,7 @@ class DebtState(Aggregate):
     debt: ev.Debt = field(init=False)
     text: str = ""
     patches: set[str] = field(default_factory=set[str])
+    authored: list[str] = field(default_factory=list[str])
     repaid: ev.DebtRepaid | None = None
     history: list[Json] = field(default_factory=list[Json])
 
@@ -49,6 +50,7 @@ class DebtState(Aggregate):
                 counts = {"touch_count": touches, "weight": max(weight_of(touches), self.debt.weight)}
                 self.debt = self.debt.model_copy(update={**counts, "last_review_commit": event.commit})
                 self.patches.add(event.patch)
+                self.authored.append(event.authored)
                 self._note(at, "touched", event.commit)
             case ev.DebtRepaid():
                 self.repaid = event

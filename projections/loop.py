@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import cast
 
 from ..events import loop as ev
 from ..events import run as run_ev
@@ -11,7 +11,7 @@ from ..events.files import Content, FileChange
 from ..events.policy import LoopPolicy
 from ..events.replies import SEVERITIES, Severity
 from .issues import IssueBook, describe_issue, issue_row
-from .run import Call, Edit, Json, Rows, RunState
+from .run import Call, Edit, Evidence, Json, Rows, RunState
 
 FIXER = "review-fixer"
 
@@ -216,19 +216,25 @@ class LoopState(RunState):
         start, policy = self.started, self.policy
         return {
             "runs": [self.run_row(subject_of(policy.type, policy.targets))],
-            "coverage": self._coverage(),
+            "coverage": self.coverage_rows(),
             "loops": [(start.project, start.branch or "", policy.folder)],
             "issues": [issue_row(start.project, start.branch, policy.type, issue) for issue in self.issues.values()],
         }
 
-    def _coverage(self) -> list[tuple[Any, ...]]:
+    def evidence(self) -> Evidence | None:
         if not self.iterations:
-            return []
+            return None
         policy, last = self.policy, self.iteration
-        calls = [call for persona in last.personas for call in self.calls_in(last, persona)]
-        base = policy.base if not policy.targets and last.captured.parts else None
-        earlier = [each.captured.content for each in self.iterations]
-        return self.coverage_rows(policy.type, earlier, last.captured.skipped, calls, base)
+        return Evidence(
+            type=policy.type,
+            earlier=[each.captured.content for each in self.iterations],
+            seen=last.captured.content,
+            parts=last.captured.parts,
+            skipped=last.captured.skipped,
+            base=policy.base if not policy.targets and last.captured.parts else None,
+            calls=[call for persona in last.personas for call in self.calls_in(last, persona)],
+            briefs={persona: policy.briefs[persona] for persona in policy.personas},
+        )
 
 
 def scope_of(policy: LoopPolicy) -> str:

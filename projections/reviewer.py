@@ -56,6 +56,7 @@ class ReviewerState(Aggregate):
     # While a bad mark is being answered: its decision, and the level at which it found the reviewer.
     rebuke: tuple[Entry, Level] | None = None
     good_since_demotion: set[str] | None = None
+    owed: int = GOOD_MARKS_AFTER_DEMOTION
     progression: list[Json] = field(default_factory=list[Json])
     curve: list[Json] = field(default_factory=list[Json])
     # By name, then by branch, the latest last.
@@ -95,7 +96,7 @@ class ReviewerState(Aggregate):
     def probation(self) -> int:
         """The good marks that are still owed after a demotion."""
         since = self.good_since_demotion
-        return 0 if since is None else max(GOOD_MARKS_AFTER_DEMOTION - len(since), 0)
+        return 0 if since is None else max(self.owed - len(since), 0)
 
     @property
     def eligible_for(self) -> Level | None:
@@ -111,6 +112,8 @@ class ReviewerState(Aggregate):
                 self.profile, self.prompt = event.profile, event.prompt
             case ev.TrustClaimed():
                 self.claimed = event.level
+                if event.probation:
+                    self.owed, self.good_since_demotion = event.probation, set()
             case ev.ReviewerFilesRead():
                 for name, text in event.files.items():
                     others = {key: each for key, each in self.files.get(name, {}).items() if key != event.branch}
@@ -140,10 +143,11 @@ class ReviewerState(Aggregate):
         level = LEVELS[self.rank + (1 if isinstance(event, ev.Promoted) else -1)]
         grant, self.grant = self.grant, None
         if event.cause == "bad_mark":
-            self.claimed, self.good_since_demotion = level, set()
+            self.claimed, self.good_since_demotion, self.owed = level, set(), GOOD_MARKS_AFTER_DEMOTION
             self.forced = LEVELS[min(LEVELS.index(self.forced), self.rank - 1)]
         elif isinstance(event, ev.Promoted):
-            self.claimed, self.good_since_demotion = LEVELS[max(LEVELS.index(self.claimed), self.rank + 1)], None
+            self.claimed = LEVELS[max(LEVELS.index(self.claimed), self.rank + 1)]
+            self.good_since_demotion = self.good_since_demotion if event.cause == "metadata" else None
             self.forced = level if event.cause == "forced" else self.forced
         step = {"at": at, "from": self.level, "to": level, "cause": event.cause, "lower_bound": round(self.bound, 4)}
         self.progression.append({**step, "by": grant and grant.by.name, "reason": grant.reason if grant else ""})

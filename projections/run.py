@@ -1,6 +1,5 @@
 """What every run's state holds: its calls, what they cost, and how it ended."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -8,7 +7,7 @@ from typing import Any, Literal
 from ..events import run as ev
 from ..events.agents import Staffing, Usage
 from ..events.base import Event
-from ..events.files import Content, FileChange, Skipped
+from ..events.files import Content, FileChange, Part, Skipped
 from ..events.policy import Base
 from .words import listed
 
@@ -54,6 +53,22 @@ class Edit:
     by_default: bool
 
 
+@dataclass(frozen=True)
+class Evidence:
+    """What a run's verdict rests on."""
+
+    type: str
+    # Each content that it had under review, and the one that `calls` were shown, as `parts`.
+    earlier: list[Content]
+    seen: Content
+    parts: tuple[Part, ...]
+    skipped: tuple[Skipped, ...]
+    # Set if reviewers saw the files as a diff against it.
+    base: Base | None
+    calls: list[Call]
+    briefs: dict[str, str]
+
+
 @dataclass
 class Aggregate:
     id: str
@@ -80,6 +95,7 @@ class RunState(Aggregate):
     host: str | None = None
     branch: str | None = None
     marked: ev.RunMarked | None = None
+    revoked: ev.ApprovalRevoked | None = None
     content: Content = field(default_factory=Content)
     edits: list[Edit] = field(default_factory=list[Edit])
     changed_while_away: bool = False
@@ -96,6 +112,15 @@ class RunState(Aggregate):
     @property
     def ended(self) -> bool:
         return self.phase in FINAL
+
+    @property
+    def standing(self) -> str:
+        """What it counts as at a gate."""
+        return "revoked" if self.revoked else self.phase
+
+    def evidence(self) -> Evidence | None:
+        """None before any content has been captured."""
+        raise NotImplementedError
 
     @property
     def running(self) -> list[Call]:
@@ -123,6 +148,9 @@ class RunState(Aggregate):
                 self.started, self.started_at, self.staff, self.host = event, at, event.staff, event.host
                 self.branch = event.branch
                 self.warnings += event.warnings
+            case ev.ApprovalRevoked():
+                self.revoked = event
+                self.warn(f"its approval was revoked by {event.by.name}: {event.reason}")
             case ev.RunMarked():
                 self.marked = event
             case ev.RunResumed() | ev.OperatorContinued():
@@ -197,6 +225,7 @@ class RunState(Aggregate):
             "kind": self.started.policy.kind,
             "state": self.phase,
             "outcome": self.outcome,
+            "revoked": self.revoked is not None,
             "reason": self.reason,
             "detail": self.detail,
             "project": self.started.project,
@@ -237,26 +266,19 @@ class RunState(Aggregate):
         ]
         return [f"some agents report no {name}, so the budget cannot count theirs; set calls too" for name in unseen]
 
-    def is_independent(self, calls: Iterable[Call]) -> bool:
-        """Whether every answer came from a model that relook itself launched."""
-        answers = [call.sent for call in calls if call.status == "answered"]
-        return bool(answers) and not any(sent.host or sent.cli == "checks" for sent in answers)
-
-    def coverage_rows(
-        self,
-        review_type: str,
-        earlier: Iterable[Content],
-        skipped: Iterable[Skipped],
-        calls: Iterable[Call],
-        base: Base | None,
-    ) -> list[tuple[Any, ...]]:
+    def coverage_rows(self) -> list[tuple[Any, ...]]:
         """Each content that the run had under review. Only the last shares in its outcome."""
-        verdicts = {file: "superseded" for content in earlier for file in content.items()}
-        verdicts |= dict.fromkeys(self.content.items(), self.phase)
-        verdicts |= {(file.path, file.digest): self.phase for file in skipped if file.unreviewable}
-        independent, commit = int(self.is_independent(calls)), (base and base.commit) or ""
+        if (evidence := self.evidence()) is None:
+            return []
+        verdicts = {file: "superseded" for content in evidence.earlier for file in content.items()}
+        verdicts |= dict.fromkeys(self.content.items(), self.standing)
+        verdicts |= {(file.path, file.digest): self.standing for file in evidence.skipped if file.unreviewable}
+        answers = [call.sent for call in evidence.calls if call.status == "answered" and evidence.seen == self.content]
+        # Whether every answer came from a model that relook itself launched.
+        independent = bool(answers) and not any(sent.host or sent.cli == "checks" for sent in answers)
+        base = (evidence.base and evidence.base.commit) or ""
         return [
-            (self.started.project, path, digest or "", review_type, verdict, independent, commit)
+            (self.started.project, path, digest or "", evidence.type, verdict, int(independent), base)
             for (path, digest), verdict in verdicts.items()
         ]
 

@@ -54,12 +54,16 @@ def main(file, *arguments):
             answer = {"id": "PR7", "number": 7, "url": URL, "baseRefName": state.get("base", "main")}
         case ["pr", "view", number, "--json", _]:
             sys.exit(f"GraphQL: Could not resolve to a PullRequest with the number of {number}.")
+        case ["api", "--method", "GET", "repos/acme/shop/actions/artifacts", "-f", name, "--jq", _]:
+            return print(1 if Path(file).with_name(name.removeprefix("name=")).exists() else "")
+        case ["run", "download", "1", "--repo", "acme/shop", "--name", name, "--dir", folder]:
+            return Path(folder, "review.relook").write_bytes(Path(file).with_name(name).read_bytes())
         case ["api", "graphql", "--hostname", "github.example", "--input", "-"]:
             answer = {"data": graphql(state, **json.load(sys.stdin))}
         case _:
             sys.exit(f"unknown command {arguments}")
     Path(file).write_text(json.dumps(state))
-    print(json.dumps(answer))
+    return print(json.dumps(answer))
 
 
 if __name__ == "__main__":

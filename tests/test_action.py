@@ -35,15 +35,21 @@ def run_action(project, event="pull_request", **inputs):
     job = SimpleNamespace(code=0, log="")
     (temp / "summary").touch()
     for step in ACTION["runs"]["steps"][2:]:
-        if job.code or ("if" in step and not values.get(step["if"].removesuffix(" != ''"))):
+        needs = step.get("if", "").removeprefix("always() && ").split(" && ")
+        if job.code and "always()" not in step.get("if", ""):
+            continue
+        if not all(values.get(need.removesuffix(" != ''")) for need in needs if need):
+            continue
+        if "uses" in step:
+            shutil.copyfile(expand(step["with"]["path"]), project.folder / expand(step["with"]["name"]))
             continue
         (temp / "output").write_text("")
-        env = {**project.env, "RUNNER_TEMP": temp, "GITHUB_EVENT_NAME": event}
+        env = {**project.env, "RUNNER_TEMP": temp, "GITHUB_EVENT_NAME": event, "GITHUB_REPOSITORY": "acme/shop"}
         env |= {"GITHUB_OUTPUT": temp / "output", "GITHUB_STEP_SUMMARY": temp / "summary"}
         env |= {name: expand(text) for name, text in step["env"].items()}
         command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
         done = subprocess.run(command, cwd=project.root, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-        job.code, job.log = done.returncode, job.log + done.stdout.decode()
+        job.code, job.log = job.code or done.returncode, job.log + done.stdout.decode()
         for line in (temp / "output").read_text().splitlines():
             name, _, value = line.partition("=")
             values[f"steps.{step['id']}.outputs.{name}"] = value
@@ -77,7 +83,7 @@ def test_a_clean_change_passes_and_its_gates_run_only_when_asked(repository):
     assert job.code == 0, job.log
     assert "open · 1 of 1 changed file covered" in job.log and "relook: passed" in job.summary
     assert "relook: passed" in hub["comments"][0]["body"]
-    assert Path(job.outputs["store"]).is_file()
+    assert Path(job.outputs["bundle"]).is_file()
     assert run_action(repository, "pull_request_target", gates="true").code == 2
     assert not (repository.folder / "gate-ran").exists()
     assert run_action(repository, gates="true").code == 0
@@ -156,3 +162,18 @@ def test_the_hook_opens_after_a_review_and_closes_after_an_edit(project):
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
 def test_the_examples_pass_actionlint():
     subprocess.run(["actionlint", *EXAMPLES], check=True)
+
+
+def test_the_bundle_is_kept_on_failure_and_the_next_job_takes_up_its_issues(repository):
+    Hub(repository)
+    open_pull_request(repository, {"plan.md": CHANGED})
+    repository.script(qa=OBJECTION)
+    assert run_action(repository).code == 1
+    repository.git("clean", "-qf")
+    repository.script()
+    assert run_action(repository).code == 1
+    repository.git("clean", "-qf")
+    repository.commit({"plan.md": CHANGED + "Roll back.\n"})
+    assert run_action(repository).code == 0
+    outcomes = [run["outcome"] for run in repository.json("audit", repository.folder / "relook-7")["runs"]]
+    assert outcomes == ["passed", "changes_needed", "changes_needed"]

@@ -17,7 +17,7 @@ from .structure import folder_violations, folders_above, fractal_of, top_level_o
 from .syntax import UnreadableError
 from .versions import BaseTree, WorkingTree
 
-__all__ = ["CheckResult", "Examination", "Finding", "examine_change", "module_of", "rule_holds"]
+__all__ = ["CheckResult", "Examination", "Finding", "examine_change", "module_of", "rule_held", "rule_holds"]
 
 _NOTHING: dict[CheckName, str] = {
     "boundary": "no folder changed",
@@ -89,8 +89,7 @@ def module_of(workspace: Workspace, path: str, conventions: bool) -> str:
 
 def rule_holds(workspace: Workspace, rule: str, path: str) -> bool | None:
     """None if code cannot tell: the rule is not one of RULES, or the file does not parse. What is gone breaks none."""
-    name = "-".join(rule.partition("(")[0].lower().replace("_", " ").split())
-    name = _OTHER_NAMES.get(name, name)
+    name = _rule_named(rule)
     if name not in RULES or not workspace.holds(f"{path}/file"):
         return None
     now = WorkingTree(workspace, [path])
@@ -109,6 +108,20 @@ def rule_holds(workspace: Workspace, rule: str, path: str) -> bool | None:
     # Growing past the limit does not repay a debt for being near it.
     broken = (name, "claude-md-length") if name == "claude-md-margin" else (name,)
     return all(each.rule not in broken for each in inspection.violations)
+
+
+def rule_held(workspace: Workspace, rule: str, path: str, commit: str | None) -> bool:
+    """Whether a file was there at a commit, and kept to a rule that is about single files."""
+    name = _rule_named(rule)
+    if name not in RULES or RULES[name].checks[0] in ("boundary", "drift", "dependencies"):
+        return False
+    base = BaseTree(workspace, WorkingTree(workspace, [path]), commit, [path])
+    return path in base.paths and all(each.rule != name for each in inspect_file(base, path, True).violations)
+
+
+def _rule_named(rule: str) -> str:
+    name = "-".join(rule.partition("(")[0].lower().replace("_", " ").split())
+    return _OTHER_NAMES.get(name, name)
 
 
 def differences(now: WorkingTree, base: BaseTree, path: str) -> list[Difference]:

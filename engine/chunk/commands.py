@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ...events.chunk import ChunkSubmitted
 from ...events.policy import Base, ChunkPolicy
 from ...projections.chunk import ChunkState, bound_files, is_goal, subject_of
 from ...projections.progress import line
@@ -13,6 +14,7 @@ from ..reviewer import commands as reviewers
 from ..runs import lifecycle
 from ..runs.stream import Stream
 from ..session import Session
+from ..store.store import OWN
 from ..text import digest_of, storable
 from ..workspace.change import find_base
 from ..workspace.content import changed_since
@@ -46,6 +48,8 @@ def review(
         if last and (answer := _standing_answer(session, last, reviewer, base, host)):
             return answer
         run = last if last and not last.state.ended else None
+        if mode == "final" and not run:
+            _require_not_renamed(session, policy)
         reviewer = reviewer or (run.state.review.reviewer if run else reviewers.BASELINE)
         asked = tuple(question for question in questions if question.strip())
         return _submit(session, run, Request(policy, reviewer, _base(session.workspace, run, base), asked, host))
@@ -65,7 +69,7 @@ def _submit(session: Session, run: Stream[ChunkState] | None, request: Request) 
 
 def _latest(session: Session, policy: ChunkPolicy) -> Stream[ChunkState] | None:
     found = session.store.runs(
-        "project = ? AND subject = ? AND kind = 'chunk'", session.project, subject_of(policy), limit=1
+        f"project = ? AND subject = ? AND kind = 'chunk' AND {OWN}", session.project, subject_of(policy), limit=1
     )
     run = CHUNK.load(session.store, found[0]["run"]) if found else None
     if run:
@@ -87,8 +91,12 @@ def _standing_answer(
         )
     if state.phase == "needs_operator":
         session.tell(line(f"run {run.id} is still waiting for the operator, so no reviewer was asked"))
-    elif unchanged and state.phase in ("changes_needed", "passed", "accepted"):
+    elif unchanged and state.standing in ("changes_needed", "passed", "accepted"):
         session.tell(line(f"nothing has changed since run {run.id} decided, so no reviewer was asked"))
+    elif state.phase == "changes_needed" and (earlier := _judged_before(session.workspace, state)):
+        session.tell(
+            line(f"the files are as review {earlier} saw them, and its feedback stands: see `relook log {run.id}`")
+        )
     elif unchanged and state.phase == "reviewing" and worker.is_on_its_branch():
         stored = state.review.judgement or reviewer in (None, state.review.reviewer)
         return lifecycle.resume(worker, host) if stored else None
@@ -98,9 +106,31 @@ def _standing_answer(
     return state.describe()
 
 
+def _judged_before(workspace: Workspace, state: ChunkState) -> int | None:
+    """Since the operator last spoke."""
+    since = state.resolutions[-1]["at"] if state.resolutions else ""
+    earlier = [review for review in state.decided[:-1] if review.decided_at > since]
+    return next((review.number for review in earlier if not _changes(workspace, state, review.submitted)), None)
+
+
+def _require_not_renamed(session: Session, policy: ChunkPolicy) -> None:
+    """Moving a chunk's folder must not leave its escalation behind."""
+    for found in session.store.runs("state = 'needs_operator' AND kind = 'chunk' AND project = ?", session.project):
+        if not (session.workspace.root / found["chunk"]).exists():
+            goal = CHUNK.load(session.store, found["run"]).state.review.submitted.goal
+            if goal.digest == goal_digest(goal_page(session.workspace, policy.chunk)):
+                message = f"this chunk waits for the operator as {found['chunk']}. Use `relook resolve {found['run']}`."
+                raise RelookError("run_waiting", message, exit_code=3)
+
+
 def _base(workspace: Workspace, run: Stream[ChunkState] | None, ref: str | None) -> Base | None:
     """An open run keeps its base, so that committing between reviews takes nothing out of the change."""
     base, git = find_base(workspace, ref, whole_branch=True), workspace.git
+    if run and ref and (before := run.state.review.submitted.base):
+        dropped = run.state.content.keys() & {*files_of(workspace, before)} - {*files_of(workspace, base)}
+        if dropped := sorted(path for path in dropped if not is_goal(run.state.policy.chunk, path)):
+            message = f"--base {ref} would take {listed(dropped)} out of run {run.id}. Leave it out."
+            raise RelookError("bad_base", message)
     earlier = run.state.review.submitted.base if run and not ref else None
     moved = earlier and base and base.name == "HEAD~1"
     if git and earlier and (moved or not base) and git.is_ancestor(earlier.commit, "HEAD"):
@@ -122,8 +152,8 @@ def gate(session: Session, name: str | Path) -> Json:
         }
     state = run.state
     changed = _changes(session.workspace, state)
-    if state.phase not in ("passed", "accepted"):
-        is_open, reason = False, f"its last review is {state.phase}"
+    if state.standing not in ("passed", "accepted"):
+        is_open, reason = False, f"its last review is {state.standing}"
     elif changed:
         is_open, reason = False, f"changed since it was {state.phase}: {listed(changed)}"
     else:
@@ -132,9 +162,9 @@ def gate(session: Session, name: str | Path) -> Json:
     return {"chunk": chunk, "open": is_open, "run": run.id, "state": state.phase, "reason": reason, "changed": changed}
 
 
-def _changes(workspace: Workspace, state: ChunkState) -> list[str]:
+def _changes(workspace: Workspace, state: ChunkState, seen: ChunkSubmitted | None = None) -> list[str]:
     """What is no longer as the last review saw it, and what has joined the chunk's change since."""
-    chunk, submitted = state.policy.chunk, state.review.submitted
+    chunk, submitted = state.policy.chunk, seen or state.review.submitted
     bound = bound_files(chunk, submitted)
     changed = list(changed_since(workspace, bound))
     changed += [] if goal_digest(goal_page(workspace, chunk)) == submitted.goal.digest else [f"{chunk}/GOAL.md"]
@@ -144,23 +174,21 @@ def _changes(workspace: Workspace, state: ChunkState) -> list[str]:
 
 
 def _own_work_since(workspace: Workspace, state: ChunkState) -> Base | None:
-    """Once a chunk is merged, or on the default branch, later commits are other work: only uncommitted files join."""
-    base, git = state.review.submitted.base, workspace.git
+    """Within the default branch, later commits are other work: only uncommitted files join."""
+    base, git, head = state.review.submitted.base, workspace.git, workspace.head()
     if git is None or base is None:
         return None
-    default = (git.default_branch() or "").removeprefix("origin/")
-    if workspace.branch == state.branch and workspace.branch not in (None, default) and not base.name.endswith("~1"):
+    trunk = git.default_branch()
+    if trunk and workspace.branch != trunk.removeprefix("origin/") and not git.is_ancestor(head, trunk):
         fork = find_base(workspace, None, whole_branch=True)
         return base if fork is None or git.is_ancestor(fork.commit, base.commit) else fork
-    return (
-        base if not state.ended and git.is_ancestor(base.commit, "HEAD") else Base(name="HEAD", commit=workspace.head())
-    )
+    return base if not state.ended and git.is_ancestor(base.commit, head) else Base(name="HEAD", commit=head)
 
 
 def write_feedback(session: Session) -> list[str]:
     """For the latest run of each chunk and mode on this branch."""
     runs = session.store.runs(
-        "project = ? AND kind = 'chunk' AND branch = ?", session.project, session.workspace.branch or ""
+        f"project = ? AND kind = 'chunk' AND branch = ? AND {OWN}", session.project, session.workspace.branch or ""
     )
     latest = {(run["chunk"], run["mode"]): run["run"] for run in reversed(runs)}
     workers = [ChunkWorker(session, CHUNK.load(session.store, run)) for run in latest.values()]

@@ -23,7 +23,9 @@ CHUNKS = "docs/chunks"
 FRICTION = "docs/trunk/FRICTION.md"
 _FILLED_IN_AFTERWARDS = ("status", "code_references")
 _COMMENT = re.compile(r"^[ \t]*<!--(?:(?!<!--).)*?-->\n?", re.M | re.S)
-_CRITERIA = re.compile(r"\W*(?:\d+\W+)?(?:success|acceptance) criteria\b", re.I)
+_CRITERIA = re.compile(r"\b(?:success|acceptance) criteria\b", re.I)
+_LABEL = re.compile(r"^[*_]*(?:success|acceptance) criteria[*_:]* *$", re.I | re.M)
+_EXCLUDED = re.compile(r"out of scope|non-?goals?", re.I)
 
 
 def find_chunk(workspace: Workspace, name: str | Path) -> str:
@@ -77,6 +79,9 @@ def read_goal(workspace: Workspace, blobs: Blobs, chunk: str) -> tuple[Goal, lis
     documents = [_Document("goal", f"{chunk}/GOAL.md", body), plan, *links]
     warnings = [one_line(f"the {each.title} is missing: {each.path}") for each in documents if each.text is None]
     criteria = tuple(one_line(mask(each)) for each in _criteria(body))
+    if not criteria and _CRITERIA.search(body):
+        message = f"{chunk}/GOAL.md lists no success criteria that can be read. List them under `## Success Criteria`."
+        raise RelookError("bad_chunk", message)
     warnings += [] if criteria else [f"{chunk}/GOAL.md has no Success Criteria, so an approval has none to assess"]
     shown = [f"### The {each.title} ({each.path})\n{fenced(each.text.strip())}" for each in documents if each.text]
     paragraphs = [each for each in re.split(r"\n\s*\n", re.sub(r"(?m)^#.*", "", body)) if each.strip()]
@@ -139,14 +144,28 @@ def _named(workspace: Workspace, path: str) -> str | None:
 
 
 def _criteria(body: str) -> list[str]:
-    """The outermost items under the heading or, if it has no list, its paragraphs."""
-    tokens, lines = MarkdownIt().parse(body), body.split("\n")
-    found: dict[str, list[str]] = {"list_item_open": [], "paragraph_open": []}
-    depth = None
+    """The outermost items and the table rows under the heading. A part with neither gives its title, or its prose."""
+    body = _LABEL.sub(r"\n###### Success Criteria\n", body)
+    tokens, lines = MarkdownIt().enable("table").parse(body), body.split("\n")
+    parts: list[tuple[str, list[str], list[str]]] = []
+    depth, wanted = None, False
     for index, token in enumerate(tokens):
-        if token.type == "heading_open" and (depth is None or token.tag <= depth):
-            depth = token.tag if _CRITERIA.match(tokens[index + 1].content) else None
-        elif depth and token.map and token.type in found and token.level == (token.type == "list_item_open"):
-            text = " ".join(lines[slice(*token.map)])
-            found[token.type].append(re.sub(r"^\s*(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\]\s+)?", "", text))
-    return [each for each in found["list_item_open"] or found["paragraph_open"] if each.strip()]
+        text = " ".join(lines[slice(*token.map)]) if token.map else ""
+        if token.type == "heading_open":
+            title = tokens[index + 1].content
+            if opens := depth is None or token.tag <= depth:
+                depth = token.tag if _CRITERIA.search(title) else None
+            if wanted := bool(depth) and not _EXCLUDED.search(title):
+                parts.append(("" if opens else title, [], []))
+        elif wanted and token.type == "list_item_open" and token.level == 1:
+            parts[-1][1].append(re.sub(r"^\s*(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\]\s+)?", "", text))
+        elif wanted and token.type == "tr_open" and tokens[index - 1].type != "thead_open":
+            parts[-1][1].append(text.strip("| "))
+        elif wanted and token.type == "paragraph_open" and token.level == 0:
+            parts[-1][2].append(text)
+    found = [
+        each
+        for title, items, prose in parts
+        for each in items or ([": ".join([title, *prose])] if title else prose if len(parts) == 1 else [])
+    ]
+    return [each for each in found if each.strip()]

@@ -39,20 +39,29 @@ _KEYS = (
     "answers",
     "context",
 )
-_OTHER_DECISION = re.compile(r"\bdecision(?: is)?\W{1,12}(?:feedback|escalate)\b", re.I)
+_OTHER_DECISION = re.compile(
+    r"(?<!previous )(?<!earlier )(?<!prior )(?<!last )"
+    r"\b(?:decision|verdict|answer)(?: is)?\W{1,12}(?:feedback|escalate)\b",
+    re.I,
+)
+_LISTS = ("issues", "concerns", "findings")
+_MET = ("met", "pass", "passed", "fully_satisfied", "fully_met")
 _MINOR = ("STYLE", "L", "LOW", "MINOR", "NIT")
 _SAME_WORDS = 0.6
 
 
 def read_judgement(text: str, criteria: Sequence[str], final: bool, quoted: str) -> Judgement:
     """Raises Unreadable."""
-    reading = find_mappings(text, _KEYS, quoted)
+    reading = find_mappings(text, (*_KEYS, *_LISTS), quoted)
     blocks = [block.values for block in reading.blocks if not is_choice(block.values.get("decision"))]
     decision, fields = _decision(blocks), {key: value for block in reversed(blocks) for key, value in block.items()}
-    concerns = tuple(dict.fromkeys(_concern(entry) for block in blocks for entry in items_of(block.get("issues"))))
+    entries = [entry for block in blocks for key in _LISTS for entry in items_of(block.get(key))]
+    live = [entry for entry in entries if word_of(mapping_of(entry).get("status")) not in ("RESOLVED", "FIXED")]
+    concerns = tuple(dict.fromkeys(map(_concern, live)))
     assessed = _assessed([entry for block in blocks for entry in items_of(block.get("criteria_assessment"))], criteria)
-    reason, context = word_of(fields.get("reason")), mapping_of(fields.get("context"))
-    if decision == "ESCALATE" and reason not in get_args(Reason):
+    reason = next((each for each in get_args(Reason) if word_of(fields.get("reason")).startswith(each)), None)
+    context = mapping_of(fields.get("context"))
+    if decision == "ESCALATE" and not reason:
         raise Unreadable(f"an escalation needs one of these reasons: {', '.join(get_args(Reason)[2:])}")
     if decision == "FEEDBACK" and final and not concerns:
         raise Unreadable("the decision is FEEDBACK but no issue is listed")
@@ -96,7 +105,9 @@ def _check_approval(
         )
     if criteria is None:
         return
-    if unmet := [each for each in assessed if each.status != "satisfied"]:
+    if unmet := [
+        each for each in assessed if each.status != "satisfied" and (each.criterion in criteria or each.status != "n_a")
+    ]:
         raise Unreadable(
             f"it approves, yet {excerpt(unmet[0].criterion)} is {unmet[0].status or 'not assessed'}, not satisfied"
         )
@@ -111,7 +122,7 @@ def _assessed(entries: list[object], criteria: Sequence[str]) -> list[Assessment
     for fields in map(mapping_of, entries):
         said = text_of(fields, "criterion", "number", "id", "text", "name")
         status = word_of(text_of(fields, "status")).lower()
-        status = "satisfied" if status in ("met", "pass", "passed") else status
+        status = "satisfied" if status in _MET else status
         assessed.append(
             Assessment(criterion=_meant(said, criteria), status=status, evidence=text_of(fields, "evidence"))
         )
@@ -122,7 +133,7 @@ def _meant(said: str, criteria: Sequence[str]) -> str:
     words, theirs = _words(said), [_words(criterion) for criterion in criteria]
     if words in theirs:
         return criteria[theirs.index(words)]
-    number = re.match(r"(?:criterion|c|sc)?\W*(\d{1,4})\s*(?:[.:)]|$)", said, re.I)
+    number = re.match(r"(?:criterion|c|sc)?\W*(\d{1,4})\s*(?:[.:)]|[-–—] |$)", said, re.I)
     if number and 0 < int(number[1]) <= len(criteria):
         return criteria[int(number[1]) - 1]
     scores = [2 * len({*words} & {*each}) / max(len({*words}) + len({*each}), 1) for each in theirs]

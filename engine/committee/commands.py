@@ -18,6 +18,7 @@ from ..runs.budget import exhausted
 from ..runs.runner import abandon_calls, holding
 from ..runs.stream import Stream
 from ..session import Session
+from ..store.store import OWN
 from ..text import one_line
 from ..workspace.change import find_base, last_commit
 from ..workspace.config import COMMITTEE_GROUP
@@ -82,7 +83,7 @@ def base_for(session: Session, scope: str, ref: str | None) -> Base:
 
 def latest(session: Session) -> CommitteeWorker | None:
     """Of this branch."""
-    where = "project = ? AND kind = 'committee' AND branch = ?"
+    where = f"project = ? AND kind = 'committee' AND branch = ? AND {OWN}"
     for found in session.store.runs(where, session.project, session.workspace.branch or "", limit=1):
         run = COMMITTEE.load(session.store, found["run"])
         run.require_whole()
@@ -96,7 +97,7 @@ def _from_checkpoint(last: CommitteeWorker, policy: CommitteePolicy, host: str |
     same_terms = state.policy.model_dump(include=terms) == policy.model_dump(include=terms)
     same_staff = all(each.builtin == state.staff[name].builtin for name, each in last.staffing().items())
     if (
-        state.phase == "aborted"
+        state.standing in ("aborted", "revoked")
         or not same_terms
         or not same_staff
         or state.started.policy_from != last.session.config.commit
@@ -105,6 +106,8 @@ def _from_checkpoint(last: CommitteeWorker, policy: CommitteePolicy, host: str |
     if changed := last.changed() or state.policy.base.commit != policy.base.commit:
         what = "the base" if changed is True else listed(changed)
         last.session.warn(f"the checkpoint of run {state.id} is stale ({what} changed), so the review starts again")
+        return None
+    if state.revalidation and state.verdict and not state.verdict.decided:
         return None
     if state.outcome not in (None, "failed"):
         tell(line(f"run {state.id} has already reviewed this content; --force reviews it again"))
@@ -187,13 +190,17 @@ def _check(state: CommitteeState, name: str, why: str | None, accepted: bool, we
 
 
 def revalidate(session: Session, host: str | None) -> Json:
-    if (last := latest(session)) and last.state.phase == "passed" and not last.changed():
+    if (last := latest(session)) and last.state.standing == "passed" and not last.changed():
         return last.state.describe()
     worker = _awaiting_fixes(session, ["changes_needed", "revalidating", "failed"])
     state = worker.state
     if state.phase != "changes_needed" and not worker.changed() and not exhausted(state, state.round.members):
         return lifecycle.resume(worker, host)
     lifecycle.require_same_checkout(worker)
+    git, fork = session.workspace.git, base_for(session, "branch", None)
+    if git and fork.name != "HEAD~1" and not git.is_ancestor(fork.commit, state.started.head):
+        message = f"this branch has taken in other work since run {state.id}. Run `relook committee review`."
+        raise RelookError("base_moved", message)
     agents = lifecycle.restaffed(worker, host)
     captured = capture(session, state.policy, agents)
     analysis = analysis_of(examine(session, state.policy, captured))

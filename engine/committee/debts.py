@@ -1,7 +1,9 @@
 """A project's debts: taking in their files, counting touches, and retiring them."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,7 +11,7 @@ from ...events import debt as ev
 from ...events.committee import OwedDebt, Request
 from ...events.policy import Base
 from ...projections.debt import DebtState
-from ..analysis.change import module_of, rule_holds
+from ..analysis.change import module_of, rule_held, rule_holds
 from ..runs.stream import Stream
 from ..session import Session
 from ..text import digest_of, plain, storable
@@ -29,67 +31,74 @@ class Debts:
     def __init__(self, session: Session, base: Base | None = None) -> None:
         self._session, self._workspace, self._base = session, session.workspace, base
         self.problems: list[tuple[str, str]] = []
-        self._present: set[str] = set()
+        # The file of each debt that has one in this checkout or at the base.
+        self._files: dict[str, str] = {}
         root, git = self._workspace.root, self._workspace.git
-        files = {storable(f"{DEBTS}/{path.name}"): read_file(path) for path in debt_files(root / DEBTS)}
+        here = {storable(f"{DEBTS}/{path.name}"): read_file(path) for path in debt_files(root / DEBTS)}
+        before: dict[str, bytes | None] = {}
         if git and base and base.commit:
             at_base = git.names("ls-tree", "-z", "--name-only", base.commit, "--", f"{DEBTS}/")
-            files |= {path: git.file_at(base.commit, path) for path in at_base if path not in files and _is_debt(path)}
-        for path, data in files.items():
-            if name := self.take_in(path, data, at_home=True):
-                self._present.add(name)
+            edited = {*git.changed(base.commit)} if at_base else set[str]()
+            before = {path: git.file_at(base.commit, path) for path in at_base if path in edited and _is_debt(path)}
+        for path, data in here.items():
+            self.take_in(path, data, at_home=True, before=before.get(path))
+        for path in sorted(before.keys() - self._files.values()):
+            self.take_in(path, before[path], at_home=True, only_if_new=True)
 
-    def take_in(self, path: str, data: bytes | None, at_home: bool) -> str | None:
-        """Returns the debt's ID, unless the file cannot be read."""
+    def take_in(
+        self, path: str, data: bytes | None, at_home: bool, before: bytes | None = None, only_if_new: bool = False
+    ) -> None:
+        """A change cannot lower the counts that the file had `before` it."""
         try:
             debt, title = read_debt(data or b"", Path(path).stem)
         except ValueError as error:
             self.problems.append((path, str(error)))
-            return None
+            return
+        with suppress(ValueError):
+            if before and (floor := read_debt(before, debt.id)[0]).weight > debt.weight:
+                debt = debt.model_copy(update=floor.model_dump(include={"weight", "touch_count"}))
+        if debt.id in self._files and only_if_new:
+            return
+        if debt.id in self._files and at_home:
+            debt = debt.model_copy(update={"id": f"{debt.id}~{Path(path).stem}"})
+        self._files |= {debt.id: path} if at_home else {}
         store = self._session.create_store()
         with store.database.transaction():
             stream, text = self._load(debt.id), store.blobs.put(data or b"")
-            if not stream.state.version:
+            state = stream.state
+            if not state.version:
                 where = {
                     "project": self._session.project,
                     "branch": self._workspace.branch,
                     "file": path if at_home else None,
                 }
                 stream.record(ev.DebtIssued.model_validate({"debt": debt, "title": title, "text": text, **where}))
-            elif (
-                at_home
-                and stream.state.phase == "open"
-                and text != stream.state.text
-                and data != self._text(stream.state)
-            ):
+            elif at_home and state.phase == "open" and text != state.text and data != self._text(state):
                 stream.record(ev.DebtRead(debt=debt, text=text))
-        return debt.id
 
     def all(self) -> list[Stream[DebtState]]:
         sql = "SELECT id FROM debts WHERE project = ? ORDER BY id"
         return [self._load(name) for (name,) in self._session.store.database.query(sql, self._session.project)]
 
     def open(self) -> list[Stream[DebtState]]:
-        """A debt that came as a file of this project is owed only where that file is."""
-        return [
-            each
-            for each in self.all()
-            if each.state.phase == "open"
-            if each.state.debt.id in self._present or not each.state.issued.file or self._is_still_owed(each)
-        ]
+        return [each for each in self.all() if self._is_owed(each)]
 
-    def _is_still_owed(self, stream: Stream[DebtState]) -> bool:
-        issued, git = stream.state.issued, self._workspace.git
+    def _is_owed(self, stream: Stream[DebtState]) -> bool:
+        """Like the code that it is about, a debt is owed where its file is, and on the branch that issued it."""
+        state, git, branch = stream.state, self._workspace.git, self._workspace.branch
+        path, issued = self._files.get(state.debt.id), state.issued
+        if state.repaid:
+            return bool(path and self._workspace.read(path)) and state.repaid.branch != branch
+        if path or not issued.file or not issued.run or issued.branch != branch:
+            return bool(path or not issued.file)
         trunk = self._base.commit if self._base else git and git.default_branch()
         if (
-            issued.run
-            and git
+            git
             and trunk
             and git.line("log", "-1", "--format=%H", "--diff-filter=D", trunk, "--", f":(literal){issued.file}")
         ):
-            stream.record(ev.DebtRepaid(run=None, branch=self._workspace.branch))
-            return False
-        return issued.run is not None
+            stream.record(ev.DebtRepaid(run=None, branch=branch))
+        return not state.repaid
 
     def weigh(self, changed: Collection[str]) -> tuple[OwedDebt, ...]:
         """Records the touches that are new, and says how the change stands to each debt."""
@@ -99,7 +108,8 @@ class Debts:
             with self._session.store.database.transaction():
                 stream.refresh()
                 touches = [
-                    ev.DebtTouched(commit=each.id, patch=each.patch) for each in self._touches(stream.state, commits)
+                    ev.DebtTouched(commit=each.id, patch=each.patch, authored=each.authored)
+                    for each in self._touches(stream.state, commits)
                 ]
                 if touches and stream.state.phase == "open":
                     stream.record(*touches)
@@ -113,8 +123,15 @@ class Debts:
         if state.issued.run is None and debt.review_branch == self._workspace.branch:
             counted += [at for at, each in enumerate(commits) if state.issued.file in each.paths][:1]
         fresh = commits[max(counted, default=-1) + 1 :]
-        touching = [each for each in fresh if each.patch not in state.patches and self._in_module(debt, each.paths)]
-        return {each.patch: each for each in touching}.values()
+        touching = {
+            each.patch: each for each in fresh if each.patch not in state.patches and self._in_module(debt, each.paths)
+        }
+        # An amended commit has another patch, and takes the place of one with its author's date.
+        amended = Counter(state.authored) - Counter(each.authored for each in commits if each.patch in state.patches)
+        for each in touching.values():
+            amended[each.authored] -= 1
+            if amended[each.authored] < 0:
+                yield each
 
     def _in_module(self, debt: ev.Debt, paths: Iterable[str]) -> bool:
         module = debt.fractal_path.removeprefix("./").rstrip("/") or "."
@@ -124,7 +141,7 @@ class Debts:
     def _owed(self, state: DebtState, changed: Collection[str]) -> OwedDebt:
         debt, related = state.debt, self._in_module(state.debt, changed)
         is_edited = bool(debt.file_path) and any(is_under(path, debt.file_path) for path in changed)
-        holds = rule_holds(self._workspace, debt.rule_violated, debt.file_path) if related or is_edited else None
+        holds = self._is_mended(state, changed) if related or is_edited else None
         return OwedDebt(
             id=debt.id,
             title=state.issued.title,
@@ -134,6 +151,17 @@ class Debts:
             repaid=bool(holds) and is_edited,
             checkable=holds is not None,
         )
+
+    def _is_mended(self, state: DebtState, changed: Collection[str]) -> bool | None:
+        """None if code cannot tell, as where it saw nothing wrong before."""
+        workspace, rule, path = self._workspace, state.debt.rule_violated, state.debt.file_path
+        if not state.issued.run and self._base and rule_held(workspace, rule, path, self._base.commit):
+            return None
+        holds = rule_holds(workspace, rule, path)
+        if holds and not (workspace.root / path).exists():
+            # It may only have moved.
+            return all(rule_holds(workspace, rule, each) is not False for each in changed)
+        return holds
 
     def issue(self, run: str, request: Request, justification: str, conventions: bool) -> str:
         """Deferring the same problem again adds no second debt."""
@@ -169,14 +197,14 @@ class Debts:
 
     def retire(self, names: Iterable[str], run: str) -> None:
         for stream in map(self._load, names):
-            if stream.state.phase == "open":
+            if self._is_owed(stream):
                 stream.record(ev.DebtRepaid(run=run, branch=self._workspace.branch))
 
     def write(self, restore: bool = False) -> list[str]:
         """Returns the paths that it wrote. With `restore`, this branch's imported files come back too."""
         written: list[str] = []
         for state in (stream.state for stream in self.all()):
-            if (path := state.issued.file) is None:
+            if (path := self._files.get(state.debt.id, state.issued.file)) is None:
                 continue
             present, here = self._workspace.read(path), self._workspace.branch
             if state.repaid:

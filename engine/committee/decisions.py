@@ -9,7 +9,7 @@ from ...projections.words import listed
 from ..runs.budget import affordable, exhausted
 from ..runs.tasks import Chore, Seat, Work, review_seats
 from .election import elect, grave
-from .verdicts import checkers, revalidate, verdict
+from .verdicts import checkers, raise_requests, revalidate, verdict
 
 _ASKING = ("proposal", "debate", "revalidating")
 _BROKER = "business-driver"
@@ -63,18 +63,26 @@ def _next_round(state: CommitteeState, members: tuple[str, ...]) -> Event:
 def _elect(state: CommitteeState, size: ev.ChangeSized) -> Event:
     files = len(state.captured.content) + len(state.captured.skipped)
     findings = grave(state.structure.findings if state.structure else ())
-    return elect(files, len(size.modules), len(size.interface_changes), len(findings))
+    elected = elect(files, len(size.modules), len(size.interface_changes), len(findings))
+    return elected.model_copy(update={"members": tuple(m for m in elected.members if m not in state.policy.excluded)})
 
 
 def _tally(state: CommitteeState) -> list[Event]:
     round, silent = state.round, _silent(state)
     if round.disturbed:
         return [run_ev.RunFailed(reason="files_changed", detail=f"changed under review: {listed(round.disturbed)}")]
+    spent = exhausted(state, [seat.agent for seat in _seats(state) if seat.status == "due"])
+    if round.asked and spent:
+        return [
+            run_ev.RunFailed(
+                reason=spent.reason, detail=f"{spent.detail}; `relook committee revalidate` grants it anew"
+            )
+        ]
     if round.asked:
         unanswered = run_ev.RunFailed(reason="incomplete", detail="no readable answer from " + "; ".join(silent))
         return [unanswered] if silent else revalidate(state, round.asked)
-    if spent := exhausted(state, [seat.agent for seat in _seats(state) if seat.status == "due"]):
-        return [spent]
+    if spent:
+        return [*raise_requests(state, from_members=False), spent]
     said = state.positions(round)
     if vetoes := state.vetoes():
         offer = said[_BROKER].compromise if _BROKER in said else ""

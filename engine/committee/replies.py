@@ -42,10 +42,15 @@ def read_position(text: str, quoted: str) -> Position:
     fields = {key: value for block in reversed(blocks) for key, value in block.items()}
     offer = " ".join(f"{key}: {value}" for key, value in mapping_of(fields.get("compromise")).items())
     offer = offer or text_of(fields, "compromise")
+    entries = [entry for block in blocks for entry in items_of(block.get("fix_items"))]
+    live = [entry for entry in entries if word_of(mapping_of(entry).get("status")) not in ("RESOLVED", "FIXED")]
+    items = tuple(dict.fromkeys(map(_item, live)))
+    if stance == "ABSTAIN" and any(item.severity in ("CRITICAL", "HIGH") for item in items):
+        raise Unreadable("it abstains, yet asks for a grave fix")
     return Position(
         position=cast("Stance", stance),
         reason=text_of(fields, "reason"),
-        fix_items=tuple(dict.fromkeys(_item(entry) for block in blocks for entry in items_of(block.get("fix_items")))),
+        fix_items=items,
         compromise=""
         if says_nothing(offer) or PLACEHOLDER.fullmatch(offer) or offer.lower() in ("false", "no")
         else offer,
@@ -54,8 +59,8 @@ def read_position(text: str, quoted: str) -> Position:
 
 
 def _item(entry: object) -> FixItem:
-    fields = mapping_of(entry) or {"title": entry}
-    title, severity = text_of(fields, "title", "description", "action"), word_of(fields.get("severity"))
+    fields = mapping_of(entry) or {"id" if re.fullmatch(r"(?i)FIX-\d+", str(entry)) else "title": entry}
+    title, severity = text_of(fields, "title", "description", "action", "id"), word_of(fields.get("severity"))
     if not title or PLACEHOLDER.fullmatch(title):
         raise Unreadable(f"the fix item {excerpt(entry)} has no title")
     if severity not in _GRADES:

@@ -15,7 +15,7 @@ DEBT = Rules(
     Machine(
         ("new repaid", [debt.DebtIssued], "open"),
         ("open", [debt.DebtRead, debt.DebtTouched], SAME),
-        ("open", [debt.DebtRepaid], "repaid"),
+        ("open repaid", [debt.DebtRepaid], "repaid"),
     ),
     DebtState,
 )

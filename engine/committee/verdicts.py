@@ -32,7 +32,11 @@ def verdict(state: CommitteeState, silent: list[str]) -> list[Event]:
     _, name, reason, detail = next(row for row in rows if row[0])
     decided = not silent and (agreed or no_model or bool(vetoes))
     reached = ev.VerdictReached(verdict=name, reason=reason, detail=detail, decided=decided, repaid=repaid)
-    return [*(ev.RequestRaised(request=each) for each in _requests(state, name == "REQUEST_CHANGES")), reached]
+    return [*raise_requests(state, from_members=name == "REQUEST_CHANGES"), reached]
+
+
+def raise_requests(state: CommitteeState, from_members: bool) -> list[Event]:
+    return [ev.RequestRaised(request=each) for each in _requests(state, from_members)]
 
 
 def _repaid(state: CommitteeState) -> tuple[str, ...]:
@@ -67,7 +71,11 @@ def _requests(state: CommitteeState, from_members: bool) -> list[ev.Request]:
         if not veto.fix_items:
             item = FixItem(title=veto.reason or f"Answer the veto of {member}", severity="HIGH", rule="veto")
             requests.append(_asked(item, (member,)))
-    return [each.model_copy(update={"id": f"FIX-{number:03}"}) for number, each in enumerate(requests, 1)]
+    return _numbered(requests, 1)
+
+
+def _numbered(requests: list[ev.Request], first: int) -> list[ev.Request]:
+    return [each.model_copy(update={"id": f"FIX-{number:03}"}) for number, each in enumerate(requests, first)]
 
 
 def _rank(severity: Grade) -> int:
@@ -96,7 +104,7 @@ def checkers(state: CommitteeState) -> tuple[str, ...]:
 def _is_as_last_judged(state: CommitteeState) -> bool:
     judged = [each.asked.captured for each in state.rounds if each.asked and each.result]
     last = judged[-1] if judged else state.reviewed
-    return last is not None and last.content == state.content
+    return last is not None and (last.content, last.skipped) == (state.content, state.captured.skipped)
 
 
 def revalidate(state: CommitteeState, asked: ev.RevalidationAsked) -> list[Event]:
@@ -106,10 +114,14 @@ def revalidate(state: CommitteeState, asked: ev.RevalidationAsked) -> list[Event
         [each for each in asked.analysis.findings if not each.preexisting],
     )
     new = [each for each in present if each.severity == "CRITICAL" and each.key not in known]
-    raised = [
-        _computed(each, "Revalidation").model_copy(update={"id": f"FIX-{number:03}"})
-        for number, each in enumerate(new, len(state.requests) + 1)
+    objections = [
+        _asked(item, (member,))
+        for member, said in state.positions(state.round).items()
+        for item in said.fix_items
+        if item.severity == "CRITICAL" and item.id not in state.requests
+        if all(item.title != each.title for each in state.requests.values())
     ]
+    raised = _numbered([*(_computed(each, "Revalidation") for each in new), *objections], len(state.requests) + 1)
     resolved = [each.id for each in state.requests.values() if _is_resolved(state, each, asked.analysis)]
     own = {each.debt for each in state.resolved.values()}
     bias = bias_of(sum(debt.weight for debt in asked.debts if debt.id not in own))
@@ -131,12 +143,13 @@ def revalidate(state: CommitteeState, asked: ev.RevalidationAsked) -> list[Event
 
 def _is_resolved(state: CommitteeState, request: ev.Request, analysis: ev.Analysis) -> bool:
     if request.key:
-        # A file that no longer parses has no findings, and a renamed function has another key.
+        # A file that no longer parses has no findings, and a renamed function or file has another key.
         unseen = any(each.path == request.path for each in analysis.skipped) and request.rule != "secret"
+        moved = not state.content.get(request.path)
         others = {each.key for each in state.requests.values()} - {request.key}
         return not unseen and not any(
             each.key == request.key
-            or ((each.path, each.rule) == (request.path, request.rule) and each.key not in others)
+            or (each.rule == request.rule and each.key not in others and (each.path == request.path or moved))
             for each in analysis.findings
             if not each.preexisting and each.severity != "LOW"
         )

@@ -19,6 +19,7 @@ from ..errors import RelookError
 from ..runs.material import assembled
 from ..runs.tasks import Chore, Task
 from ..runs.worker import Worker
+from ..store.store import OWN
 from ..workspace.change import changed_paths
 from ..workspace.config import COMMITTEE_GROUP
 from ..workspace.content import changed_since
@@ -116,7 +117,10 @@ class CommitteeWorker(Worker[CommitteeState]):
         """The folder shows its branch's latest run. Debts are retired once the change has passed."""
         state = self.state
         latest = self.run.store.runs(
-            "project = ? AND subject = ? AND kind = 'committee'", state.started.project, state.policy.folder, limit=1
+            f"project = ? AND subject = ? AND kind = 'committee' AND {OWN}",
+            state.started.project,
+            state.policy.folder,
+            limit=1,
         )
         if latest[0]["run"] != state.id:
             return []

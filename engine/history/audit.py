@@ -42,11 +42,11 @@ def _heads(store: Store, wanted: str | None) -> tuple[int, str, bool]:
     count, chain = 0, digest_of(b"")
     head = f"0:{chain}"
     seen = head == wanted
-    for position, event in store.scan():
+    for _, event in store.scan():
         chain = digest_of(
             f"{chain} {event.originator_id} {event.originator_version} {event.topic} ".encode() + event.state
         )
-        count, head = count + 1, f"{position}:{chain}"
+        count, head = count + 1, f"{count + 1}:{chain}"
         seen |= head == wanted
     return count, head, seen
 
@@ -55,7 +55,7 @@ def _blob_problems(stream: Stream[Any], checked: set[str]) -> Iterator[str]:
     for version, (event, _) in enumerate(stream.history, 1):
         for digest in sorted(set(blobs_in(event)) - checked):
             checked.add(digest)
-            if stream.store.blobs.stored(digest) is None:
+            if stream.store.blobs.stored(digest) is None and not stream.store.blobs.is_forgotten(digest):
                 yield f"{stream.id} version {version}: its blob {digest[:12]} is missing or changed"
 
 

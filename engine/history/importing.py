@@ -1,24 +1,33 @@
 """`import`: finding what relook can take in under the paths that the user names."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ...events.archive import LogImported
 from ...projections.run import Json
+from ..committee.debts import DEBTS, Debts, debt_files
 from ..errors import RelookError
+from ..loop.importing import read_log, runs_in
 from ..reviewer.importing import import_reviewer, shelves
 from ..session import Session
+from ..text import decode, digest_of, one_line, plain, storable
+from ..workspace.files import read_file
 from ..workspace.workspace import is_litter
+from .bundle_file import is_bundle
+from .bundles import import_bundle
+from .rules import LOG
 
 
-def import_paths(session: Session, names: Sequence[str | Path]) -> Json:
+def import_paths(session: Session, names: Sequence[str | Path], as_history: bool) -> Json:
     paths = [(session.workspace.cwd / name).resolve() for name in names]
     for name, path in zip(names, paths, strict=True):
         if not path.exists():
             raise RelookError("missing_target", f"there is no file or folder {str(name)!r}. Check the path.")
-    imported = [each for path in paths for each in _import(session, path)]
+    imported = [each for path in paths for each in _import(session, path, as_history, named=True)]
     if not imported:
-        way_out = "Name a reviewer's folder or decision log."
+        way_out = "Name a bundle, a review-log.yaml, a reviewer's folder or decision log, or a folder of debts."
         raise RelookError("nothing_to_import", f"there is nothing to import in {', '.join(map(str, names))}. {way_out}")
     problems = [problem for each in imported for problem in each.pop("problems")]
     for problem in problems:
@@ -26,9 +35,72 @@ def import_paths(session: Session, names: Sequence[str | Path]) -> Json:
     return {"imported": imported, "problems": problems}
 
 
-def _import(session: Session, path: Path) -> Iterator[Json]:
+def _import(session: Session, path: Path, as_history: bool, named: bool = False) -> Iterator[Json]:
+    if path.is_file():
+        if named and is_bundle(path):
+            yield import_bundle(session, path, as_history)
+        elif re.match(r"(?i)review-log.*\.ya?ml$" if not named else r"(?i).*\.ya?ml$", path.name):
+            yield _log(session, path)
+        elif path.parent.name == "debt" and path in debt_files(path.parent):
+            yield _debts(session, path.parent, [path])
+    if path.is_dir() and path.name == "debt" and (files := list(debt_files(path))):
+        yield _debts(session, path, files)
+        return
     found = [import_reviewer(session, *each) for each in shelves(path)]
     yield from found
     for inner in sorted(path.iterdir()) if path.is_dir() and not found else ():
         if not inner.is_symlink() and not is_litter(f"{inner.name}/"):
-            yield from _import(session, inner)
+            yield from _import(session, inner, as_history)
+
+
+def _log(session: Session, path: Path) -> Json:
+    """A log that has grown since is the same run. One that cannot be read goes in as that, with no iteration."""
+    root, data, problem = session.workspace.root, read_file(path) or b"", ""
+    name = storable(str(path.relative_to(root) if path.is_relative_to(root) else Path(*path.parts[-2:])))
+    known = {run for run in runs_in(decode(data) or "") if session.store.runs("stream = ?", run)}
+    try:
+        kind, target, iterations = read_log(plain(data), known)
+    except ValueError as error:
+        kind, target, iterations, problem = (
+            "",
+            "",
+            (),
+            one_line(f"it cannot be read, and so shows no verdict: {error}", 300),
+        )
+    result: Json = {"kind": "log", "name": name, "run": None, "added": {"iterations": 0}, "problems": []}
+    if known and not iterations and not problem:
+        return result
+    store = session.create_store()
+    first = iterations[0].model_dump_json(exclude={"issues"}) if iterations else digest_of(data)
+    with store.database.transaction():
+        run = LOG.load(store, "e" + digest_of(f"{session.project}\n{name}\n{first}".encode())[:11])
+        more = len(iterations) - (len(run.state.log.iterations) if run.state.version else 0)
+        if more > 0 or not run.state.version:
+            said = {
+                "type": kind,
+                "target": target,
+                "iterations": iterations,
+                "problem": problem,
+                "text": store.blobs.put(data),
+            }
+            run.record(
+                LogImported.model_validate({"by": session.actor(), "project": session.project, "path": name, **said})
+            )
+    problems = [{"path": str(path), "cause": problem}] if problem else []
+    return {**result, "run": run.id, "added": {"iterations": max(more, 0)}, "problems": problems}
+
+
+def _debts(session: Session, folder: Path, files: list[Path]) -> Json:
+    def count() -> int:
+        return session.store.database.query("SELECT COUNT(*) FROM debts WHERE project = ?", session.project)[0][0]
+
+    before, debts = count(), Debts(session)
+    for file in files if folder != session.workspace.root / DEBTS else ():
+        debts.take_in(storable(str(file)), read_file(file), at_home=False)
+    problems = [{"path": str(session.workspace.root / path), "cause": cause} for path, cause in debts.problems]
+    return {
+        "kind": "debts",
+        "name": storable(folder.parent.name),
+        "added": {"debts": count() - before},
+        "problems": problems,
+    }

@@ -1,14 +1,56 @@
 """Plain reads. They come straight from the store, and do not load pydantic."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Collection, Iterator
 from typing import Any
 
+from ...projections.timeline import gist
+from ..errors import RelookError
+from ..session import Session
 from ..store.records import BrokenRecord
 from ..store.store import Store
+from ..times import parse_time
+
+_POLL_SECONDS = 0.2
 
 
-def events(store: Store, run: str | None) -> Iterator[dict[str, Any]]:
-    for position, stored in store.scan(run):
+def events(
+    session: Session, run: str | None, types: Collection[str], since: str | None, after: int, follow: bool
+) -> Iterator[dict[str, Any]]:
+    """Following a run ends when it has an outcome. Following the store never does."""
+    run, start, wanted = run and session.find_run(run), parse_time(since) if since else "", _known(types)
+
+    def read(after: int) -> Iterator[dict[str, Any]]:
+        while True:
+            store = session.store
+            done = not follow or (run and store.runs("stream = ?", run)[0]["outcome"])
+            for event in _stored(store, run, after):
+                after = event["position"]
+                if event["at"] >= start and (not wanted or event["type"] in wanted):
+                    yield event
+            if done:
+                return
+            time.sleep(_POLL_SECONDS)
+            if not store.database.exists:
+                session.close()
+
+    return read(after)
+
+
+def _known(types: Collection[str]) -> set[str]:
+    if not types:
+        return set()
+    from ...events.catalog import EVENT_TYPES
+
+    names = {name.lower(): name for name in EVENT_TYPES}
+    wanted = [name.strip().lower() for given in types for name in given.split(",")]
+    if unknown := [name for name in wanted if name not in names]:
+        raise RelookError("usage", f"there is no event type {unknown[0]!r}. Use one such as IssueRaised or Escalated.")
+    return {names[name] for name in wanted}
+
+
+def _stored(store: Store, run: str | None, after: int) -> Iterator[dict[str, Any]]:
+    for position, stored in store.scan(run, after):
         try:
             record = store.mapper.to_domain_event(stored)
         except BrokenRecord as error:
@@ -21,4 +63,5 @@ def events(store: Store, run: str | None) -> Iterator[dict[str, Any]]:
             "at": record.at,
             "data": record.data,
             "hash": record.hash,
+            "text": gist(record.type, record.data),
         }

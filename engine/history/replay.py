@@ -1,31 +1,78 @@
 """Deriving every conclusion again from the observations, with no call to any agent."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from ...events.base import Event, Observation
 from ...projections.run import Json, RunState
+from ..errors import RelookError
 from ..runs.machine import IllegalTransition
 from ..runs.stream import Stream
 from ..store.records import BrokenRecord
 from ..store.store import Store
+from .settings import Settings
 from .streams import folded
+from .what_if import Answer, what_if
 
 
-def replay(store: Store, run: str | None) -> Json:
+def replay(store: Store, run: str | None, settings: Mapping[str, object] | None = None) -> Json:
     result: Json = {"runs": 0, "diverged": [], "older_rules": [], "differences": []}
+    policy, tally = Settings.of(settings) if settings else None, Tally()
     for stream_id in [run] if run else store.streams():
         try:
             stream = folded(store, stream_id)
+        except BrokenRecord as error:
+            stream, is_run, older, difference = None, True, False, {"problem": str(error)}
+        else:
             is_run = isinstance(stream.state, RunState)
             older = is_run and stream.state.started.rules != stream.rules.version
             difference = None if older else first_difference(stream)
-        except BrokenRecord as error:
-            is_run, older, difference = True, False, {"problem": str(error)}
         result["runs"] += is_run or bool(difference)
         result["older_rules"] += [stream_id] if older else []
         result["diverged"] += [stream_id] if difference else []
         result["differences"] += [{"run": stream_id, **difference}] if difference else []
-    return result
+        if policy and is_run:
+            unsound = Answer(None, unknown="it does not replay under today's rules")
+            tally.add(stream_id, what_if(stream, policy) if stream and not (older or difference) else unsound)
+            tally.names |= {name for name in policy.without_persona if stream and _has(stream.state, name)}
+    if policy and (absent := set(policy.without_persona) - tally.names) and result["runs"]:
+        raise RelookError("bad_setting", f"no run had the persona {min(absent)!r}. `relook config` lists them.")
+    return {**result, **tally.describe()} if policy else result
+
+
+def _has(state: RunState, name: str) -> bool:
+    return any(map(Settings(without_persona=(name,)).drops, state.staff))
+
+
+class Tally:
+    """The answers to one what-if, over many runs."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        self._changed: list[Json] = []
+        self._missed: list[Json] = []
+        self._unknown: dict[str, str] = {}
+        self._saved = {"calls": 0, "cost_usd": 0.0, "calls_of_unknown_cost": 0}
+
+    def add(self, run: str, answer: Answer) -> None:
+        if answer.unknown:
+            self._unknown[run] = answer.unknown
+            return
+        self._changed += [{"run": run, "was": answer.was, "now": answer.now}] if answer.was != answer.now else []
+        self._missed += [{"run": run, **issue} for issue in answer.missed]
+        self._saved["calls"] += answer.calls_saved
+        self._saved["cost_usd"] = round(self._saved["cost_usd"] + answer.cost_saved, 6)
+        self._saved["calls_of_unknown_cost"] += answer.saved_of_unknown_cost
+
+    def describe(self) -> Json:
+        unpriced = self._saved["calls"] and self._saved["calls"] == self._saved["calls_of_unknown_cost"]
+        return {
+            "changed": self._changed,
+            "unknown": list(self._unknown),
+            "unknown_because": self._unknown,
+            "saved": {**self._saved, "cost_usd": None} if unpriced else self._saved,
+            "missed": self._missed,
+        }
 
 
 def first_difference(stream: Stream[Any]) -> Json | None:

@@ -1,21 +1,29 @@
 """One run, in full."""
 
+import re
 from typing import Any
 
 from ...events.base import Event
 from ...events.files import FileChange
 from ...events.loop import PatchRecorded
 from ...events.run import FilesChanged
+from ...projections.archive import ImportedLog
 from ...projections.run import Json
+from ...projections.timeline import gist
+from ..errors import RelookError
 from ..runs.stream import Stream
+from ..session import Session
+from ..times import parse_time
+from ..workflows import worker_for
 from ..workspace.patches import unified_diff
 
 
-def show(run: Stream[Any], prompts: bool, patches: bool) -> Json:
-    state, blobs = run.state, run.store.blobs
-    shown: Json = state.describe()
+def show(run: Stream[Any], at: int | str | None, prompts: bool, patches: bool) -> Json:
+    run = run if at is None else _as_it_was(run, at)
+    blobs = run.store.blobs
+    shown: Json = {**run.state.describe(), "imported": run.store.is_imported(run.id)}
     for call in shown["calls"] if prompts else ():
-        call["prompt_text"], call["reply_text"] = (call[key] and blobs.text(call[key]) for key in ("prompt", "reply"))
+        call["prompt_text"], call["reply_text"] = (call[key] and blobs.shown(call[key]) for key in ("prompt", "reply"))
     if patches:
         shown["patches"] = [
             {"task": task, "path": change.path, "diff": unified_diff(blobs, change.path, change.before, change.after)}
@@ -26,6 +34,31 @@ def show(run: Stream[Any], prompts: bool, patches: bool) -> Json:
     return shown
 
 
+def _as_it_was(run: Stream[Any], at: int | str) -> Stream[Any]:
+    times = [time for _, time in run.history]
+    if re.fullmatch(r"-?\d{1,7}", str(at)):
+        version, span = int(at), f"versions 1 to {len(times)}"
+    else:
+        moment, span = parse_time(str(at)), f"events from {times[0]} on"
+        version = next((index for index, time in enumerate(times) if time > moment), len(times))
+    if not 0 < version <= len(times):
+        raise RelookError("bad_version", f"run {run.id} has {span}, so there is nothing at {at}.")
+    earlier = Stream(run.store, run.rules, run.id)
+    for record in run.store.read(run.id)[:version]:
+        earlier.take(record)
+    return earlier
+
+
+def timeline(run: Stream[Any]) -> list[Json]:
+    lines: list[Json] = []
+    state = "new"
+    for version, (event, at) in enumerate(run.history, 1):
+        name, state = type(event).__name__, run.rules.machine.step(state, event)
+        text = gist(name, event.model_dump(mode="json"))
+        lines.append({"version": version, "at": at, "type": name, "state": state, "text": text})
+    return lines
+
+
 def _edits(event: Event) -> list[tuple[str, tuple[FileChange, ...]]]:
     match event:
         case PatchRecorded():
@@ -34,3 +67,9 @@ def _edits(event: Event) -> list[tuple[str, tuple[FileChange, ...]]]:
             return [("while reviewers ran", event.changes)]
         case _:
             return []
+
+
+def log(session: Session, run: Stream[Any], windowed: bool) -> Json:
+    if isinstance(run.state, ImportedLog):
+        return {"run": run.id, "text": run.store.blobs.shown(run.state.log.text)}
+    return worker_for(session, run).log(windowed)

@@ -10,6 +10,7 @@ from ..runs import lifecycle, staff
 from ..runs.stream import Stream
 from ..runs.tasks import Task
 from ..session import Session
+from ..store.store import OWN
 from ..text import one_line
 from .folder import LOG, Folder
 from .planning import ReviewRequest, plan
@@ -88,6 +89,7 @@ def dismiss(session: Session, issue_id: str, folder: str | None, reason: str) ->
         prefix, _, number = issue.number.rpartition("-")
         sql = (
             "SELECT stream FROM issues WHERE project = ? AND home = ? AND prefix = ? AND number = ? AND status = 'open'"
+            f" AND {OWN}"
         )
         folders = {issue.home}
         with store.database.transaction():

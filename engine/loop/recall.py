@@ -70,8 +70,12 @@ class Memory:
         branch = self._session.workspace.branch or ""
         sql = f"SELECT stream, branch, type, status, data FROM issues WHERE project = ? AND {where}"
         for run, its_branch, kind, status, data in self._session.store.database.query(sql, self._project, *parameters):
+            imported = self._session.store.is_imported(run)
+            # With --policy-from, only that commit's dismissals count, and a bundle may be the change's own work.
+            if status == "dismissed" and imported and self._session.policy_from:
+                continue
             if its_branch == branch or run in self._held or status == "dismissed":
-                yield Remembered(kind, Issue.model_validate_json(data), imported=False)
+                yield Remembered(kind, Issue.model_validate_json(data), imported)
 
     def _imported(self) -> Iterator[Remembered]:
         query = self._session.store.database.query

@@ -120,11 +120,19 @@ def mark(session: Session, reviewer: str, decision: str, by: Actor, opinion: Mar
     with session.store.database.transaction():
         desk.stream.refresh()
         logged, before = desk.state.decisions[decision], desk.state.level
-        opinion = opinion or logged.opinion[0]
+        opinion, feedback = opinion or logged.opinion[0], feedback or logged.opinion[1]
         if (opinion, feedback) != logged.opinion:
             revision = logged.revision + 1
             desk.record(
-                ev.DecisionMarked(id=decision, mark=opinion, feedback=feedback, revision=revision, source=by.via, by=by)
+                ev.DecisionMarked(
+                    id=decision,
+                    mark=opinion,
+                    feedback=feedback,
+                    revision=revision,
+                    source=by.via,
+                    by=by,
+                    branch=session.workspace.branch,
+                )
             )
     desk.write()
     return {"id": decision, "mark": opinion, "feedback": feedback, "reviewer": desk.state.summary(), "was": before}

@@ -1,7 +1,7 @@
 """A reviewer and its files. What a person wrote in them becomes events before relook writes them again."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 
 from ...events import reviewer as ev
 from ...events.base import Observation
@@ -10,10 +10,10 @@ from ...projections.decision_log import decision_file, log_entry, log_header
 from ...projections.reviewer import Logged, ReviewerState
 from ..errors import RelookError
 from ..session import Session
-from ..text import digest_of, rewritten
+from ..text import digest_of, plain, rewritten
 from ..workspace.workspace import REVIEWERS_FOLDER
 from .layouts import FILES, LOG, Written, read_decisions
-from .metadata import new_metadata, updated
+from .metadata import new_metadata, read_probation, updated
 from .rules import REVIEWER
 from .shelf import METADATA, NAME, PROMPT, Shelf, holds_decisions, stock_prompt
 
@@ -48,40 +48,40 @@ class Desk:
 
     def read(self) -> Shelf:
         """Takes in this checkout's files. They are rewritten only if that leaves them out of date."""
-        shelf, before = self.shelf(), {name: each.revision for name, each in self.state.decisions.items()}
-        claimed = self.take_in(shelf, at_home=True)
-        remarked = any(
-            each.revision > max(before.get(name, 0), 1) for name, each in self.state.decisions.items() if name in before
-        )
-        if remarked or claimed not in (None, self.state.claimed):
+        shelf = self.shelf()
+        metadata, written = self.take_in(shelf, at_home=True)
+        lagging = any(_lags(each, self.state.decisions[each.entry.id]) for each in written)
+        if lagging or metadata not in (None, self.state.claimed):
             self.write()
         return shelf
 
-    def take_in(self, shelf: Shelf, at_home: bool) -> ev.Level | None:
-        """Returns the level that the files name. Marks come first, since that is honoured as far as they earn it."""
-        metadata, written = shelf.metadata(), shelf.decisions(self.name)
+    def take_in(self, shelf: Shelf, at_home: bool) -> tuple[ev.Level | None, list[Written]]:
+        """Returns the level and the decisions in the files. Marks come first, since the level rests on them."""
+        metadata, first = shelf.metadata(), dict[str, Written]()
+        written = [
+            first.setdefault(each.entry.id, each) for each in shelf.decisions(self.name) if each.entry.id not in first
+        ]
         blobs = self._session.create_store().blobs
         with self._session.store.database.transaction():
             self.record()
             state = self.state
-            claim = [ev.TrustClaimed(level=metadata[1])] if metadata and metadata[1] != state.claimed else []
-            profile = metadata[2] if metadata else state.profile
-            prompt = blobs.put(shelf.files[PROMPT]) if PROMPT in shelf.files else state.prompt
+            is_new = state.version == 1
+            # Files from elsewhere add to a reviewer's history, and leave its settings alone.
+            settles = at_home or is_new
+            level, profile = metadata[1:] if metadata and settles else (state.claimed, state.profile)
+            prompt = blobs.put(shelf.files[PROMPT]) if PROMPT in shelf.files and settles else state.prompt
+            claim = [ev.TrustClaimed(level=level)] if level != state.claimed else []
+            if metadata and is_new and (owed := read_probation(plain(shelf.files[METADATA]))):
+                claim.append(ev.TrustClaimed(level=level, probation=owed))
             same = (profile, prompt) == (state.profile, state.prompt)
-            entries = {each.entry.id: each for each in reversed(written)}
-            new = [
-                each.entry
-                for each in written
-                if each.entry.id not in state.decisions and entries[each.entry.id] is each
-            ]
             self.record(
                 *([] if same else [ev.ProfileRead(profile=profile, prompt=prompt)]),
-                *(ev.DecisionLogged(entry=entry) for entry in new),
+                *(ev.DecisionLogged(entry=each.entry) for each in written if each.entry.id not in state.decisions),
             )
-            self.record(*self._new_marks([each for each in written if entries[each.entry.id] is each], shelf), *claim)
+            self.record(*self._new_marks(written, shelf), *claim)
             if at_home:
                 self._keep(shelf)
-        return metadata and metadata[1]
+        return metadata and metadata[1], written
 
     def _new_marks(self, written: list[Written], shelf: Shelf) -> Iterator[ev.DecisionMarked]:
         by = None
@@ -149,8 +149,17 @@ class Desk:
             each
             for each in self.state.decisions.values()
             if file in (None, each.entry.file) and not each.entry.imported
-            if each.entry.branch == self._workspace.branch and (each.entry.detail != "none" or each.marks)
+            if self._workspace.branch
+            in ([mark.branch for mark in each.marks.values()] if each.entry.detail == "none" else [each.entry.branch])
         ]
+
+    @cached_property
+    def _keeps_stats(self) -> bool:
+        """A project with a file for each decision wants no merge conflicts, and counts on two branches would be one."""
+        git = self._workspace.git
+        trunk = git and git.default_branch()
+        off_trunk = trunk and self._workspace.branch != trunk.removeprefix("origin/")
+        return not (off_trunk and any(each.entry.file != LOG for each in self.state.decisions.values()))
 
     def _base(self, name: str) -> bytes | None:
         texts = self.state.files.get(name, {})
@@ -166,7 +175,10 @@ class Desk:
             return self._session.store.blobs.find(state.prompt or "") or stock_prompt().encode()
         if name == METADATA:
             try:
-                return rewritten(data or new_metadata(self.name, state.profile).encode(), partial(updated, state=state))
+                return rewritten(
+                    data or new_metadata(self.name, state.profile).encode(),
+                    partial(updated, state=state, with_stats=self._keeps_stats),
+                )
             except ValueError:
                 return data
         return data
@@ -182,11 +194,12 @@ class Desk:
             text = decision_file(missing[0])
         for each in reversed(read_decisions(self.name, name, text, [])):
             logged = self.state.decisions.get(each.entry.id)
-            if logged and logged.marks and not _shows(each, logged):
+            if logged and _lags(each, logged):
                 text = text[: each.span[0]] + each.write(logged.opinion, logged.revision) + text[each.span[1] :]
         return text
 
 
-def _shows(written: Written, logged: Logged) -> bool:
+def _lags(written: Written, logged: Logged) -> bool:
     mark, feedback = logged.opinion
-    return (written.ticked, written.feedback, written.revision) == ({mark} - {None}, feedback, logged.revision)
+    shown = (written.ticked, written.feedback, written.revision)
+    return bool(logged.marks) and shown != ({mark} - {None}, feedback, logged.revision)

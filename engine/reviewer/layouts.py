@@ -24,10 +24,13 @@ _OWN_ID = re.compile(r"[0-9a-f]{12}:\d{1,4}")
 _HIDDEN = re.compile(
     r"^ {0,3}<!--(?! mark \d)(?:(?!<!--).)*?-->|^ {0,3}(```|~~~)(?:(?!\n\*\*Decision).)*?^ {0,3}\1[ \t]*$", re.M | re.S
 )
-_HEADING = re.compile(r"^## +(.*)$", re.M)
 _BOX = re.compile(
-    r"^[ \t]*+[-*+] *+\[(?P<tick>[^\]\n]{0,3})\] *+\**(?P<box>good|bad|feedback)\b(?P<rest>.*)\n?", re.M | re.I
+    r"^[ \t]*+[-*+] *+\[(?P<tick>[^\]\n]{0,3})\][^\w\n]*+(?P<box>good|bad|feedback)\b"
+    r"(?: example)?\**(?: \((?:incorporate into future reviews|avoid this pattern)\))?"
+    r"(?P<rest>.*(?:\n[ \t]++[^\s*+-].*)*)\n?",
+    re.M | re.I,
 )
+_TICKS = ("x", "v", "*", "✓", "✔", "✅")
 _REVISION = re.compile(r"^<!-- mark (\d{1,6}) -->\n?", re.M)
 _OPINION_KEYS = ("operator_review", "operator_feedback", "operator_revision")
 
@@ -56,14 +59,11 @@ def read_decisions(reviewer: str, name: str, text: str, problems: list[str]) -> 
 
 def _in_log(reviewer: str, name: str, text: str, problems: list[str]) -> Iterator[Written]:
     visible = _HIDDEN.sub(lambda hidden: re.sub(r"[^\n]", " ", hidden[0]), text)
-    headings, seen = list(_HEADING.finditer(visible)), Counter[str]()
-    ends = [*(heading.start() for heading in headings[1:]), len(text)]
-    # A heading with no decision under it is a part of the entry before it.
-    starts = [
-        heading
-        for heading, end in zip(headings, ends, strict=False)
-        if _field(visible[heading.end() : end], "decision|mode")
-    ]
+    starts, seen = _entry_headings(visible), Counter[str]()
+    if not starts and re.search(r"\b(?:APPROVE|FEEDBACK|ESCALATE)\b", visible):
+        problems.append(
+            "it has no entry that can be read: a heading, and under it a line such as `**Decision:** APPROVE`"
+        )
     for heading, end in zip(starts, [*(each.start() for each in starts[1:]), len(text)], strict=False):
         body = visible[heading.end() : end]
         chunk, timestamp = [*re.split(r" [-–—] (?=\d)", heading[1].strip(), maxsplit=1), ""][:2]
@@ -79,7 +79,22 @@ def _in_log(reviewer: str, name: str, text: str, problems: list[str]) -> Iterato
         except ValueError as error:
             problems.append(f"line {text.count(chr(10), 0, heading.start()) + 1}: {error}")
         else:
+            if len(re.findall(r"(?im)^#+ *Example Quality", body)) > 1:
+                problems.append(
+                    f"{entry.chunk} has two Example Quality sections, as after a merge; only the last counts"
+                )
             yield _with_boxes(entry, visible, heading.end(), end)
+
+
+def _entry_headings(text: str) -> list[re.Match[str]]:
+    """A heading with no decision under it is a part of the entry before it."""
+    for level in ("##", "###", "#"):
+        headings = list(re.finditer(rf"^{level} +(.*)$", text, re.M))
+        ends = [*(heading.start() for heading in headings[1:]), len(text)]
+        pairs = zip(headings, ends, strict=False)
+        if starts := [heading for heading, end in pairs if _field(text[heading.end() : end], "decision|mode")]:
+            return starts
+    return []
 
 
 def _with_boxes(entry: Entry, text: str, start: int, end: int) -> Written:
@@ -88,16 +103,16 @@ def _with_boxes(entry: Entry, text: str, start: int, end: int) -> Written:
     if not found:
         at = start + len(text[start:end].rstrip().removesuffix("---").rstrip())
         return Written(entry, frozenset(), "", 0, (at, at), lambda it, n: f"\n\n### Example Quality\n{boxes(it, n)}")
-    ticked = {box["box"].lower(): box["rest"] for box in found if box["tick"].strip()}
-    feedback = unescaped(ticked.pop("feedback", "").lstrip(":* ").strip("_ "))
+    words = [
+        (box["box"].lower(), box["tick"].strip().lower() in _TICKS, box["rest"].lstrip(":*-–— ").strip("_ "))
+        for box in found
+    ]
+    ticked = {name for name, is_ticked, _ in words if is_ticked} - {"feedback"}
+    feedback = unescaped(" ".join(rest for _, is_ticked, rest in words if is_ticked))
     revision = _REVISION.match(text, found[-1].end())
     span = (found[0].start(), (revision or found[-1]).end())
     others = _BOX.sub("", text[span[0] : found[-1].end()])
-    notes = [
-        box["rest"].lstrip(":* ").strip("_ ")
-        for box in found
-        if box["box"].lower() == "feedback" and not box["tick"].strip()
-    ]
+    notes = [rest for _, is_ticked, rest in words if not is_ticked]
 
     def write(opinion: Opinion, number: int) -> str:
         """Whatever else stood among the boxes, or after an unticked one, stays."""
@@ -119,7 +134,7 @@ def _in_file(reviewer: str, name: str, text: str) -> Written:
     }
     fields |= {key: given(value) for key, value in page.fields.items() if given(value)}
     fields.setdefault("reason", _field(page.body, "reason") or _section(page.body, "Escalation Reason"))
-    entry = _entry(fields, f"{reviewer}\n{stem}", name, None)
+    entry = _entry(fields, f"{reviewer}\n{stem}\n{(fields.get('decision') or '')[:7].upper()}", name, None)
     marks, feedback = _operator_review(page.fields)
     revision, rest = fields.get("operator_revision") or "", without(text[slice(*page.span)], _OPINION_KEYS)
     number = int(revision) if re.fullmatch(r"\d{1,6}", revision) else 1
@@ -129,12 +144,13 @@ def _in_file(reviewer: str, name: str, text: str) -> Written:
 def _operator_review(fields: dict[str, Any]) -> tuple[frozenset[Mark], str]:
     review, feedback = fields.get("operator_review"), given(fields.get("operator_feedback")) or ""
     if isinstance(review, dict):
-        return frozenset(), given(cast("dict[str, object]", review).get("feedback")) or feedback
+        review = " ".join(text for value in cast("dict[str, object]", review).values() if (text := given(value)))
+        if "feedback" in fields["operator_review"] and len(fields["operator_review"]) == 1:
+            return frozenset(), review or feedback
     said = given(review) or ""
-    word = said.partition("#")[0].strip().lower()
-    if word == "good" or word == "bad":
-        return frozenset([word]), feedback
-    return frozenset(), re.sub(r"(?i)^feedback: *", "", said).strip('"') if given(word) else feedback
+    if marked := re.fullmatch(r"(?is)(good|bad)(?: *#.*|[\s:,.–—-]+(.*))?", said):
+        return frozenset([cast("Mark", marked[1].lower())]), marked[2] or feedback
+    return frozenset(), re.sub(r"(?i)^feedback: *", "", said).strip('"') if given(said.partition("#")[0]) else feedback
 
 
 def _entry(fields: dict[str, str | None], key: str, file: str, note: str | None) -> Entry:
@@ -162,7 +178,7 @@ def _entry(fields: dict[str, str | None], key: str, file: str, note: str | None)
 def _field(body: str, name: str, whole: bool = False) -> str | None:
     """The value of a line such as `**Mode:** final`, or with `whole` of its paragraph."""
     value = r"(?:.+\n?)+" if whole else ".+"
-    found = re.search(rf"^(?:- )?[*_]*+(?:{name})[*_]*+:[*_]*+ *+({value})", body, re.M | re.I)
+    found = re.search(rf"^(?:[-*] )?[*_]*+(?:{name})[*_]*+:[*_]*+ *+({value})", body, re.M | re.I)
     return unescaped(found[1].strip()) if found else None
 
 

@@ -1,12 +1,13 @@
 """METADATA.yaml: reading its settings, and updating its level and statistics without touching anything else."""
 
+import re
 from typing import Any, cast
 
 import yaml
 from pydantic import ValidationError
 
 from ...events.reviewer import LEVELS, Level, Profile
-from ...projections.reviewer import ReviewerState
+from ...projections.reviewer import GOOD_MARKS_AFTER_DEMOTION, ReviewerState
 from ...projections.yaml_text import dump_yaml
 from ..front_matter import given, mapping
 from ..text import one_line
@@ -49,7 +50,12 @@ def new_metadata(name: str, profile: Profile) -> str:
     return f"{dump_yaml({'name': name})}trust_level: observation  # {' | '.join(LEVELS)}\n{settings}"
 
 
-def updated(text: str, state: ReviewerState) -> str:
+def read_probation(text: str) -> int:
+    owed = given(mapping(text).get("probation")) or ""
+    return min(int(owed), GOOD_MARKS_AFTER_DEMOTION) if re.fullmatch(r"\d{1,4}", owed) else 0
+
+
+def updated(text: str, state: ReviewerState, with_stats: bool) -> str:
     """Raises ValueError."""
     summary = state.summary()
     decisions, marks = summary["decisions"], summary["marks"]
@@ -64,9 +70,11 @@ def updated(text: str, state: ReviewerState) -> str:
     fields = mapping(text)
     text = text if text.endswith("\n") else text + "\n"
     text += "" if "trust_level" in fields else "trust_level: observation\n"
-    text += "" if "stats" in fields else dump_yaml({"stats": stats})
+    text += "" if "stats" in fields or not with_stats else dump_yaml({"stats": stats})
+    text += "" if "probation" in fields or not state.probation else "probation: 0  # good marks owed since a demotion\n"
     top = _members(cast("Any", yaml).compose(text, yaml.BaseLoader))
-    places = [(node, stats[key]) for key, node in _members(top["stats"]).items() if key in stats]
+    places = [(node, stats[key]) for key, node in _members(top.get("stats")).items() if with_stats and key in stats]
+    places += [(top["probation"], state.probation)] if "probation" in top else []
     for node, value in sorted([*places, (top["trust_level"], state.claimed)], key=lambda it: -it[0].start_mark.index):
         start, end = node.start_mark.index, node.end_mark.index
         if isinstance(node, yaml.ScalarNode) and node.value.lower() != str(value):

@@ -15,6 +15,7 @@ from .metadata import read_metadata
 METADATA, PROMPT, EXAMPLES = "METADATA.yaml", "PROMPT.md", "EXAMPLES.md"
 NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,79}")
 _CORE = {name.lower(): name for name in (METADATA, PROMPT, EXAMPLES, LOG)} | {"metadata.yml": METADATA}
+_CONFLICT = re.compile(r"^<{7} .*\n(?:(?![<=]{7}).*\n)*+={7}\n(?:(?![<>]{7}).*\n)*+>{7} ", re.M)
 _LARGEST = 50_000_000
 
 
@@ -52,7 +53,8 @@ class Shelf:
             data = read_file(path) if path.lstat().st_size <= _LARGEST else None
             if data is None:
                 raise ValueError(f"it is not a plain file of at most {_LARGEST // 10**6} MB")
-            plain(data)
+            if _CONFLICT.search(plain(data)):
+                raise ValueError("it has a merge conflict; resolve that, keeping each side's entries whole")
             self.files[name] = data
         except (ValueError, RelookError) as error:
             self.problems.append((name, str(error)))

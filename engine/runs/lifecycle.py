@@ -14,6 +14,7 @@ from ...projections.words import listed
 from ..checks.secrets import mask
 from ..errors import RelookError
 from ..session import Session
+from ..store.store import OWN
 from ..text import one_line
 from ..workspace.files import read_file, write_file
 from . import staff
@@ -55,7 +56,7 @@ def opening(
 
 def unfinished(session: Session, kind: str, subject: str) -> list[str]:
     """The runs that the same command started, and that are interrupted, waiting or under way."""
-    where = f"project = ? AND subject = ? AND kind = ? AND branch = ? AND state NOT IN {_NOT_FOUND_AGAIN}"
+    where = f"project = ? AND subject = ? AND kind = ? AND branch = ? AND state NOT IN {_NOT_FOUND_AGAIN} AND {OWN}"
     found = session.store.runs(where, session.project, subject, kind, session.workspace.branch or "")
     return [run["run"] for run in found]
 

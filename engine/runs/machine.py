@@ -5,7 +5,15 @@ from functools import cached_property
 from typing import Any
 
 from ...events.base import Event
-from ...events.run import EditsUndone, ReplyReceived, RunMarked, TaskCancelled, TaskDispatched, TaskFailed
+from ...events.run import (
+    ApprovalRevoked,
+    EditsUndone,
+    ReplyReceived,
+    RunMarked,
+    TaskCancelled,
+    TaskDispatched,
+    TaskFailed,
+)
 
 Row = tuple[str, Sequence[type[Event]], str]
 """(source states, separated by spaces; events; destination)"""
@@ -13,7 +21,7 @@ Row = tuple[str, Sequence[type[Event]], str]
 ANY = "*"
 SAME = "="
 CALLS = (TaskDispatched, ReplyReceived, TaskFailed, TaskCancelled)
-AFTERWARDS = (EditsUndone, RunMarked)
+AFTERWARDS = (EditsUndone, RunMarked, ApprovalRevoked)
 """What can happen to any run in any state."""
 
 

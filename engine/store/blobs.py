@@ -1,6 +1,7 @@
 """Large text, compressed and addressed by its hash."""
 
 import zlib
+from collections.abc import Iterator
 
 from ..errors import RelookError
 from ..text import digest_of, storable
@@ -43,16 +44,42 @@ class Blobs:
 
     def get(self, digest: str) -> bytes:
         if (data := self.find(digest)) is None:
+            if self.is_forgotten(digest):
+                raise RelookError("blob_forgotten", f"blob {digest[:12]} was forgotten, so this cannot be done.")
             raise RelookError("store_damaged", f"blob {digest[:12]} is missing or changed. Run `relook audit`.")
         return data
 
     def text(self, digest: str) -> str:
         return self.get(digest).decode(errors="replace")
 
+    def shown(self, digest: str) -> str:
+        return "(forgotten)" if self.find(digest) is None and self.is_forgotten(digest) else self.text(digest)
+
+    def is_forgotten(self, digest: str) -> bool:
+        return bool(self._database.query("SELECT 1 FROM forgotten WHERE hash = ?", digest))
+
+    def all(self) -> Iterator[str]:
+        after = ""
+        while page := self._database.query("SELECT hash FROM blobs WHERE hash > ? ORDER BY hash LIMIT 2000", after):
+            yield from (digest for (digest,) in page)
+            (after,) = page[-1]
+
+    def write(self, data: bytes) -> None:
+        """At once, and without keeping it in memory."""
+        digest = self.put(data)
+        self.flush({digest})
+        del self._staged[digest]
+
     def resolve(self, prefix: str) -> str:
         found = self._database.query(
             "SELECT hash FROM blobs WHERE hash >= ? AND hash < ? LIMIT 2", prefix, prefix + "g"
         )
+        if not found and self._database.query(
+            "SELECT 1 FROM forgotten WHERE hash >= ? AND hash < ?", prefix, prefix + "g"
+        ):
+            raise RelookError(
+                "blob_forgotten", f"blob {prefix[:12]} was forgotten. `relook events --type BlobsForgotten` says why."
+            )
         if len(found) != 1:
             problem = "more than one blob starts with" if found else "no blob starts with"
             raise RelookError("unknown_blob", f"{problem} {prefix!r}. `relook events RUN --json` has the full hashes.")

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Generator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -98,6 +98,12 @@ class Database:
             for statement in schema.INDEXES:
                 self.execute(statement)
             self.execute("UPDATE meta SET value = ? WHERE name = 'views'", [(schema.VIEWS_VERSION,)])
+
+    def scrub(self) -> None:
+        """Deleted rows stay readable in free pages and in the write-ahead log until both are written anew."""
+        with self._explained(), closing(sqlite3.connect(self.path, timeout=LOCK_TIMEOUT, isolation_level=None)) as file:
+            file.execute("VACUUM")
+            file.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self._datastore.close()

@@ -14,6 +14,8 @@ from .records import Record, RecordMapper
 
 Row = tuple[Any, ...]
 PAGE = 2000
+OWN = "stream NOT IN (SELECT run FROM imported)"
+"""A condition for the runs that this store made itself. No other opens a gate, or can be driven."""
 
 
 class Store:
@@ -60,7 +62,12 @@ class Store:
     def runs(self, where: str = "1 = 1", *parameters: object, limit: int | None = None) -> list[dict[str, Any]]:
         """Summaries, newest first."""
         sql = f"SELECT data FROM streams JOIN runs USING (stream) WHERE {where} ORDER BY position DESC"
-        return self.documents(sql + (f" LIMIT {int(limit)}" if limit else ""), *parameters)
+        found = self.documents(sql + (f" LIMIT {int(limit)}" if limit else ""), *parameters)
+        imported = {run for (run,) in self.database.query("SELECT run FROM imported")} if found else set[str]()
+        return [{**run, "imported": run["run"] in imported} for run in found]
+
+    def is_imported(self, run: str) -> bool:
+        return bool(self.database.query("SELECT 1 FROM imported WHERE run = ?", run))
 
     def documents(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
         try:

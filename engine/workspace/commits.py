@@ -12,6 +12,7 @@ class Commit:
     id: str
     # The same for the same edit, so it outlasts a rebase.
     patch: str
+    authored: str
     paths: tuple[str, ...]
 
 
@@ -34,9 +35,10 @@ def commits_since(workspace: Workspace, base: Base) -> list[Commit]:
     pairs = git.output("patch-id", "--stable", stdin=git.output(*log, "--patch", "--format=commit %H", *span))
     patches = {commit: patch for patch, commit in map(str.split, pairs.decode().splitlines())}
     paths: dict[str, list[str]] = {}
-    for name in git.names(*log, "-z", "--name-only", "--format=/%H", *span):
+    for name in git.names(*log, "-z", "--name-only", "--format=/%H %at", *span):
         if name.startswith("/"):
             paths[name[1:]] = []
         else:
             paths[next(reversed(paths))].append(storable(name.removeprefix("\n")))
-    return [Commit(commit, patches.get(commit, commit), tuple(names)) for commit, names in paths.items()]
+    commits = [(title.split()[0], title.split()[1], names) for title, names in paths.items()]
+    return [Commit(commit, patches.get(commit, commit), date, tuple(names)) for commit, date, names in commits]

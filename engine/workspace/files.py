@@ -3,6 +3,8 @@
 import os
 import secrets
 import stat
+from collections.abc import Generator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import RelookError
@@ -22,23 +24,37 @@ def read_file(path: Path) -> bytes | None:
 
 def write_file(path: Path, data: bytes | None, executable: bool = False) -> None:
     """Replaces the file (or empty folders) in one step, keeping its mode. None deletes it."""
-    temporary = path.with_name(f".{secrets.token_hex(4)}{TEMPORARY}")
-    try:
+    with _explained(path):
         if data is None:
             path.unlink(missing_ok=True)
             return
         if path.is_dir() and not path.is_symlink():
             for folder, _, _ in os.walk(path, topdown=False):
                 Path(folder).rmdir()
+    with replacing(path, executable) as temporary:
+        temporary.write_bytes(data)
+
+
+@contextmanager
+def replacing(path: Path, executable: bool = False) -> Generator[Path]:
+    """A file to fill, which then takes the place of `path`."""
+    temporary = path.with_name(f".{secrets.token_hex(4)}{TEMPORARY}")
+    with _explained(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             temporary.touch(0o777 if executable else 0o666, exist_ok=False)
-            temporary.write_bytes(data)
+            yield temporary
             if path.is_file() and not path.is_symlink():
                 temporary.chmod(stat.S_IMODE(path.stat().st_mode))
             temporary.replace(path)
         finally:
             temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def _explained(path: Path) -> Generator[None]:
+    try:
+        yield
     except OSError as error:
         message = f"cannot write {path}: {error.strerror}. Check its permissions and the disk's free space."
         raise RelookError("unwritable_file", message) from error

@@ -4,6 +4,7 @@ name: relook
 on: pull_request_target
 
 permissions:
+  actions: read
   contents: read
   pull-requests: write
 

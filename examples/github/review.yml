@@ -3,6 +3,7 @@ name: relook
 on: pull_request
 
 permissions:
+  actions: read
   contents: read
   pull-requests: write
   security-events: write

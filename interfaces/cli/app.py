@@ -18,8 +18,12 @@ SECTIONS = {
     "Chunks and reviewers": {"chunk": "chunk", "reviewer": "reviewer", "inbox": "mark inbox"},
     "Committee": {"committee": "committee debt", "analyze": "analyze"},
     "From inside an agent": {"steps": "start next submit", "setup": "mcp"},
-    "History": {"history": "runs show events log replay audit rebuild import"},
-    "Analytics": {"stats": "stats sql"},
+    "History": {
+        "history": "runs show events log rebuild",
+        "proof": "replay audit why recall",
+        "archive": "export import forget",
+    },
+    "Analytics": {"stats": "stats sql", "serve": "serve"},
 }
 _MODULES = {
     name: module for section in SECTIONS.values() for module, names in section.items() for name in names.split()

@@ -1,15 +1,14 @@
 """The commands that read history."""
 
 import sys
+from typing import Any
 
 import click
 
 from .options import Context, command
-from .output import Json, Piece, counted, is_terminal, print_json, say, table, warn
+from .output import Json, Piece, counted, is_terminal, print_json, say, table
 from .reporting import Reporting, reporting_options
 from .run_view import OUTCOME_COLOURS, print_run
-
-_GIST = ("task", "id", "gate", "iteration", "status", "claim", "action", "reason", "detail", "problem", "note")
 
 
 @command("runs", "runs --limit 5")
@@ -19,18 +18,29 @@ def runs_command(context: Context, limit: int | None) -> None:
     context.print(context.engine.runs(limit=30 if limit is None and not context.as_json else limit), _print_runs)
 
 
-@command("show", "show last", "show last --prompts --patches", "show last --format sarif")
+@command("show", "show last", "show last --at 12 --prompts", "show last --format sarif")
 @click.argument("run", default="last")
+@click.option("--at", metavar="VERSION|TIME", help="As it was then.")
+@click.option("--timeline", is_flag=True, help="Tell what happened, a line for each event.")
 @click.option("--prompts", is_flag=True, help="Add each prompt and reply.")
 @click.option("--patches", is_flag=True, help="Add each fix as a diff.")
 @click.option("--blob", metavar="HASH", help="Print one stored text instead.")
 @reporting_options
 def show_command(
-    context: Context, reporting: Reporting, run: str, prompts: bool, patches: bool, blob: str | None
+    context: Context,
+    reporting: Reporting,
+    run: str,
+    at: str | None,
+    timeline: bool,
+    prompts: bool,
+    patches: bool,
+    blob: str | None,
 ) -> None:
     """Show a run: its calls, its issues and its outcome."""
-    if blob is None:
-        shown = context.engine.show(run, prompts=prompts, patches=patches)
+    if timeline:
+        context.print(context.engine.timeline(run), _print_timeline)
+    elif blob is None:
+        shown = context.engine.show(run, at=at, prompts=prompts, patches=patches)
         reporting.post(shown)
         if reporting.format:
             reporting.print(shown)
@@ -42,16 +52,25 @@ def show_command(
         sys.stdout.buffer.write(context.engine.blob(blob))
 
 
-@command("events", "events last", "events --json")
+@command("events", "events last --follow", "events --type IssueRaised --since 7d --json")
 @click.argument("run", required=False)
-def events_command(context: Context, run: str | None) -> None:
+@click.option("--type", "types", multiple=True, metavar="TYPE", help="Only events of this type. Repeatable.")
+@click.option("--since", metavar="TIME", help="Only from this time on, such as 2026-03-01 or 7d.")
+@click.option("--after", type=click.IntRange(0, 2**62), default=0, metavar="POSITION", help="Only after this position.")
+@click.option("--follow", "-f", is_flag=True, help="Wait for more, until the run has an outcome.")
+def events_command(context: Context, run: str | None, **filters: Any) -> None:
     """List the events of a run, or of the whole store. With --json, one object a line."""
-    for event in context.engine.events(run):
+    for event in context.engine.events(run, **filters):
         if context.as_json:
             print_json(event, one_line=True)
         else:
             place = f"{event['version']:>4}" if run else f"{event['position']:>6} {event['run']}"
-            say((f"{place} {event['at'][11:19]} ", "dim"), (f"{event['type']:<18}", "bold"), " ", _gist(event["data"]))
+            say(
+                (f"{place} {event['at'][11:19]} ", "dim"),
+                (f"{event['type']:<18}", "bold"),
+                " ",
+                event["text"].partition(": ")[2],
+            )
 
 
 @command("log", "log last --window")
@@ -64,43 +83,24 @@ def log_command(context: Context, run: str, window: bool) -> None:
     context.print(log, lambda _: say(text.rstrip()))
 
 
-@command("replay", "replay", "replay last")
-@click.argument("run", required=False)
-def replay_command(context: Context, run: str | None) -> int:
-    """Derive every conclusion again from the recorded observations. Calls no model."""
-    result = context.engine.replay(run)
-    context.print(result, _print_replay)
-    return 1 if result["diverged"] else 0
-
-
-@command("audit", "audit")
-@click.option("--head", metavar="POSITION:HASH", help="Also check that history was only added to since this head.")
-def audit_command(context: Context, head: str | None) -> int:
-    """Check the hash chains, the blobs, each transition and the read model."""
-    result = context.engine.audit(head=head)
-    context.print(result, _print_audit)
-    return 0 if result["ok"] else 1
-
-
 @command("rebuild", "rebuild")
 def rebuild_command(context: Context) -> None:
-    """Write the read model and the review logs again from the events."""
+    """Write the read model, the logs and the reports again from the events."""
     context.print(context.engine.rebuild(), _print_rebuilt)
 
 
-@command("import", "import docs/reviewers")
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path())
-def import_command(context: Context, paths: tuple[str, ...]) -> None:
-    """Take in history that was kept elsewhere. It is labelled as imported, and opens no gate."""
-    context.print(context.engine.import_(paths), _print_imported)
-
-
-def _print_imported(result: Json) -> None:
-    for problem in result["problems"]:
-        warn(f"{problem['path']}: {problem['cause']}")
-    for each in result["imported"]:
-        added = ", ".join(counted(count, name.removesuffix("s")) for name, count in each["added"].items() if count)
-        say(("imported ", "green"), f"{each['kind']} {each['name']}: {added or 'nothing new'}")
+def _print_timeline(lines: list[Json]) -> None:
+    states = ["", *(line["state"] for line in lines)]
+    rows: list[list[Piece]] = [
+        [
+            (str(line["version"]), "dim"),
+            (line["at"][11:19], "dim"),
+            (line["state"] * (line["state"] != before), "bold"),
+            line["text"],
+        ]
+        for line, before in zip(lines, states, strict=False)
+    ]
+    table(rows)
 
 
 def _print_runs(runs: list[Json]) -> None:
@@ -111,7 +111,7 @@ def _print_runs(runs: list[Json]) -> None:
         [
             run["run"],
             run["started_at"][:16].replace("T", " "),
-            (run["state"], OUTCOME_COLOURS.get(run["state"], "")),
+            (_standing(run), OUTCOME_COLOURS.get(run["state"], "")),
             run.get("type", run["kind"]),
             str(run["iterations"]),
             run["branch"] or "-",
@@ -122,34 +122,9 @@ def _print_runs(runs: list[Json]) -> None:
     table(rows, ["run", "started (UTC)", "state", "type", "iterations", "branch", "target"])
 
 
-def _gist(data: Json) -> str:
-    if issue := data.get("issue"):
-        words = [issue["id"], issue["severity"], issue["description"]]
-    elif policy := data.get("policy"):
-        words = [policy.get("type", policy["kind"]), *policy.get("targets", ()), policy.get("depth", "")]
-    else:
-        words = [str(data[key]) for key in _GIST if data.get(key)]
-        words += [(data.get("parsed") or {"verdict": ""}).get("verdict", ""), *data.get("content", ())]
-        words += [change["path"] for change in data.get("changes", ())]
-    text = " ".join(filter(None, words))
-    return text if len(text) <= 90 else text[:89] + "…"
-
-
-def _print_replay(result: Json) -> None:
-    for difference in result["differences"]:
-        say(("diverged ", "red"), f"{difference['run']}: {difference['problem']}")
-    for run in result["older_rules"]:
-        say(("older rules ", "yellow"), f"{run}: `relook show {run}` has what was decided then")
-    same = result["runs"] - len(result["diverged"]) - len(result["older_rules"])
-    verdict = ("failed", "red") if result["diverged"] else ("verified", "green")
-    say(verdict, f" · {same} of {counted(result['runs'], 'run')} replayed to the same conclusions")
-
-
-def _print_audit(result: Json) -> None:
-    for problem in result["problems"]:
-        say(("problem: ", "red"), problem)
-    say(("ok", "green") if result["ok"] else ("failed", "red"), f" · {counted(result['events'], 'event')}")
-    say(("head ", "dim"), result["head"])
+def _standing(run: Json) -> str:
+    labels = [label for label in ("imported", "revoked") if run.get(label) and label != run["state"]]
+    return run["state"] + "".join(f" ({label})" for label in labels)
 
 
 def _print_rebuilt(result: Json) -> None:

@@ -84,11 +84,8 @@ def _walk(context: Context, decisions: list[Json]) -> None:
             mark = "good" if key == "g" else "bad" if key == "b" else None
             feedback = click.prompt("  Feedback", default="", show_default=False) if key == "f" else ""
             if mark or feedback.strip():
-                result = context.engine.mark(decisions[at]["id"], mark, feedback=feedback or decisions[at]["feedback"])
-                standings[result["reviewer"]["name"]], decisions[at]["feedback"] = (
-                    result["reviewer"],
-                    result["feedback"],
-                )
+                result = context.engine.mark(decisions[at]["id"], mark, feedback=feedback)
+                standings[result["reviewer"]["name"]] = result["reviewer"]
                 _print_move(result)
         at = max(at - 1, 0) if key == "p" else at + (key != "f")
     for reviewer in standings.values():

@@ -67,8 +67,12 @@ def money(amount: float) -> str:
 
 
 def _open_issues(run: Json) -> tuple[list[Json], list[Json]]:
-    still_open = sorted((i for i in run["issues"] if i["status"] == "open"), key=lambda i: "CHML".index(i["severity"]))
-    return [i for i in still_open if i["severity"] in "CH"], [i for i in still_open if i["severity"] in "ML"]
+    still_open = sorted(
+        (i for i in run["issues"] if i["status"] == "open"), key=lambda i: "CHML".index(i["severity"] or "L")
+    )
+    return [i for i in still_open if i["severity"] in ("C", "H")], [
+        i for i in still_open if i["severity"] not in ("C", "H")
+    ]
 
 
 def print_issues(issues: list[Json]) -> None:
@@ -82,7 +86,10 @@ def print_issues(issues: list[Json]) -> None:
         reporters = ", ".join(
             name.removeprefix(name.partition("review-")[0] + "review-") for name in issue["raised_by"]
         )
-        severity = (issue["severity"], _SEVERITY_COLOURS[issue["severity"]] if issue["status"] == "open" else "dim")
+        severity = (
+            issue["severity"] or "?",
+            _SEVERITY_COLOURS.get(issue["severity"], "") if issue["status"] == "open" else "dim",
+        )
         place = f" {issue['location']}" if issue["location"] else ""
         say("  ", (issue["id"], "bold"), " ", severity, place, (f"  {' · '.join([*tags, reporters])}", "dim"))
         paragraph(issue["description"], 4)
@@ -156,6 +163,8 @@ def _spending(run: Json) -> str:
 
 
 def _next_step(run: Json) -> str | None:
+    if run.get("imported"):
+        return None
     resume = f"relook resume {run['run']}"
     if run["reason"] == "files_changed" and run["outcome"] == "failed":
         return f"`{resume}` reviews them as they now are; `relook undo {run['run']}` puts them back"

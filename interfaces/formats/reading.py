@@ -25,7 +25,7 @@ def printable(text: str) -> str:
 
 def issues_of(run: Json, status: str) -> list[Json]:
     """The gravest first, since GitHub and readers both stop early."""
-    issues = [issue for issue in run["issues"] if issue["status"] == status]
+    issues = [{**issue, "severity": issue["severity"] or "L"} for issue in run["issues"] if issue["status"] == status]
     return sorted(issues, key=lambda issue: list(SEVERITIES).index(issue["severity"]))
 
 

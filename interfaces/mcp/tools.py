@@ -150,6 +150,11 @@ async def replay(call: Call, run: Run | None = None) -> str:
     return await answer(call, lambda relook: abridged(relook.replay(run)))
 
 
+async def why(call: Call, subject: Annotated[str, Field(description="PATH, PATH:LINE or a commit.")]) -> str:
+    """Say which run covered this content, who reviewed it, and what was raised; or that nothing did."""
+    return await answer(call, lambda relook: abridged(relook.why(subject)))
+
+
 async def audit(
     call: Call, head: Annotated[str | None, Field(description="An earlier audit's head, which must still hold.")] = None
 ) -> str:
@@ -165,7 +170,7 @@ _LAUNCHES = ToolAnnotations(read_only_hint=False, open_world_hint=True)
 TOOLS = (
     (_RECORDS, (start, request_review, submit)),
     (_LAUNCHES, (next, resume)),
-    (_READS, (prompt, gate, chunk_gate, runs, show, events, log, replay, audit)),
+    (_READS, (prompt, gate, chunk_gate, runs, show, events, log, replay, why, audit)),
 )
 
 

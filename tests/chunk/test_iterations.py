@@ -89,6 +89,8 @@ def test_a_reviewers_own_escalation_waits_and_can_be_overridden(project, reason)
         (approve().replace("satisfied", "not satisfied", 1), "not_satisfied"),
         (approve(issues=[{"concern": TOPICS[0]}]), "more than a matter of style"),
         (approve() + "\n\nOn reflection my decision is FEEDBACK.", "conflict"),
+        (approve() + "\n\nFinal answer: FEEDBACK", "conflict"),
+        (approve(concerns=[TOPICS[0]]), "more than a matter of style"),
         (feedback(), "no issue is listed"),
         (escalate("TIRED"), "needs one of these reasons"),
         ("Looks good to me.", "no decision"),
@@ -282,3 +284,43 @@ def test_a_goal_as_people_save_it(project, data):
     project.write({f"{CHUNK}/GOAL.md": data})
     criteria = [each["criterion"].removesuffix(" - a detail") for each in review(project, approve())["criteria"]]
     assert criteria == CRITERIA
+
+
+def test_going_back_to_judged_content_or_narrowing_the_base_or_renaming_is_no_way_round(project):
+    review(project, feedback(TOPICS[0]), code=1)
+    first = project.read("src/invite.py")
+    review(project, feedback(TOPICS[1]), code=1)
+    project.commit({"src/invite.py": first})
+    assert (review(project, approve(), code=1, edit=False)["iterations"], project.calls()) == (2, [])
+    project.write({"src/other.py": "x = 1\n"})
+    assert "would take src/invite.py out" in project.refused("chunk", "review", CHUNK, "--base", "HEAD")
+    review(project, escalate(), code=3)
+    project.git("mv", CHUNK, "docs/chunks/moved")
+    assert "waits for the operator" in project.refused("chunk", "review", "moved", code=3)
+
+
+def test_a_later_commit_closes_the_gate_whatever_the_branch_is_called(project):
+    review(project, approve())
+    project.commit({"src/new.py": "x = 1\n"})
+    project.git("switch", "-q", "--detach")
+    assert not is_open(project)
+
+
+@pytest.mark.parametrize(
+    "criteria",
+    [
+        "**Success Criteria:**\n- One\n- Two\n",
+        "## Goals and Success Criteria\n### 1. One\nIn prose.\n### 2. More\n- Two\n### Out of scope\n- Three\n",
+        "## Success Criteria\n| What |\n|---|\n| One |\n| Two |\n",
+    ],
+)
+def test_criteria_in_other_shapes(project, criteria):
+    project.write({f"{CHUNK}/GOAL.md": f"A goal.\n\n{criteria}"})
+    assert "without assessing criterion 2;" in review(project, approve([1]), code=4)["detail"]
+
+
+def test_ordinary_ways_of_saying_it(project):
+    assert review(project, escalate("AMBIGUITY - the goal is unclear"), code=3)["reason"] == "AMBIGUITY"
+    project.run("resolve", "last", "--continue", "1", code=0)
+    mended = approve(["1 - expiry", "2"], issues=[{"concern": TOPICS[0], "status": "resolved"}])
+    review(project, f"The previous decision (FEEDBACK) has been addressed.\n\n{mended}")

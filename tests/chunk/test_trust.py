@@ -261,3 +261,29 @@ def test_broken_metadata_is_named_and_left_alone(project, text, cause):
     project.write({METADATA: text})
     assert cause in project.refused("chunk", "review", CHUNK)
     assert (project.read(METADATA), project.json("runs")) == (text, [])
+
+
+def test_words_beside_a_box_are_feedback_and_outlast_a_new_mark(project):
+    project.write({LOG: marked_log(0, 1).replace("Bad example", "Bad example - missed\n  the race")})
+    (marked,) = standing(project)["marked"]
+    assert project.json("mark", marked["id"], "good")["feedback"] == marked["feedback"] == "missed the race"
+    assert "missed the race" in project.read(LOG)
+
+
+def test_a_log_with_a_merge_conflict_is_named_and_left_alone(project):
+    text = f"<<<<<<< HEAD\n{marked_log(1)}=======\n{marked_log(0, 1)}>>>>>>> other\n"
+    project.write({LOG: text})
+    project.script(others=approve())
+    assert "merge conflict" in project.run("chunk", "review", CHUNK, code=0).err
+    assert (project.read(LOG), standing(project)["imported"]) == (text, 0)
+
+
+def test_a_demotion_and_its_mark_travel_from_the_branch_where_it_was_given(project):
+    project.write({LOG: marked_log(90), METADATA: "trust_level: full\n"})
+    review(project, approve())
+    project.commit()
+    project.git("switch", "-qC", "main")
+    project.run("mark", "last", "bad", code=0)
+    project.commit()
+    shown = standing(project.clone())
+    assert (shown["trust_level"], shown["marks"]["bad"], shown["next"]["good_marks_needed"]) == ("delegation", 1, 20)

@@ -187,3 +187,75 @@ def test_the_corpus_debts(project):
 @pytest.mark.parametrize("command", ["resolve", "revalidate"])
 def test_with_no_review_there_is_nothing_to_answer(project, command):
     assert "has had no committee review" in project.refused("committee", command)
+
+
+def test_moving_a_file_mends_no_finding_and_repays_no_debt(project):
+    owing(project, {**debt_files(0, rule="cyclomatic-complexity"), "other/old.py": complex_function()})
+    project.write({"app/tangled.py": complex_function("other")})
+    convene(project, code=1, sre=says("SYNTHESIS", ITEM))
+    (project.root / "app/tangled.py").rename(project.root / "app/moved.py")
+    project.git("mv", "other/old.py", "other/new.py")
+    result = revalidate(project, code=1)["revalidation"]
+    assert (result["problems"], result["repaid"]) == (["FIX-001 is not resolved"], [])
+
+
+def test_a_change_cannot_lower_its_own_pressure_or_repay_what_was_never_seen(project):
+    owing(project, debt_files(4, 4, path="app/main.py", rule="lcom4"))
+    project.write({**debt_files(0, path="app/main.py", rule="lcom4"), ".filid/debt/old-1.md": "Paid.\n"})
+    assert convene(project, code=1)["reason"] == "debt"
+    assert project.read(".filid/debt/old-1.md") == "Paid.\n"
+
+
+def test_two_files_with_one_id_are_two_debts(project):
+    (text,) = debt_files(1).values()
+    files = {".filid/debt/a.md": text, ".filid/debt/b.md": text + "More.\n"}
+    owing(project, files)
+    convene(project)
+    assert (weights(project), {path: project.read(path) for path in files}) == ([2, 2], files)
+
+
+def test_a_debt_repaid_on_one_branch_is_still_owed_on_another(project):
+    owing(project, {**debt_files(0, rule="cyclomatic-complexity"), "other/old.py": complex_function()})
+    project.write({"other/old.py": "x = 1\n"})
+    convene(project)
+    project.commit()
+    assert weights(project) == []
+    project.git("switch", "-q", "main")
+    assert weights(project) == [1]
+
+
+def test_an_amended_commit_is_the_same_touch(project):
+    owing(project, debt_files(0, path="app/main.py"))
+    project.commit()
+    for number in range(2):
+        convene(project)
+        project.write({"app/main.py": f"def run():\n    return {number + 5}\n"})
+        project.git("commit", "-qa", "--amend", "--no-edit")
+    convene(project)
+    assert weights(project) == [2]
+
+
+def test_a_members_secret_cannot_be_deferred_and_a_new_critical_item_is_raised(project):
+    convene(project, code=1, sre=says("VETO", {"title": "Hard-coded database password", "rule": "security"}))
+    assert "cannot be deferred" in project.refused("committee", "resolve", "--defer", "1=later")
+    project.write({"app/main.py": "def run():\n    return 3\n"})
+    run = revalidate(
+        project, code=1, sre=says("VETO", "FIX-001", {"title": "It drops the table", "severity": "CRITICAL"})
+    )
+    assert list(statuses(run)) == ["FIX-001", "FIX-002"]
+
+
+def test_after_a_merge_from_the_base_the_committee_reviews_again(project):
+    convene(project, code=1, sre=says("SYNTHESIS", ITEM))
+    project.commit()
+    project.git("switch", "-q", "main")
+    project.commit({"trunk.txt": "Moved on.\n"})
+    project.git("rebase", "-q", "main", "feature/x")
+    assert "has taken in other work" in project.refused("committee", "revalidate")
+
+
+def test_a_spent_budget_hides_no_finding(project):
+    project.configure(budget={"calls": 1})
+    project.write({"app/keys.py": "# " + KEY})
+    assert [issue["rule"] for issue in convene(project, code=3)["issues"]] == ["secret"]
+    assert list(statuses(project.json("resolve", "last", "--continue", "1", code=1))) == ["FIX-001"]

@@ -1,0 +1,133 @@
+"""The bundle's format: gzipped JSON lines. docs/history.md describes it."""
+
+import base64
+import gzip
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any, cast
+
+import orjson
+
+from ..errors import RelookError
+from ..store import schema
+from ..store.records import Record
+from ..store.store import Store
+from ..text import digest_of
+
+LONGEST_LINE = 64 * 2**20
+LONGEST_EVENT = 16 * 2**20
+# Of what it unpacks to, and as a multiple of its own size beyond the first lines.
+LARGEST = 16 * 2**30
+MOST_EXPANSION = 200
+_STREAM = re.compile(r"[a-z0-9][a-z0-9-]{5,40}")
+_BATCH = 500
+
+
+def lines(records: Iterable[Record], blobs: Iterable[tuple[str, bytes]], whole: bool) -> Iterator[bytes]:
+    yield _line({"relook_bundle": schema.FORMAT, "whole": whole})
+    ends: dict[str, int] = {}
+    for each in records:
+        ends[each.originator_id] = each.originator_version
+        named = {"run": each.originator_id, "version": each.originator_version}
+        yield _line({**named, "type": each.type, "at": each.at, "data": each.data, "hash": each.hash})
+    for digest, data in blobs:
+        yield _line({"blob": digest, "base64": base64.b64encode(data).decode()})
+    yield _line({"end": ends})
+
+
+def _line(value: object) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def is_bundle(path: Path) -> bool:
+    try:
+        with _opened(path) as file:
+            return file.read(20).startswith(b'{"relook_bundle"')
+    except (OSError, EOFError, zlib.error):
+        return False
+
+
+def _opened(path: Path) -> IO[bytes]:
+    with path.open("rb") as file:
+        zipped = file.read(2) == b"\x1f\x8b"
+    return cast("IO[bytes]", gzip.open(path)) if zipped else path.open("rb")
+
+
+@dataclass
+class Unpacked:
+    whole: bool = False
+    problems: list[str] = field(default_factory=list[str])
+
+
+def unpack(path: Path, store: Store) -> Unpacked:
+    """Into an empty store, as it is: `audit` then says what is wrong with its events."""
+    if not path.is_file() or not is_bundle(path):
+        raise RelookError("bad_bundle", f"{path} is not a bundle. Name a file that `relook export` wrote.")
+    result, seen, ended = Unpacked(), dict[str, int](), False
+    records: list[Record] = []
+    with store.database.transaction():
+        try:
+            for number, entry in _entries(path):
+                if number == 1:
+                    result.whole = _check_header(path, entry)
+                elif ended:
+                    raise ValueError(f"line {number} comes after its end")
+                elif "blob" in entry:
+                    result.problems += _take_blob(store, entry)
+                elif ended := "end" in entry:
+                    missing = [name for name, version in entry["end"].items() if seen.get(name) != version]
+                    result.problems += [
+                        f"{name[:40]} version {seen.get(name, 0) + 1}: the event is missing" for name in missing
+                    ]
+                else:
+                    records.append(_record(number, entry, seen))
+                    if len(records) == _BATCH or entry["size"] > 2**16:
+                        store.append(records, set())
+                        records.clear()
+            result.problems += [] if ended else ["the bundle is cut short"]
+        except (KeyError, TypeError, AttributeError):
+            result.problems.append("the bundle is damaged: a line lacks a field")
+        except (ValueError, OSError, EOFError, zlib.error) as error:
+            result.problems.append(f"the bundle is damaged: {error}")
+        store.append(records, set())
+    return result
+
+
+def _entries(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    room = min(LONGEST_LINE + MOST_EXPANSION * path.stat().st_size, LARGEST)
+    with _opened(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE + 1), b""), 1):
+            is_blob = re.fullmatch(rb'\{"blob": ?"\w+", ?"base64": ?"[^"]*"\}\s*', line)
+            if len(line) > (LONGEST_LINE if is_blob else LONGEST_EVENT) or (room := room - len(line)) < 0:
+                raise RelookError(
+                    "too_large", f"{path} unpacks to more than relook writes (line {number}). It was not read."
+                )
+            yield number, {**orjson.loads(line), "size": len(line)}
+
+
+def _check_header(path: Path, entry: dict[str, Any]) -> bool:
+    if entry["relook_bundle"] > schema.FORMAT:
+        raise RelookError("newer_store", f"{path} is from a newer version of relook. Upgrade relook.")
+    return entry["whole"] is True
+
+
+def _take_blob(store: Store, entry: dict[str, Any]) -> list[str]:
+    data = base64.b64decode(entry["base64"])
+    if digest_of(data) != entry["blob"]:
+        return [f"blob {entry['blob'][:12]} does not match its hash"]
+    store.blobs.write(data)
+    return []
+
+
+def _record(number: int, entry: dict[str, Any], seen: dict[str, int]) -> Record:
+    name, version = entry["run"], entry["version"]
+    sound = all(isinstance(entry[key], str) for key in ("type", "at", "hash")) and isinstance(entry["data"], dict)
+    if not sound or not _STREAM.fullmatch(name) or type(version) is not int or not 0 < version < 2**31:
+        raise ValueError(f"line {number} is not an event")
+    if version <= seen.get(name, 0):
+        raise ValueError(f"{name} version {version} is out of order")
+    seen[name] = version
+    return Record(name, version, entry["type"], entry["at"], cast("dict[str, Any]", entry["data"]), entry["hash"])

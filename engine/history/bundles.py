@@ -1,0 +1,149 @@
+"""Runs in one file: exporting them, verifying the file anywhere, and adding it to another store."""
+
+import gzip
+import secrets
+import tempfile
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+
+from ...events.archive import BundleImported
+from ...events.base import blobs_in
+from ...projections.run import Json
+from ..errors import RelookError
+from ..runs.stream import Stream, event_of
+from ..session import Session
+from ..store.records import BrokenRecord, Record
+from ..store.store import Store
+from ..workspace.files import replacing
+from .audit import audit
+from .bundle_file import Unpacked, is_bundle, lines, unpack
+from .replay import replay
+from .rules import NOTE
+from .streams import folded
+
+
+def export(session: Session, runs: Sequence[str], whole: bool, name: str | Path) -> Json:
+    store, path = session.store, session.workspace.cwd / name
+    if bool(runs) == whole:
+        raise RelookError("usage", "name the runs to export, or give --all.")
+    if path.is_dir() or (path.is_file() and path.stat().st_size and not is_bundle(path)):
+        raise RelookError(
+            "bad_target", f"{name} exists and is not a bundle, so it is left as it is. Name another file."
+        )
+    chosen = list(dict.fromkeys(map(session.find_run, runs)))
+    with store.database.transaction(write=False):
+        try:
+            digests = store.blobs.all() if whole else _blobs_of(store, chosen)
+            streams = None if whole else [*chosen, *_notes_on(store, _blobs_of(store, chosen))]
+            blobs = ((digest, data) for digest in digests if (data := store.blobs.stored(digest)) is not None)
+            with replacing(path) as temporary, gzip.open(temporary, "wb", compresslevel=6) as file:
+                file.writelines(lines(_records(store, streams), blobs, whole))
+        except BrokenRecord as error:
+            raise error.for_the_user() from error
+        count = store.database.query("SELECT COUNT(*) FROM runs")[0][0] if whole else len(chosen)
+    return {"file": str(name), "runs": count, "bytes": path.stat().st_size}
+
+
+def _records(store: Store, streams: Iterable[str] | None) -> Iterator[Record]:
+    scans = [store.scan()] if streams is None else map(store.scan, streams)
+    return (store.mapper.to_domain_event(event) for scan in scans for _, event in scan)
+
+
+def _blobs_of(store: Store, streams: Iterable[str]) -> list[str]:
+    return sorted({digest for record in _records(store, streams) for digest in blobs_in(event_of(record))})
+
+
+def _notes_on(store: Store, digests: list[str]) -> list[str]:
+    """They say why a blob is absent."""
+    wanted = set(digests)
+    return sorted(
+        {note for note, digest in store.database.query("SELECT stream, hash FROM forgotten") if digest in wanted}
+    )
+
+
+@contextmanager
+def _verified(path: Path, head: str | None) -> Generator[tuple[Store, Unpacked, Json]]:
+    with tempfile.TemporaryDirectory() as folder:
+        store = Store(Path(folder) / "bundle.db", create=True)
+        try:
+            unpacked = unpack(path, store)
+            with store.database.transaction():
+                for stream in store.streams():
+                    with suppress(BrokenRecord):
+                        folded(store, stream).write_rows()
+            result, replayed = audit(store, head), replay(store, None)
+            diverged = [f"{each['run']} {each['problem']}" for each in replayed["differences"] if "version" in each]
+            problems = list(dict.fromkeys([*result["problems"], *unpacked.problems, *diverged]))
+            runs = [{key: run[key] for key in ("run", "kind", "outcome")} for run in store.runs()]
+            yield (
+                store,
+                unpacked,
+                {
+                    **result,
+                    "ok": not problems,
+                    "problems": problems,
+                    "runs": runs,
+                    "older_rules": replayed["older_rules"],
+                },
+            )
+        finally:
+            store.database.close()
+
+
+def audit_bundle(path: Path, head: str | None) -> Json:
+    with _verified(path, head) as (_, _, result):
+        return result
+
+
+def import_bundle(session: Session, path: Path, as_history: bool) -> Json:
+    """A whole store's bundle restores an empty store as it was. Otherwise its runs are labelled as imported."""
+    with _verified(path, None) as (source, unpacked, result):
+        if not result["ok"]:
+            message = f"{path.name} fails its audit ({result['problems'][0]}), so nothing of it was imported."
+            raise RelookError("bad_bundle", f"{message} `relook audit {path.name}` lists all that is wrong.")
+        store = session.create_store()
+        with store.database.transaction():
+            restoring = unpacked.whole and not as_history and not next(store.scan(), None)
+            held, problems = _common_ground(source, store)
+            added = _copy(source, store, held)
+            runs = [run for run in added if source.runs("stream = ?", run)]
+            if not restoring and (unlabelled := tuple(run for run in runs if not store.is_imported(run))):
+                Stream(store, NOTE, f"note-{secrets.token_hex(8)}").record(
+                    BundleImported(by=session.actor(), runs=unlabelled)
+                )
+    causes = [{"path": str(path), "cause": cause} for cause in problems]
+    return {
+        "kind": "backup" if restoring else "bundle",
+        "name": path.name,
+        "added": {"runs": len(runs)},
+        "problems": causes,
+    }
+
+
+def _common_ground(source: Store, store: Store) -> tuple[dict[str, int], list[str]]:
+    """For each aggregate that can be added to, the version that the store has of it."""
+    held, problems = dict[str, int](), list[str]()
+    for name, version in source.database.query("SELECT stream, version FROM streams"):
+        ours = store.read(name)
+        shared = min(int(version), len(ours))
+        if shared and ours[shared - 1].hash != source.read(name, after=shared - 1)[0].hash:
+            problems.append(f"{name} has another history in this store, which stands")
+        elif ours and version > shared and store.runs("stream = ?", name) and not store.is_imported(name):
+            problems.append(f"{name} is this store's own run, so what the bundle adds to it was left out")
+        elif version > shared:
+            held[name] = shared
+    return held, problems
+
+
+def _copy(source: Store, store: Store, held: dict[str, int]) -> list[str]:
+    new = (each for each in _records(source, None) if each.originator_version > held.get(each.originator_id, 2**31))
+    while batch := list(islice(new, 500)):
+        store.append(batch, set())
+    for digest in source.blobs.all() if held else ():
+        if not store.blobs.is_forgotten(digest):
+            store.blobs.write(source.blobs.get(digest))
+    for name in held:
+        folded(store, name).write_rows()
+    return list(held)

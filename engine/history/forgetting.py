@@ -1,0 +1,35 @@
+"""Removing blobs for good, on the record."""
+
+import secrets
+from collections.abc import Sequence
+
+from ...events.archive import BlobsForgotten
+from ...projections.run import Json
+from ..checks.secrets import mask
+from ..errors import RelookError
+from ..runs.stream import Stream
+from ..session import Session
+from ..text import decode, one_line
+from .rules import NOTE
+
+_SHORTEST = 6
+
+
+def forget(session: Session, hashes: Sequence[str], containing: str | None, reason: str) -> Json:
+    by, store = session.operator("forget"), session.store
+    if not hashes and len(containing or "") < _SHORTEST:
+        raise RelookError(
+            "usage", f"name a blob by its hash, or give --containing with at least {_SHORTEST} characters."
+        )
+    digests = {store.blobs.resolve(prefix) for prefix in hashes}
+    if containing:
+        digests |= {each for each in store.blobs.all() if containing in (decode(store.blobs.stored(each) or b"") or "")}
+    if digests:
+        said = one_line(mask(reason, [containing] if containing else []))
+        with store.database.transaction():
+            Stream(store, NOTE, f"note-{secrets.token_hex(8)}").record(
+                BlobsForgotten(by=by, digests=tuple(sorted(digests)), reason=said)
+            )
+            store.database.execute("DELETE FROM blobs WHERE hash = ?", [(digest,) for digest in digests])
+        store.database.scrub()
+    return {"forgotten": sorted(digests)}

@@ -1,0 +1,158 @@
+"""What another policy would have concluded from a run's recorded observations.
+
+The run is folded twice, side by side: as it was, and under the other policy through the real decision functions. An
+observation passes to the second only while the two are in step and the second asks for it. Once the second needs
+something that was never recorded, its outcome is unknown.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ...events import chunk, committee, loop, run
+from ...events.agents import Usage
+from ...events.base import Event, Observation
+from ...projections.chunk import ChunkState
+from ...projections.committee import CommitteeState
+from ...projections.loop import LoopState
+from ...projections.run import Json, RunState
+from .. import matcher
+from ..loop.seats import unjudged
+from ..runs.stream import Stream
+from ..runs.tasks import Cancel, Chore, Task
+from .settings import Settings
+
+_CLOSINGS = (loop.RepliesCollated, chunk.ContentChecked, committee.RoundClosed)
+_RESULTS = (run.ReplyReceived, run.TaskFailed, run.TaskCancelled)
+
+
+class _Unknown(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Answer:
+    """With `unknown`, which says why, the rest tells nothing."""
+
+    was: str | None
+    now: str | None = None
+    unknown: str = ""
+    calls_saved: int = 0
+    cost_saved: float = 0
+    saved_of_unknown_cost: int = 0
+    missed: tuple[Json, ...] = ()
+
+
+def what_if(stream: Stream[Any], settings: Settings) -> Answer:
+    actual: RunState = stream.state
+    try:
+        other = _Replay(stream, settings).to_the_end()
+    except _Unknown as unknown:
+        return Answer(actual.outcome, unknown=str(unknown))
+    # A call that the other policy would have cancelled had been started all the same.
+    spared = [call for task, call in actual.calls.items() if task not in other.calls and call.sent.cli != "checks"]
+    costs = [call.usage and call.usage.cost_usd for call in spared]
+    return Answer(
+        was=actual.outcome,
+        now=other.outcome,
+        calls_saved=len(spared),
+        cost_saved=sum(filter(None, costs)),
+        saved_of_unknown_cost=costs.count(None),
+        missed=tuple(_missed(actual, other)),
+    )
+
+
+def _missed(actual: RunState, other: RunState) -> list[Json]:
+    ours, theirs = (
+        [each for each in state.describe()["issues"] if each["severity"] in "CH"] for state in (actual, other)
+    )
+    lacking = [each for each in ours if all(each["description"] != kept["description"] for kept in theirs)]
+    spare = [each for each in theirs if all(each["description"] != kept["description"] for kept in ours)]
+    reworded = matcher.match(
+        *([matcher.Finding(each["description"], each["location"]) for each in side] for side in (lacking, spare))
+    )
+    keys = ("id", "severity", "description", "location")
+    return [{key: each[key] for key in keys} for each, twin in zip(lacking, reworded, strict=True) if twin is None]
+
+
+class _Replay:
+    def __init__(self, stream: Stream[Any], settings: Settings) -> None:
+        self._stream, self._rules, self._settings = stream, stream.rules, settings
+        self._actual: RunState = stream.rules.new_state(stream.id)
+        self._other: RunState = stream.rules.new_state(stream.id)
+        self._rounds = [0, 0]
+
+    def to_the_end(self) -> RunState:
+        passed_over = False
+        for event, at in self._stream.history:
+            if isinstance(event, Observation):
+                if not self._is_in_step():
+                    passed_over |= isinstance(event, chunk.ChunkSubmitted)
+                elif (fitted := self._fitted(event)) is not None:
+                    self._observe(fitted, at)
+            self._rules.fold(self._actual, event, at)
+            self._rounds[0] += isinstance(event, run.IterationStarted)
+        if self._other.outcome is None and not self._is_in_step():
+            raise _Unknown("it would have gone on past what was recorded")
+        if passed_over and self._other.phase == "changes_needed":
+            raise _Unknown("the implementer would have had feedback in the place of the operator's word")
+        return self._other
+
+    def _is_in_step(self) -> bool:
+        return self._other.phase == self._actual.phase and self._rounds[0] == self._rounds[1]
+
+    def _observe(self, event: Event, at: str) -> None:
+        for each in self._rules.observe(self._other, event, at):
+            if isinstance(each, run.IterationStarted):
+                self._rounds[1] += 1
+                if not (each.personas or getattr(self._other, "revalidation", None)):
+                    raise _Unknown("no reviewer would have been left")
+
+    def _fitted(self, event: Observation) -> Event | None:
+        """The observation as the other run would have had it, if at all."""
+        other = self._other
+        if isinstance(event, run.TaskDispatched):
+            wanted = any(isinstance(work, Task) and work.id == event.task for work in self._rules.next_tasks(other))
+            if self._settings.drops(event.agent) and isinstance(other, ChunkState):
+                raise _Unknown("no reviewer would have been left")
+            if event.role == "fix" and _to_fix(other) != _to_fix(self._actual):
+                raise _Unknown("the fixer would have had other issues to fix")
+            return event if wanted else None
+        if isinstance(event, _RESULTS):
+            return self._result(event)
+        if isinstance(event, _CLOSINGS):
+            return self._closing(event)
+        if isinstance(event, committee.RequestResolved | committee.RevalidationAsked) and _to_fix(other) != _to_fix(
+            self._actual
+        ):
+            raise _Unknown("there would have been other requests to fix")
+        return self._settings.applied(event)
+
+    def _result(self, event: run.ReplyReceived | run.TaskFailed | run.TaskCancelled) -> Event | None:
+        call = self._other.calls.get(event.task)
+        if call is None or call.status != "running":
+            return None
+        cancelled = Cancel(event.task) in self._rules.next_tasks(self._other)
+        if cancelled and Cancel(event.task) not in self._rules.next_tasks(self._actual):
+            return run.TaskCancelled(task=event.task, reason="not_needed", usage=Usage())
+        return event
+
+    def _closing(self, event: Event) -> Event:
+        other = self._other
+        if not all(isinstance(work, Chore) for work in self._rules.next_tasks(other)) or other.running:
+            raise _Unknown("it needs a reply that was never recorded")
+        if isinstance(other, LoopState) and isinstance(event, loop.RepliesCollated):
+            heard = set(unjudged(other))
+        elif isinstance(other, CommitteeState) and isinstance(event, committee.RoundClosed):
+            heard = set(other.members)
+        else:
+            return event
+        groups = (tuple(member for member in group if member[0] in heard) for group in event.groups)
+        return event.model_copy(update={"groups": tuple(filter(None, groups))})
+
+
+def _to_fix(state: RunState) -> list[tuple[str, str, str]]:
+    if isinstance(state, CommitteeState):
+        return [(each.id, each.severity, each.title) for each in state.requests.values()]
+    assert isinstance(state, LoopState) and state.iteration.fix
+    issues = [state.issues.current[name] for name in state.iteration.fix.issues]
+    return [(each.id, each.severity, each.description) for each in issues]

@@ -1,0 +1,179 @@
+"""Which run covered a file, a line or a commit. Content is traced through the store, so rewriting git loses nothing."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from ...projections.run import Json, RunState
+from ..errors import RelookError
+from ..session import Session
+from ..text import decode, digest_of, split_lines, storable
+from ..workflows import load_run
+from ..workspace.patches import lines_of
+from .evidence import account
+
+_APPROVED = ("passed", "accepted")
+_MOST_RUNS = 10
+_MOST_VERSIONS = 200
+
+
+@dataclass(frozen=True)
+class _Version:
+    """A content of a file that a run had under review."""
+
+    run: str
+    path: str
+    digest: str
+    verdict: str
+
+
+def why(session: Session, subject: str) -> Json:
+    workspace, place = session.workspace, re.fullmatch(r"(.+?):(\d{1,9})(?::\d+)?", subject)
+    name, line = (place[1], int(place[2])) if place and not (workspace.cwd / subject).exists() else (subject, None)
+    if name and (workspace.cwd / name).is_file():
+        path = workspace.relative(name)
+        return _Tracer(session, path, workspace.read(path), None).answer(line)
+    if name and (workspace.cwd / name).is_dir():
+        raise RelookError("bad_target", f"{name} is a folder. Name a file in it, or use `relook gate` for a change.")
+    if commit := workspace.git and line is None and workspace.git.commit(subject):
+        return _commit(session, commit)
+    raise RelookError("missing_target", f"{name!r} is neither a file nor a commit here. Check the name.")
+
+
+def _commit(session: Session, commit: str) -> Json:
+    git = session.workspace.git
+    assert git
+    parent = git.commit(f"{commit}^")
+    names = git.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", git.tree(parent), commit)
+    files = [
+        _Tracer(session, path, git.file_at(commit, path, checked_out=True), commit).change(
+            git.file_at(parent, path, checked_out=True)
+        )
+        for path in names
+        if not session.workspace.is_record(path)
+    ]
+    runs = {each["run"]: each for file in files for each in file.pop("runs")}
+    reviewed = bool(files) and all(file["reviewed"] for file in files)
+    run = next((file["run"] for file in files if file["run"]), None)
+    return {"commit": commit, "reviewed": reviewed, "run": run, "files": files, "runs": list(runs.values())}
+
+
+class _Tracer:
+    def __init__(self, session: Session, path: str, data: bytes | None, commit: str | None) -> None:
+        self._session, self._store, self._path, self._commit = session, session.store, storable(path), commit
+        self._digest = "" if data is None else digest_of(data)
+        self._lines = split_lines(decode(data or b"") or "")
+
+    def answer(self, line: int | None) -> Json:
+        if line is not None and not 0 < line <= len(self._lines):
+            raise RelookError("bad_line", f"{self._path} has {len(self._lines)} lines, so there is no line {line}.")
+        versions = self._versions(line)
+        runs = self._holding(versions, line) if line else self._whole(versions)
+        earlier = next((each.run for each in versions if each.verdict != "superseded"), None)
+        text = {"line": line, "text": self._lines[line - 1] if line else None}
+        return {"path": self._path, **text, **_verdict(runs), "runs": runs, "earlier": None if runs else earlier}
+
+    def change(self, before: bytes | None) -> Json:
+        """The file as the commit left it or, failing that, each line that it added."""
+        versions = self._versions(None)
+        if runs := self._whole(versions):
+            return {"path": self._path, **_verdict(runs), "runs": runs[:1], "unreviewed_lines": []}
+        added = (
+            set(range(1, len(self._lines) + 1)) - _kept(self._lines, split_lines(decode(before or b"") or "")).keys()
+        )
+        lacking = set(added)
+        for version in (each for each in versions if each.verdict in _APPROVED):
+            kept = self._kept_in(version.digest)
+            state = load_run(self._store, version.run).state if lacking & kept.keys() else None
+            if state and (shown := {line for line in lacking & kept.keys() if _was_shown(state, version, kept[line])}):
+                runs.append(self._account(state, version))
+                lacking -= shown
+        run = runs[0]["run"] if runs else None
+        return {
+            "path": self._path,
+            "reviewed": bool(added) and not lacking,
+            "run": run,
+            "runs": runs,
+            "unreviewed_lines": sorted(lacking),
+        }
+
+    def _whole(self, versions: list[_Version]) -> list[Json]:
+        same = [each for each in versions if each.digest == self._digest][:_MOST_RUNS]
+        return [self._account(load_run(self._store, each.run).state, each) for each in same]
+
+    def _holding(self, versions: list[_Version], line: int) -> list[Json]:
+        runs: dict[str, Json] = {}
+        for version in versions:
+            if version.run not in runs and len(runs) < _MOST_RUNS and (then := self._kept_in(version.digest).get(line)):
+                state = load_run(self._store, version.run).state
+                facts = {
+                    "line": then,
+                    "shown": _was_shown(state, version, then),
+                    "by_fixer": self._is_the_fixers(state, version, line),
+                }
+                runs[version.run] = {**self._account(state, version), **facts}
+        return list(runs.values())
+
+    def _account(self, state: RunState, version: _Version) -> Json:
+        imported = self._store.is_imported(state.id)
+        return {**account(state, version.path), "path": version.path, "verdict": version.verdict, "imported": imported}
+
+    def _is_the_fixers(self, state: RunState, version: _Version, line: int) -> bool:
+        changes = [
+            change for edit in state.edits if edit.by_fixer for change in edit.changes if change.path == version.path
+        ]
+        return any(line in self._kept_in(each.after) and line not in self._kept_in(each.before) for each in changes)
+
+    def _kept_in(self, digest: str | None) -> dict[int, int]:
+        return _kept(self._lines, lines_of(self._store.blobs, digest) or [])
+
+    def _versions(self, line: int | None) -> list[_Version]:
+        """Of the file under any of its names, the latest run first, and within a run the content that it ended on."""
+        sql = "SELECT position, stream, path, digest, verdict FROM coverage JOIN streams USING (stream)"
+        sql += " WHERE project = ? AND"
+        query, project = self._store.database.query, self._session.project
+        rows = {row for name in {self._path, *self._names(line)} for row in query(f"{sql} path = ?", project, name)}
+        if not rows and any(text.strip() for text in self._lines):
+            rows = set(query(f"{sql} digest = ?", project, self._digest))
+        ordered = sorted(rows, key=lambda row: (-row[0], row[4] == "superseded", row[2] != self._path, row))
+        return [_Version(*row[1:]) for row in ordered[:_MOST_VERSIONS]]
+
+    def _names(self, line: int | None) -> Iterator[str]:
+        """What git knows it was called, and where blame finds that the line came from."""
+        git = self._session.workspace.git
+        if git is None or git.commit("HEAD") is None:
+            return
+        moved = [] if self._commit else git.names("diff-index", "-z", "--name-status", "--diff-filter=R", "-M", "HEAD")
+        start = dict(zip(moved[2::3], moved[1::3], strict=False)).get(self._path, self._path)
+        log = git.run(
+            "log", "--follow", "-z", "--name-only", "--format=", self._commit or "HEAD", "--", f":(literal){start}"
+        )
+        yield from (
+            name.decode(errors="backslashreplace").strip("\n") for name in [start.encode(), *log.stdout.split(b"\0")]
+        )
+        blame = git.line("blame", "-C", "-M", "--porcelain", f"-L{line},{line}", "--", self._path) if line else None
+        yield from map(storable, re.findall(r"^filename (.*)", blame or "", re.M))
+
+
+def _kept(now: list[str], then: list[str]) -> dict[int, int]:
+    """For each line that is unchanged, its number then."""
+    blocks = SequenceMatcher(None, now, then, autojunk=len(now) > 2000).get_matching_blocks()
+    return {start + step + 1: old + step + 1 for start, old, size in blocks for step in range(size)}
+
+
+def _was_shown(state: RunState, version: _Version, line: int) -> bool:
+    """The built-in checks read whole files, and so does a reviewer of a file that no part lists."""
+    evidence = state.evidence()
+    if evidence is None or evidence.seen.get(version.path) != version.digest:
+        return False
+    spans = [span for part in evidence.parts for span in part.spans if span.path == version.path]
+    return not spans or any(span.first <= line <= span.last for span in spans)
+
+
+def _verdict(runs: list[Json]) -> Json:
+    """The latest run that saw it through decides."""
+    ended = [each for each in runs if each["verdict"] != "superseded"]
+    decider = next((each for each in ended if each.get("shown", True)), None)
+    named = decider or next(iter(ended or runs), None)
+    return {"reviewed": bool(decider and decider["verdict"] in _APPROVED), "run": named and named["run"]}

@@ -1,0 +1,54 @@
+"""Events about history itself: what was forgotten, and what came from elsewhere."""
+
+from .base import Blob, Observation, Value
+from .loop import Status
+from .replies import Severity
+from .run import Actor
+
+
+class BlobsForgotten(Observation):
+    by: Actor
+    digests: tuple[str, ...]
+    reason: str
+
+
+class BundleImported(Observation):
+    by: Actor
+    runs: tuple[str, ...]
+
+
+class LoggedIssue(Value):
+    """An ID may repeat, so it is no identity."""
+
+    id: str
+    severity: Severity | None
+    status: Status
+    description: str
+    location: str
+    raised_by: tuple[str, ...]
+    note: str
+
+
+class LoggedIteration(Value):
+    """`declared` is the number of issues that it says there were, which may be more than it lists."""
+
+    number: str
+    type: str
+    at: str
+    declared: int | None
+    verdicts: dict[str, str]
+    action: str
+    issues: tuple[LoggedIssue, ...]
+
+
+class LogImported(Observation):
+    """A review log that relook did not run, or a later state of it."""
+
+    by: Actor
+    project: str
+    path: str
+    text: Blob
+    type: str
+    target: str
+    iterations: tuple[LoggedIteration, ...]
+    problem: str

@@ -1,0 +1,63 @@
+"""The commands that move history in and out, and that remove a blob."""
+
+import sys
+
+import click
+
+from .options import Context, command
+from .output import Json, counted, say, warn
+
+
+@command("export", "export last -o review.relook", "export --all -o backup.relook", "export --format csv -o tables")
+@click.argument("runs", nargs=-1, metavar="[RUN]...")
+@click.option("--all", "everything", is_flag=True, help="The whole store, as a backup.")
+@click.option("--format", type=click.Choice(["csv", "jsonl", "parquet"]), help="The SQL views instead, a file each.")
+@click.option("--output", "-o", metavar="PATH", type=click.Path(), help="The bundle, or with --format a folder.")
+def export_command(
+    context: Context, runs: tuple[str, ...], everything: bool, format: str | None, output: str | None
+) -> None:
+    """Write runs as one self-contained bundle, or the store as tables."""
+    if format and runs:
+        raise click.UsageError("--format writes the whole store: name no run.")
+    if format:
+        context.print(context.engine.export_views(format, output or "relook-export"), _print_tables)
+    elif output:
+        result = context.engine.export(runs, output, everything=everything)
+        context.print(
+            result,
+            lambda it: say(("wrote ", "green"), f"{it['file']}: {counted(it['runs'], 'run')}, {it['bytes']:,} bytes"),
+        )
+    else:
+        raise click.UsageError("name the file to write with -o.")
+
+
+@command("import", "import review.relook", "import docs/reviewers specs .filid")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path())
+@click.option("--as-history", is_flag=True, help="Label a backup's runs as imported, even in an empty store.")
+def import_command(context: Context, paths: tuple[str, ...], as_history: bool) -> None:
+    """Take in bundles, review logs, reviewers and debts. Imported history opens no gate."""
+    context.print(context.engine.import_(paths, as_history=as_history), _print_imported)
+
+
+@command("forget", "forget 3fa9c1d2e4b5", 'forget --containing - --reason "A leaked key" < key.txt')
+@click.argument("hashes", nargs=-1, metavar="[HASH]...")
+@click.option("--containing", metavar="TEXT", help="Every blob that holds this text. - reads it from stdin.")
+@click.option("--reason", default="", help="For the record.")
+def forget_command(context: Context, hashes: tuple[str, ...], containing: str | None, reason: str) -> None:
+    """Remove blobs for good, such as those that hold a secret. The chain still verifies."""
+    text = sys.stdin.read().strip() if containing == "-" else containing
+    result = context.engine.forget(hashes, containing=text, reason=reason)
+    context.print(result, lambda it: say(f"forgot {counted(len(it['forgotten']), 'blob')}"))
+
+
+def _print_tables(result: Json) -> None:
+    for file in result["files"]:
+        say(("wrote ", "green"), f"{file['path']}: {counted(file['rows'], 'row')}")
+
+
+def _print_imported(result: Json) -> None:
+    for problem in result["problems"]:
+        warn(f"{problem['path']}: {problem['cause']}")
+    for each in result["imported"]:
+        added = ", ".join(counted(count, name.removesuffix("s")) for name, count in each["added"].items() if count)
+        say(("imported ", "green"), f"{each['kind']} {each['name']}: {added or 'nothing new'}")

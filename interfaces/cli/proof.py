@@ -1,0 +1,190 @@
+"""The commands that question history: replay, audit, why and recall."""
+
+from typing import Any
+
+import click
+
+from .options import Context, command
+from .output import Json, Piece, counted, paragraph, say, table
+from .run_view import money, print_issues
+
+_MOST_LISTED = 20
+
+
+@command("replay", "replay last", "replay --set max_iterations=2 --set without_persona=planreview-value")
+@click.argument("run", required=False)
+@click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help="Ask what this policy would have changed.")
+def replay_command(context: Context, run: str | None, pairs: tuple[str, ...]) -> int:
+    """Derive every conclusion again from the recorded observations. Calls no model.
+
+    The keys are max_iterations, depth, early_termination, blocking_severity, without_persona, same_issue_threshold,
+    quorum and majority.
+    """
+    settings: dict[str, str] = {}
+    for key, equals, value in (pair.partition("=") for pair in pairs):
+        if not equals:
+            raise click.UsageError(f"write --set {key}=VALUE.")
+        settings[key] = f"{settings[key]},{value}" if key == "without_persona" and key in settings else value
+    result = context.engine.replay(run, set=settings)
+    context.print(result, _print_replay)
+    return 1 if result["diverged"] else 0
+
+
+@command("audit", "audit", "audit review.relook")
+@click.argument("bundle", required=False, metavar="[FILE]", type=click.Path())
+@click.option("--head", metavar="POSITION:HASH", help="Also check that history was only added to since this head.")
+def audit_command(context: Context, bundle: str | None, head: str | None) -> int:
+    """Check the hash chains, the blobs, each transition and the read model, of the store or of a bundle."""
+    result = context.engine.audit(bundle, head=head)
+    context.print(result, _print_audit)
+    return 0 if result["ok"] else 1
+
+
+@command("why", "why src/invoice.py:41", "why HEAD")
+@click.argument("subject", metavar="PATH[:LINE]|COMMIT", type=click.Path())
+def why_command(context: Context, subject: str) -> None:
+    """Say which run covered this content, and on what evidence."""
+    context.print(context.engine.why(subject), _print_why)
+
+
+@command("recall", "recall --model sonnet --since 30d", 'recall --reviewer api_v1 --revoke --reason "It skipped tests"')
+@click.option("--reviewer", metavar="NAME", help="A persona, a member or a chunk reviewer.")
+@click.option("--model", metavar="MODEL")
+@click.option("--prompt", metavar="FILE|HASH", help="An agent's own prompt.")
+@click.option("--since", metavar="TIME", help="Such as 2026-03-01 or 7d.")
+@click.option("--revoke", is_flag=True, help="Close their gates.")
+@click.option("--reason", default="", help="For the record.")
+def recall_command(context: Context, **options: Any) -> None:
+    """List every approval that rests on an agent now found faulty."""
+    context.print(context.engine.recall(**options), _print_recalled)
+
+
+def _print_replay(result: Json) -> None:
+    for difference in result["differences"]:
+        say(("diverged ", "red"), f"{difference['run']}: {difference['problem']}")
+    for run in result["older_rules"]:
+        say(("older rules ", "yellow"), f"{run}: `relook show {run}` has what was decided then")
+    same = result["runs"] - len(result["diverged"]) - len(result["older_rules"])
+    verdict = ("failed", "red") if result["diverged"] else ("verified", "green")
+    say(verdict, f" · {same} of {counted(result['runs'], 'run')} replayed to the same conclusions")
+    if "changed" in result:
+        _print_what_if(result)
+
+
+def _print_what_if(result: Json) -> None:
+    groups: list[list[list[Piece]]] = [
+        [
+            [("changes", "yellow"), each["run"], f"{each['was'] or 'running'} → {each['now']}"]
+            for each in result["changed"]
+        ],
+        [
+            [("misses", "red"), each["run"], f"{each['id']} {each['severity']} {each['description']}"]
+            for each in result["missed"]
+        ],
+        [[("unknown", "dim"), run, because] for run, because in result["unknown_because"].items()],
+    ]
+    table([row for rows in groups for row in rows[:_MOST_LISTED]])
+    saved = result["saved"]
+    cost = (
+        "an unknown cost"
+        if saved["cost_usd"] is None
+        else "at least " * bool(saved["calls_of_unknown_cost"]) + money(saved["cost_usd"])
+    )
+    facts = [f"{counted(len(result['changed']), 'outcome')} changed", f"{len(result['unknown'])} unknown"]
+    facts += [
+        f"{counted(saved['calls'], 'call')} and {cost} saved",
+        f"{counted(len(result['missed']), 'C/H issue')} missed",
+    ]
+    say(("what if", "bold"), " · ", " · ".join(facts))
+
+
+def _print_audit(result: Json) -> None:
+    for problem in result["problems"]:
+        say(("problem: ", "red"), problem)
+    table([[run["run"], run["kind"], run["outcome"] or "running"] for run in result.get("runs", ())[:_MOST_LISTED]])
+    say(("ok", "green") if result["ok"] else ("failed", "red"), f" · {counted(result['events'], 'event')}")
+    say(("head ", "dim"), result["head"])
+
+
+def _print_why(result: Json) -> None:
+    subject = (
+        result["commit"][:12]
+        if "commit" in result
+        else result["path"] + (f":{result['line']}" if result["line"] else "")
+    )
+    verdict = (
+        ("reviewed", "green") if result["reviewed"] else ("not approved" if result["run"] else "not reviewed", "yellow")
+    )
+    say(verdict, f" · {subject}")
+    paragraph(result.get("text") or "", 2, "dim")
+    table([["  " + file["path"], _coverage(file)] for file in result.get("files", ())])
+    if earlier := result.get("earlier"):
+        say(f"  it has changed since run {earlier} saw the file" + "; name a line to trace it" * (not result["line"]))
+    shown = [run for run in result["runs"] if "commit" in result or run["run"] == result["run"]]
+    for run in shown:
+        _print_evidence(run)
+    if others := [f"{run['run']} ({run['verdict']})" for run in result["runs"] if run not in shown]:
+        say(("\nalso under review in ", "dim"), ", ".join(others))
+
+
+def _coverage(file: Json) -> Piece:
+    if file["reviewed"]:
+        return f"run {file['run']}"
+    lines = ", ".join(map(str, file["unreviewed_lines"][:10])) + " …" * (len(file["unreviewed_lines"]) > 10)
+    return (
+        f"not reviewed: line {lines}"
+        if lines
+        else f"not approved by run {file['run']}"
+        if file["run"]
+        else "not reviewed",
+        "yellow",
+    )
+
+
+def _print_evidence(run: Json) -> None:
+    facts = [run["verdict"], run["type"], run["started_at"][:16].replace("T", " "), "imported" * run["imported"]]
+    say("\n", (f"run {run['run']}", "bold"), " · ", " · ".join(filter(None, facts)))
+    rows: list[list[Piece]] = [
+        ["  " + each["agent"], _agent(each), each["said"], (f"prompt {each['prompt'][:12]}", "dim")]
+        for each in run["reviewers"]
+    ]
+    table(rows)
+    notes = [f"the line was {'' if run['shown'] else 'not '}in what reviewers were shown"] if "shown" in run else []
+    notes += ["the fixer wrote it"] * bool(run.get("by_fixer"))
+    notes += [f"not heard: {', '.join(run['skipped_personas'])}"] * bool(run["skipped_personas"])
+    notes += [f"gates skipped: {', '.join(run['skipped_gates'])}"] * bool(run["skipped_gates"])
+    notes += [f"{each['action']} by {each['by']['name']}: {each['reason']}" for each in run["resolutions"]]
+    for note in notes:
+        paragraph(note, 2)
+    print_issues(run["issues"])
+    if run["verdict"] == "passed" and not run["imported"]:
+        say(("\n  if it missed a bug: ", "dim"), f"relook mark {run['run']} bad --feedback TEXT")
+
+
+def _agent(reviewer: Json) -> str:
+    name = (
+        "built-in checks"
+        if reviewer["cli"] == "checks"
+        else " ".join(filter(None, [reviewer["cli"], reviewer["model"]]))
+    )
+    return name + " (host)" * reviewer["host"]
+
+
+def _print_recalled(result: Json) -> None:
+    rows: list[list[Piece]] = [
+        [
+            run["run"],
+            run["started_at"][:10],
+            run["type"],
+            ", ".join(run["agents"]),
+            ", ".join(run["targets"]) or "(the change)",
+        ]
+        for run in result["approvals"]
+    ]
+    if rows:
+        table(rows, ["run", "started", "type", "rests on", "target"])
+    standing = len(rows) - len(result["revoked"])
+    say(
+        f"{counted(len(rows), 'approval')} · {len(result['revoked'])} revoked"
+        + " · --revoke closes their gates" * bool(standing)
+    )
