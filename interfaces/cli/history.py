@@ -24,6 +24,7 @@ def runs_command(context: Context, limit: int | None) -> None:
 @click.option("--timeline", is_flag=True, help="Tell what happened, a line for each event.")
 @click.option("--prompts", is_flag=True, help="Add each prompt and reply.")
 @click.option("--patches", is_flag=True, help="Add each fix as a diff.")
+@click.option("--html", is_flag=True, help="Print one self-contained page, with the prompts, replies and fixes.")
 @click.option("--blob", metavar="HASH", help="Print one stored text instead.")
 @reporting_options
 def show_command(
@@ -34,10 +35,17 @@ def show_command(
     timeline: bool,
     prompts: bool,
     patches: bool,
+    html: bool,
     blob: str | None,
 ) -> None:
     """Show a run: its calls, its issues and its outcome."""
-    if timeline:
+    if html:
+        if context.as_json or timeline or blob or reporting.format or reporting.comment:
+            raise click.UsageError("--html prints a whole page. Of the other options, give only --at.")
+        from ..web import page_for
+
+        sys.stdout.buffer.write(page_for(context.engine, run, at=at).encode())
+    elif timeline:
         context.print(context.engine.timeline(run), _print_timeline)
     elif blob is None:
         shown = context.engine.show(run, at=at, prompts=prompts, patches=patches)

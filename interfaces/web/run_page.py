@@ -20,7 +20,7 @@ def gather(relook: Relook, name: str, at: int | None, prompts: bool = False) -> 
     last = timeline[-1]["version"]
     at = last if at is None else max(1, min(at, last))
     run = relook.show(name, at=at, prompts=prompts, patches=True)
-    issues = sorted(run["issues"], key=lambda issue: (issue["status"] != "open", "CHML".find(issue["severity"])))
+    issues = sorted(run["issues"], key=lambda issue: (issue["status"] != "open", "CHML".find(str(issue["severity"]))))
     # A run that was read from a log follows no machine.
     machine = relook.machine(run["kind"]) if timeline[0]["type"] == "RunStarted" else None
     return {

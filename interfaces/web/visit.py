@@ -1,6 +1,6 @@
 """One request: an engine of its own, its page, and what becomes of an error."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from flask import Flask, current_app, g, get_flashed_messages, request, session, url_for
@@ -15,6 +15,7 @@ from .rendering import render
 class Console:
     location: Location
     continuations: Continuations
+    seen: dict[str, object] = field(default_factory=dict[str, object])
 
 
 def install(app: Flask, console: Console) -> None:

@@ -6,7 +6,10 @@ from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 
 import pytest
-from consoles import escalated_run, serving
+from chunks import LOG
+from consoles import chunk_decisions, escalated_run, serving
+from harness import ROLLBACK, found
+from relook.engine import Relook
 
 
 class Client:
@@ -61,6 +64,7 @@ def test_an_empty_console_says_what_to_do_and_bad_input_is_explained(bare):
             assert "<pre>relook " in client.ask(path).text, path
         for path, status, words in [
             ("/runs/abc", 404, "There is no run"),
+            ("/reviewers/baseline", 404, "There is no reviewer"),
             ("/texts/abc", 404, "abc"),
             ("/analytics/luck", 404, "There is no topic"),
             ("/analytics?since=whenever", 400, "whenever"),
@@ -70,6 +74,7 @@ def test_an_empty_console_says_what_to_do_and_bad_input_is_explained(bare):
             assert (response.status, words in response.text) == (status, True), path
         assert "cannot be used" in bare.refused("serve", "--port", client.link.port)
     assert process.returncode == 0
+    assert "only --at" in bare.refused("show", "--html")
     assert not bare.store.exists()
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", client.link.port))
@@ -85,19 +90,40 @@ def test_an_agent_cannot_act_through_a_console_that_it_starts(project):
     assert project.json("show", run)["state"] == "needs_operator"
 
 
-def test_runs_are_paged_and_filtered(project):
-    from relook.engine import Relook
+def test_a_glance_equals_the_inbox_and_sees_a_ticked_box(project, monkeypatch):
+    escalated_run(project)
+    chunk_decisions(project)
+    monkeypatch.setattr("os.environ", project.env)
+    with Relook(project.root) as relook:
+        seen = {}
+        for items in (["escalation", "promotion", "decision", "decision"], ["escalation", "promotion", "decision"]):
+            glance = relook.glance(seen)
+            assert [each["item"] for each in glance["inbox"]] == items
+            assert glance == {"inbox": project.json("inbox"), "reviewers": project.json("reviewer", "list")}
+            project.write({LOG: project.read(LOG).replace("- [ ] Good", "- [x] Good", 1)})
 
+
+def test_runs_are_paged_and_filtered(project):
     passed, waiting = project.review()["run"], escalated_run(project)["run"]
     going = project.json("start", "plan.md", "--type", "tasks")["run"]
-    with Relook(project.root) as relook:
-        assert [run["run"] for run in relook.browse(limit=2)] == [going, waiting]
     with serving(project) as (link, _):
         client = Client(link)
         for query, wanted in [
+            ("", [going, waiting, passed]),
             (f"before={going}", [waiting, passed]),
             ("state=running", [going]),
             ("state=passed&kind=loop", [passed]),
             ("kind=chunk", []),
         ]:
             assert re.findall(r'href="/runs/(\w+)"', client.ask(f"/runs?{query}").text) == wanted
+
+
+def test_an_imported_log_has_a_page_with_no_machine_and_no_action(project):
+    project.script(others=found(("H", ROLLBACK)))
+    project.review("plan.md", "--no-fix", code=1)
+    project.commit()
+    other = project.clone()
+    other.json("import", "review-log.yaml")
+    with serving(other) as (link, _):
+        page = Client(link).ask("/runs/last").text
+    assert (ROLLBACK in page, "machine" in page, "<form" in page) == (True, False, False)
