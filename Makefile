@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint test-agents test-model bench
+.PHONY: demo test lint test-agents test-model faults bench
 
 demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
 test: $(READY)
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto -rs
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -21,6 +21,9 @@ test-agents: $(READY)
 
 test-model: $(READY)
 	$(BIN)/pytest -s tests/real_model
+
+faults: $(READY)
+	FAULTS=full $(BIN)/pytest -q -s -rs tests/faults
 
 bench: $(READY)
 	@for script in benchmarks/[a-z]*.py; do echo "== $$script"; $(BIN)/python $$script || exit 1; done

@@ -18,6 +18,7 @@ from relook.engine.session import Session
 from relook.engine.store.records import Record
 from relook.engine.store.store import Store
 from relook.engine.text import digest_of
+from relook.engine.times import stamp
 from relook.engine.workflows import OTHERS, rules_for
 from relook.events import debt, reviewer
 from relook.events.run import Actor, RunMarked
@@ -43,15 +44,12 @@ def build(folder: Path, events: int = 1_000_000) -> Path:
     with tempfile.TemporaryDirectory() as scratch:
         source = Store(record(Path(scratch), chance), create=False)
         templates = [source.read(run["run"]) for run in source.runs()]
-        store.database.execute("INSERT INTO blobs VALUES (?, ?)", source.database.query("SELECT * FROM blobs"))
+        with store.database.transaction():
+            store.database.execute("INSERT INTO blobs VALUES (?, ?)", source.database.query("SELECT * FROM blobs"))
         source.database.close()
     Copier(store, session.project, chance).fill(templates, events)
     session.close()
     return path
-
-
-def stamp(time):
-    return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 class Writer:
@@ -73,7 +71,7 @@ class Writer:
 
     def save(self):
         self.stream.store.append(self.records, set())
-        self.stream.write_rows()
+        self.stream.write_rows(held={})
         return len(self.records)
 
 

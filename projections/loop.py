@@ -243,4 +243,5 @@ def scope_of(policy: LoopPolicy) -> str:
 
 
 def subject_of(review_type: str, targets: tuple[str, ...]) -> str:
-    return "\n".join([review_type, *sorted(targets)])
+    """Hashed, since an index cannot hold a long list of targets."""
+    return hashlib.sha256("\n".join([review_type, *sorted(targets)]).encode()).hexdigest()[:24]

@@ -3,13 +3,20 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import PLAN, Project  # noqa: E402
+from postgres import postgres  # noqa: E402, F401
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Give each scratch project a PostgreSQL store.")
 
 
 @pytest.fixture
-def bare(tmp_path):
+def bare(tmp_path, request):
     """A repository with one plan, and no config."""
     project = Project(tmp_path)
     project.commit({"plan.md": PLAN})
+    if request.config.getoption("--postgres") and "damaged" not in request.fixturenames:
+        project.env["RELOOK_STORE"] = request.getfixturevalue("postgres").new_database()
     return project
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import pytest
 from harness import ROLLBACK, fixes, found
-from relook.engine.store.records import Record, RecordMapper
+from relook.engine.store.records import Record
 from relook.engine.store.store import Store
 
 
@@ -23,19 +23,19 @@ def reviewed(damaged):
 def rewrite(project, change):
     """Edits events as someone would who knows to mend the hash chain."""
     store = Store(project.store, create=False)
-    records = [store.mapper.to_domain_event(stored) for _, stored in store.scan()]
+    records = [Record.decoded(*stored) for _, stored in store.scan()]
     store.database.close()
     previous = ""
     for record in map(change, records):
         sealed = Record.after(
             previous, record.originator_id, record.originator_version, record.type, record.at, record.data
         )
-        stored, previous = RecordMapper().to_stored_event(sealed), sealed.hash
+        previous = sealed.hash
         project.sql(
             "UPDATE stored_events SET topic = ?, state = ? WHERE originator_version = ?",
-            stored.topic,
-            stored.state,
-            stored.originator_version,
+            sealed.type,
+            sealed.encoded(),
+            sealed.originator_version,
         )
 
 

@@ -58,6 +58,9 @@ def run_process(
             cleanup.callback(watchdog.kill)
             # Some programs trust PWD over their real working directory.
             variables = {**os.environ, "PWD": str(cwd.absolute()), **(env or {})}
+            if "://" in variables.get("RELOOK_STORE", ""):
+                # It may hold the password of the store.
+                del variables["RELOOK_STORE"]
             child = cleanup.enter_context(_start(argv, cwd, variables, subprocess.PIPE))
         except (OSError, ValueError) as error:
             return Finished(127, b"", str(error).encode(errors="replace"), "missing")

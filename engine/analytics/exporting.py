@@ -1,6 +1,6 @@
 """Writing each view to a file, a batch of rows at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -8,9 +8,11 @@ from typing import Any
 import orjson
 
 from ..errors import RelookError
+from ..extras import require_extra
 from ..session import Json
 from ..store import schema
 from ..store.database import Database
+from ..workspace.files import replacing
 from .querying import reading
 from .spreadsheet import csv_line
 from .views import VIEWS, View
@@ -23,7 +25,7 @@ def export_views(database: Database, format: str, folder: Path) -> Json:
     if format not in _WRITERS:
         raise RelookError("usage", f"there is no format {format!r}. Use one of: {', '.join(_WRITERS)}.")
     files: list[Json] = []
-    with reading(database) as cursor:
+    with reading(database, VIEWS) as cursor:
 
         def batches(file: Json) -> Iterator[list[Any]]:
             cursor.execute(f"SELECT * FROM {file['view']}")
@@ -34,23 +36,9 @@ def export_views(database: Database, format: str, folder: Path) -> Json:
         for name, view in VIEWS.items():
             path = folder / f"{name}.{format}"
             files.append({"view": name, "path": str(path), "rows": 0})
-            _write(path, _WRITERS[format], view, batches(files[-1]))
+            with replacing(path) as unfinished:
+                _WRITERS[format](unfinished, view, batches(files[-1]))
     return {"format": format, "files": files}
-
-
-def _write(path: Path, writer: Callable[[Path, View, Batches], None], view: View, batches: Batches) -> None:
-    """An export that fails leaves the last one's file whole."""
-    unfinished = path.with_name(f".{path.name}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            writer(unfinished, view, batches)
-            unfinished.replace(path)
-        finally:
-            unfinished.unlink(missing_ok=True)
-    except OSError as error:
-        message = f"{path} cannot be written ({error.strerror or error}). Name a folder that you can write to."
-        raise RelookError("unwritable", message) from error
 
 
 def _csv(path: Path, view: View, batches: Batches) -> None:
@@ -66,11 +54,9 @@ def _jsonl(path: Path, view: View, batches: Batches) -> None:
 
 
 def _parquet(path: Path, view: View, batches: Batches) -> None:
-    try:
-        arrow: Any = import_module("pyarrow")
-        parquet: Any = import_module("pyarrow.parquet")
-    except ImportError as error:
-        raise RelookError("missing_extra", "Parquet needs relook's parquet extra. Install it, or use csv.") from error
+    require_extra("parquet", "pyarrow")
+    arrow: Any = import_module("pyarrow")
+    parquet: Any = import_module("pyarrow.parquet")
     types = {"TEXT": "string", "INTEGER": "int64", "BIGINT": "int64", "DOUBLE PRECISION": "float64"}
     declared = dict(column.split(" ", 1) for column in schema.FACTS[view.table].split(", "))
     layout = arrow.schema([(name, types[declared.get(name, "TEXT")]) for name in view.columns])

@@ -3,15 +3,17 @@
 import math
 import sqlite3
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import closing, contextmanager
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from ..errors import RelookError
 from ..session import Json
 from ..store import schema
 from ..store.database import LOCK_TIMEOUT, Database
+from ..store.sqlite import SQLite
 from ..text import storable
 from .views import VIEWS
 
@@ -26,7 +28,7 @@ def run_query(database: Database, sql: str, limit: int, seconds: float) -> Json:
         raise RelookError("usage", "the limit on rows and the time-out must both be above 0.")
     rows: list[list[Any]] = []
     size = 0
-    with reading(database, seconds) as cursor:
+    with reading(database, [name for name in VIEWS if name in sql.lower()], seconds) as cursor:
         cursor.execute(storable(sql))
         if cursor.description is None:
             raise RelookError("bad_query", "the query is empty. Try: SELECT * FROM runs")
@@ -44,14 +46,16 @@ def _plain(value: object) -> object:
 
 
 @contextmanager
-def reading(database: Database, seconds: float = math.inf) -> Generator[sqlite3.Cursor]:
-    """One snapshot of the views. No other module of analytics is particular to SQLite."""
-    deadline = time.monotonic() + seconds
-    name = f"{database.path.absolute().as_uri()}?mode=ro" if database.exists else ":memory:"
+def reading(database: Database, views: Iterable[str], seconds: float = math.inf) -> Generator[sqlite3.Cursor]:
+    """One snapshot of the views. Another database's rows are copied to SQLite, for one dialect and one sandbox."""
+    in_place = isinstance(database, SQLite) and database.exists
+    name = f"{database.path.absolute().as_uri()}?mode=ro" if isinstance(database, SQLite) and in_place else ""
+    deadline = math.inf
     try:
         with closing(sqlite3.connect(name, LOCK_TIMEOUT, isolation_level=None, uri=True)) as connection:
-            for table in () if database.exists else schema.FACTS:
-                connection.execute(f"CREATE TABLE {table} ({schema.VIEWS[table]})")
+            if not in_place:
+                _copy(database, connection, " ".join(VIEWS[view].sql for view in views))
+            deadline = time.monotonic() + seconds
             # A temporary view hides the engine's own table of that name, whose columns are no contract.
             for title, view in VIEWS.items():
                 connection.execute(f"CREATE TEMP VIEW {title} AS {view.sql}")
@@ -68,6 +72,22 @@ def reading(database: Database, seconds: float = math.inf) -> Generator[sqlite3.
         if str(error) == "interrupted" and time.monotonic() <= deadline:
             raise KeyboardInterrupt from error
         raise _explained(str(error).rstrip("."), seconds) from error
+
+
+def _copy(database: Database, connection: sqlite3.Connection, wanted: str) -> None:
+    with database.transaction(write=False):
+        connection.execute("BEGIN")
+        for table in schema.FACTS:
+            connection.execute(f"CREATE TABLE {table} ({schema.VIEWS[table]})")
+            insert = f"INSERT INTO {table} VALUES ({', '.join('?' * len(schema.COLUMNS[table]))})"
+            # By the first letter of the aggregate, to keep memory low.
+            for start, end in pairwise(["", *"bcdefr", "~"]) if table in wanted else ():
+                connection.executemany(
+                    insert, database.query(f"SELECT * FROM {table} WHERE stream >= ? AND stream < ?", start, end)
+                )
+        for index in (index for index in schema.INDEXES if " ON fact_" in index and "calls_by" not in index):
+            connection.execute(index)
+        connection.execute("COMMIT")
 
 
 def _authorize(action: int, _: str | None, detail: str | None, *__: str | None) -> int:

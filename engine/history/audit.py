@@ -42,10 +42,8 @@ def _heads(store: Store, wanted: str | None) -> tuple[int, str, bool]:
     count, chain = 0, digest_of(b"")
     head = f"0:{chain}"
     seen = head == wanted
-    for _, event in store.scan():
-        chain = digest_of(
-            f"{chain} {event.originator_id} {event.originator_version} {event.topic} ".encode() + event.state
-        )
+    for _, (stream, version, name, state) in store.scan():
+        chain = digest_of(f"{chain} {stream} {version} {name} ".encode() + state)
         count, head = count + 1, f"{count + 1}:{chain}"
         seen |= head == wanted
     return count, head, seen

@@ -48,7 +48,7 @@ def export(session: Session, runs: Sequence[str], whole: bool, name: str | Path)
 
 def _records(store: Store, streams: Iterable[str] | None) -> Iterator[Record]:
     scans = [store.scan()] if streams is None else map(store.scan, streams)
-    return (store.mapper.to_domain_event(event) for scan in scans for _, event in scan)
+    return (Record.decoded(*event) for scan in scans for _, event in scan)
 
 
 def _blobs_of(store: Store, streams: Iterable[str]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 from ...projections.timeline import gist
 from ..errors import RelookError
 from ..session import Session
-from ..store.records import BrokenRecord
+from ..store.records import BrokenRecord, Record
 from ..store.store import Store
 from ..times import parse_time
 
@@ -52,7 +52,7 @@ def _known(types: Collection[str]) -> set[str]:
 def _stored(store: Store, run: str | None, after: int) -> Iterator[dict[str, Any]]:
     for position, stored in store.scan(run, after):
         try:
-            record = store.mapper.to_domain_event(stored)
+            record = Record.decoded(*stored)
         except BrokenRecord as error:
             raise error.for_the_user() from error
         yield {

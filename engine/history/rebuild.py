@@ -19,7 +19,7 @@ def rebuild_views(store: Store) -> int:
         store.database.reset_views()
         try:
             for stream in streams:
-                folded(store, stream).write_rows()
+                folded(store, stream).write_rows(held={})
         except BrokenRecord as error:
             raise error.for_the_user() from error
     return len(streams)
@@ -28,7 +28,7 @@ def rebuild_views(store: Store) -> int:
 def rebuild(session: Session) -> Json:
     store = session.store
     if not store.database.exists:
-        raise RelookError("no_store", f"there is no store at {store.database.path} to rebuild from. Check --store.")
+        raise RelookError("no_store", f"there is no store at {store.database.name} to rebuild from. Check --store.")
     aggregates, project = rebuild_views(store), session.project
     sql = "SELECT folder FROM loops WHERE project = ? UNION SELECT home FROM issues WHERE project = ? ORDER BY 1"
     written: list[str] = []

@@ -1,5 +1,6 @@
 """A feature folder: its ledger, and the review log that is written from the ledger and the folder's runs."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from posixpath import normpath
 
@@ -50,7 +51,8 @@ class Folder:
         with self._store.database.lock(self.ledger.id):
             self.ledger.refresh()
             on_disk, runs = self._workspace.read(self.log), self._runs()
-            if changed and runs[-1:] == [changed.id] and read_file(self._stamp_file) == self._stamp(on_disk):
+            if changed and [*runs][-1:] == [changed.id] and self._lacks_only(changed.id, on_disk, runs):
+                runs[changed.id] = changed.version
                 text = extended(on_disk, {"iterations": iteration_entries(changed)})
             else:
                 text = self._written_in_full(on_disk, runs)
@@ -58,7 +60,7 @@ class Folder:
                 return False
             if text != on_disk:
                 self._workspace.write(self.log, text)
-            write_file(self._stamp_file, self._stamp(text))
+            write_file(self._stamp_file, self._stamp(text, runs))
             return text != on_disk
 
     def restore_set_aside(self) -> list[str]:
@@ -68,7 +70,7 @@ class Folder:
             self._workspace.write(log.name, self._store.blobs.get(log.text))
         return [log.name for log in missing]
 
-    def _written_in_full(self, on_disk: bytes | None, runs: list[str]) -> bytes | None:
+    def _written_in_full(self, on_disk: bytes | None, runs: Iterable[str]) -> bytes | None:
         sections = self._sections(runs)
         if not any(sections.values()):
             return None
@@ -90,7 +92,7 @@ class Folder:
         self.record(LogSetAside(branch=self._branch, name=name, text=self._store.blobs.put(data)))
         self._session.warn(f"{self.log} cannot be added to ({cause}); it is kept whole as {name}")
 
-    def _sections(self, runs: list[str]) -> Sections:
+    def _sections(self, runs: Iterable[str]) -> Sections:
         states = [LOOP.load(self._store, run).state for run in runs]
         dismissals = [(event, at) for event, at in self.ledger.state.dismissals if event.branch == self._branch]
         return {
@@ -98,10 +100,13 @@ class Folder:
             "dismissed": [dismissal_entry(event, at) for event, at in dismissals],
         }
 
-    def _runs(self) -> list[str]:
-        sql = "SELECT stream FROM loops JOIN streams USING (stream) WHERE project = ? AND folder = ? AND branch = ?"
-        rows = self._store.database.query(f"{sql} ORDER BY position", self._project, self.path, self._branch or "")
-        return [run for (run,) in rows]
+    def _runs(self) -> dict[str, int]:
+        """With their versions, oldest first."""
+        sql = (
+            "SELECT stream, version FROM loops JOIN streams USING (stream)"
+            " WHERE project = ? AND folder = ? AND branch = ? ORDER BY position"
+        )
+        return dict(self._store.database.query(sql, self._project, self.path, self._branch or ""))
 
     def _recorded_log(self) -> bytes | None:
         text = self.ledger.state.logs.get(self._branch)
@@ -111,7 +116,12 @@ class Folder:
     def _stamp_file(self) -> Path:
         return self._workspace.worktree_local / "written" / self.ledger.id
 
-    def _stamp(self, log: bytes | None) -> bytes:
-        """Equal while the file is as relook last wrote it in full, and the ledger has had no news."""
-        facts = (digest_of(log or b""), self._branch, self.ledger.state.version, self._workspace.store)
-        return ascii(facts).encode()
+    def _stamp(self, log: bytes | None, runs: dict[str, int]) -> bytes:
+        """The file as relook wrote it, and how far the ledger and each run had come by then."""
+        facts = (digest_of(log or b""), self._branch, self.ledger.state.version, str(self._workspace.store))
+        return "\n".join([digest_of(ascii(facts).encode()), *(f"{run} {at}" for run, at in runs.items())]).encode()
+
+    def _lacks_only(self, run: str, log: bytes | None, runs: dict[str, int]) -> bool:
+        """Another run may have been killed before it could write its entries."""
+        news = {*self._stamp(log, runs).split(b"\n")} - {*(read_file(self._stamp_file) or b"").split(b"\n")}
+        return all(each.startswith(f"{run} ".encode()) for each in news)

@@ -14,7 +14,8 @@ from ...projections.run import Aggregate, Rows
 from ..errors import RelookError
 from ..store.records import BrokenRecord, Record
 from ..store.store import Store
-from .machine import IllegalTransition, Machine
+from ..times import stamp
+from .machine import CALLS, IllegalTransition, Machine
 from .tasks import Work
 
 S = TypeVar("S", bound=Aggregate)
@@ -73,7 +74,9 @@ class Stream(Generic[S]):
         self.state = self.rules.new_state(self.id)
         self.history: list[tuple[Event, str]] = []
         self._hash = ""
-        self._written: Rows = {}
+        self._position = 0
+        # What the read model holds of it, unless another process has written since.
+        self._written: Rows | None = {}
 
     def take(self, record: Record) -> Event:
         """Checks and folds the next stored event."""
@@ -85,7 +88,7 @@ class Stream(Generic[S]):
             problem = str(error) if isinstance(error, IllegalTransition) else f"{record.type} does not fit its history"
             raise BrokenRecord(self.id, record.originator_version, problem) from error
         self.history.append((event, record.at))
-        self._hash, self._written = record.hash, {}
+        self._hash, self._written = record.hash, None
         return event
 
     def refresh(self) -> None:
@@ -107,14 +110,15 @@ class Stream(Generic[S]):
         try:
             with self.store.database.transaction():
                 self.refresh()
+                before = len(self.history)
                 self._append(observations)
-                self.write_rows()
+                self.write_rows(only_calls=all(isinstance(event, CALLS) for event, _ in self.history[before:]))
         except BaseException:
             self._reset()
             raise
 
     def _append(self, observations: Sequence[Observation]) -> None:
-        at = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        at = stamp(datetime.now(UTC))
         version = self.state.version
         events = [event for observation in observations for event in self.rules.observe(self.state, observation, at)]
         records: list[Record] = []
@@ -126,10 +130,21 @@ class Stream(Generic[S]):
         self.history += [(event, at) for event in events]
 
     def rows(self) -> Rows:
-        place = (self.store.first_position(self.id), self.state.version, self._hash)
-        return {**self.state.rows(), **facts_of(self.state, self.history), "streams": [place]}
+        """Calls come and go too often to be worth a row, so the read model is as of the last event of another kind."""
+        state, history = self.state, self.history
+        if isinstance(history[-1][0], CALLS):
+            state = self.rules.new_state(self.id)
+            history = history[: max(at for at, (event, _) in enumerate(history, 1) if not isinstance(event, CALLS))]
+            for event, at in history:
+                self.rules.fold(state, event, at)
+        return {**state.rows(), **facts_of(state, history), "streams": [self._place()]}
 
-    def write_rows(self) -> None:
-        rows = self.rows()
-        self.store.write_rows(self.id, {table: new for table, new in rows.items() if new != self._written.get(table)})
-        self._written = rows
+    def _place(self) -> tuple[int, int, str]:
+        self._position = self._position or self.store.first_position(self.id)
+        return self._position, self.state.version, self._hash
+
+    def write_rows(self, held: Rows | None = None, only_calls: bool = False) -> None:
+        held = self._written if held is None else held
+        rows = {"streams": [self._place()]} if only_calls else self.rows()
+        self.store.write_rows(self.id, rows, held)
+        self._written = {**held, **rows} if held is not None else None if only_calls else rows

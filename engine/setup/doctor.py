@@ -42,7 +42,7 @@ def _store(session: Session) -> Iterator[Finding]:
     database = session.store.database
     with database.transaction():
         (runs,) = database.query("SELECT COUNT(*) FROM runs")[0]
-    yield "store", "ok", f"{database.path} ({f'{runs} runs' if database.exists else 'made by the first review'})"
+    yield "store", "ok", f"{database.name} ({f'{runs} runs' if database.exists else 'made by the first review'})"
 
 
 def _config(session: Session) -> Iterator[Finding]:

@@ -1,11 +1,26 @@
-"""Locks that the operating system releases when their holder dies."""
+"""Locks that are released when their holder dies."""
 
 import fcntl
 import os
+from abc import ABC, abstractmethod
 from pathlib import Path
 
 
-class FileLock:
+class Lock(ABC):
+    @abstractmethod
+    def acquire(self, wait: bool = False) -> bool: ...
+
+    @abstractmethod
+    def release(self) -> None: ...
+
+    def __enter__(self) -> None:
+        self.acquire(wait=True)
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+
+class FileLock(Lock):
     def __init__(self, path: Path) -> None:
         self._path = path
         self._descriptor: int | None = None
@@ -26,9 +41,3 @@ class FileLock:
         if self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None
-
-    def __enter__(self) -> None:
-        self.acquire(wait=True)
-
-    def __exit__(self, *_: object) -> None:
-        self.release()

@@ -3,7 +3,7 @@
 FORMAT = 1
 """Goes up when an older relook could no longer read the events."""
 
-VIEWS_VERSION = 5
+VIEWS_VERSION = 6
 """Goes up when the read model changes, which is then rebuilt on first use."""
 
 TABLES = (
@@ -81,3 +81,5 @@ INDEXES = (
     "CREATE INDEX decisions_by_id ON decisions (project, id)",
     "CREATE INDEX issues_by_path ON issues (project, path)",
 )
+
+COLUMNS = {table: [column.split()[0] for column in columns.split(",")] for table, columns in VIEWS.items()}

@@ -1,63 +1,91 @@
 """The event store, with its blobs and its read model."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import orjson
-from eventsourcing.persistence import EventStore, StoredEvent
 
 from ..errors import RelookError
+from ..extras import require_extra
+from .addresses import Address
 from .blobs import Blobs
-from .database import Database
-from .records import Record, RecordMapper
+from .database import Database, Row
+from .records import Record
+from .schema import COLUMNS
+from .sqlite import SQLite
 
-Row = tuple[Any, ...]
+Stored = tuple[str, int, str, bytes]
+"""What `Record.decoded` takes."""
 PAGE = 2000
 OWN = "stream NOT IN (SELECT run FROM imported)"
 """A condition for the runs that this store made itself. No other opens a gate, or can be driven."""
 
 
 class Store:
-    def __init__(self, path: Path, create: bool) -> None:
-        self.database = Database(path, create)
+    def __init__(self, place: Path | Address, create: bool) -> None:
+        self.database = SQLite(place, create) if isinstance(place, Path) else _postgres(place)
         self.blobs = Blobs(self.database)
-        self.mapper = RecordMapper()
-        self._events = EventStore(self.mapper, self.database.recorder)
+
+    @cached_property
+    def _events(self) -> Any:
+        """Loaded late, since plain reads need only SQL."""
+        from .mapper import event_store
+
+        return event_store(self.database.explained(self.database.make_recorder))
 
     def append(self, records: Sequence[Record], blobs: set[str]) -> None:
-        with self.database.transaction():
-            self._events.put(records)
-            self.blobs.flush(blobs)
+        """Within a transaction."""
+        if records:
+            self.database.explained(self._events.put, records)
+        self.blobs.flush(blobs)
 
     def read(self, stream: str, after: int = 0) -> list[Record]:
-        with self.database.transaction(write=False):
-            return cast("list[Record]", list(self._events.get(stream, gt=after)))
+        return self.database.explained(lambda: list(self._events.get(stream, gt=after)))
 
-    def scan(self, stream: str | None = None, after: int = 0) -> Iterator[tuple[int, StoredEvent]]:
+    def scan(self, stream: str | None = None, after: int = 0) -> Iterator[tuple[int, Stored]]:
         """Stored events with their positions, in the order of the store."""
-        only, parameters = ("AND originator_id = ?", [stream]) if stream else ("", [])
-        columns = "rowid, originator_id, originator_version, topic, CAST(state AS BLOB)"
-        sql = f"SELECT {columns} FROM stored_events WHERE rowid > ? {only} ORDER BY rowid LIMIT {PAGE}"
-        while page := self.database.query(sql, after, *parameters):
-            for after, *event in page:
-                yield after, StoredEvent(*event)
+        database, only = self.database, "AND originator_id = ?" if stream else ""
+        sql = (
+            f"SELECT {database.position}, originator_id, originator_version, topic, {database.state}"
+            f" FROM stored_events WHERE {database.position} > ? {only} ORDER BY 1 LIMIT {PAGE}"
+        )
+        while page := database.query(sql, after, *filter(None, [stream])):
+            yield from ((row[0], row[1:]) for row in page)
+            after = page[-1][0]
 
     def streams(self) -> list[str]:
         """Every aggregate, oldest first, from the events themselves."""
-        sql = "SELECT originator_id FROM stored_events GROUP BY originator_id ORDER BY MIN(rowid)"
+        sql = f"SELECT originator_id FROM stored_events GROUP BY originator_id ORDER BY MIN({self.database.position})"
         return [stream for (stream,) in self.database.query(sql)]
 
     def first_position(self, stream: str) -> int:
-        sql = "SELECT rowid FROM stored_events WHERE originator_id = ? ORDER BY originator_version LIMIT 1"
-        return self.database.query(sql, stream)[0][0]
+        sql = f"SELECT {self.database.position} FROM stored_events WHERE originator_id = ?"
+        return self.database.query(f"{sql} ORDER BY originator_version LIMIT 1", stream)[0][0]
 
-    def write_rows(self, stream: str, tables: Mapping[str, Sequence[Row]]) -> None:
+    def write_rows(
+        self, stream: str, tables: Mapping[str, Sequence[Row]], before: Mapping[str, Sequence[Row]] | None
+    ) -> None:
+        """`before` is what the tables hold of this stream, if that is known."""
         for table, rows in tables.items():
-            self.database.execute(f"DELETE FROM {table} WHERE stream = ?", [(stream,)])
-            if rows:
-                slots = ", ?" * len(rows[0])
-                self.database.execute(f"INSERT INTO {table} VALUES (?{slots})", [flat(stream, row) for row in rows])
+            held = None if before is None else before.get(table, [])
+            if rows == held:
+                continue
+            if held and len(held) == len(rows) == 1:
+                self._update(stream, table, held[0], rows[0])
+                continue
+            kept = len(held) if held is not None and rows[: len(held)] == held else None
+            if kept is None:
+                self.database.execute(f"DELETE FROM {table} WHERE stream = ?", [(stream,)])
+            if new := [flat(stream, row) for row in rows[kept:]]:
+                self.database.execute(f"INSERT INTO {table} VALUES (?{', ?' * len(rows[0])})", new)
+
+    def _update(self, stream: str, table: str, old: Row, new: Row) -> None:
+        """Only what differs, which leaves most indexes alone."""
+        changes = {name: value for name, was, value in zip(COLUMNS[table][1:], old, new, strict=True) if was != value}
+        sql = f"UPDATE {table} SET {' = ?, '.join(changes)} = ? WHERE stream = ?"
+        self.database.execute(sql, [(*flat(stream, tuple(changes.values()))[1:], stream)])
 
     def runs(self, where: str = "1 = 1", *parameters: object, limit: int | None = None) -> list[dict[str, Any]]:
         """Summaries, newest first."""
@@ -89,6 +117,13 @@ class Store:
             some = ", ".join(run["run"] for run in found)
             raise RelookError("ambiguous_run", f"more than one run starts with {name!r}: {some}. Give more of the ID.")
         return found[0]["run"]
+
+
+def _postgres(address: Address) -> Database:
+    require_extra("postgres", "psycopg_pool")
+    from .postgres import Postgres
+
+    return Postgres(address)
 
 
 def flat(stream: str, row: Row) -> Row:

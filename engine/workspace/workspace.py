@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ..errors import RelookError
+from ..store.addresses import Address
 from ..text import digest_of, storable
 from .files import TEMPORARY, is_under, read_file, write_file
 from .git import Git
@@ -23,7 +24,7 @@ NO_CONVENTIONS = f"{FILID}/no-conventions"
 _RECORD = re.compile(
     rf"(^|/)(review-log(\.kept-\w+)?\.yaml|REVIEW_FEEDBACK\.md|[^/]*{re.escape(TEMPORARY)})$|^\.relook/"
     rf"|^{REVIEWERS_FOLDER}/[^/]+/(METADATA\.yaml|DECISION_LOG\.md|decisions/[^/]+\.md)$"
-    r"|^\.filid/((review|debt)/.*\.md|no-conventions)$"
+    rf"|^\.filid/(review|debt)/.*\.md$|^\.filid({re.escape(TEMPORARY)})?/no-conventions$"
 )
 _LITTER = frozenset(
     ".git .hg .svn .relook .venv venv node_modules __pycache__ .pytest_cache .ruff_cache .mypy_cache .tox".split()  # noqa: SIM905
@@ -51,9 +52,9 @@ class Workspace:
             default_store = self.root / ".relook/events.db"
         else:
             raise RelookError("git_failed", f"git cannot work here: {found.stderr.decode(errors='replace').strip()}")
-        if store and "://" in store:
-            raise RelookError("bad_store", "the store must be the path of a SQLite file, not a URL.")
-        self.store = (self.cwd / Path(store).expanduser()).resolve() if store else default_store
+        self.store: Path | Address = default_store
+        if store:
+            self.store = Address(store) if "://" in store else (self.cwd / Path(store).expanduser()).resolve()
 
     @cached_property
     def branch(self) -> str | None:

@@ -53,7 +53,7 @@ class Context:
 
 
 def location_options(function: F) -> F:
-    store = click.option("--store", metavar="PATH", help="The event store. [env: RELOOK_STORE]")
+    store = click.option("--store", metavar="PATH|URL", help="The event store. [env: RELOOK_STORE]")
     config = click.option("--config", metavar="FILE", help="The config file. [env: RELOOK_CONFIG]")
     return store(config(function))
 

@@ -83,7 +83,7 @@ def test_export(history, tmp_path, format):
 
     with Relook(history.root, store=str(history.store)) as engine:
         files = engine.export_views(format, tmp_path / "out")["files"]
-        with pytest.raises(RelookError, match="cannot be written"):
+        with pytest.raises(RelookError, match="cannot write"):
             engine.export_views(format, files[0]["path"])
     views = {path.stem: read(path) for path in (tmp_path / "out").iterdir()}
     assert {name: len(rows) for name, rows in views.items()} == {each["view"]: each["rows"] for each in files}

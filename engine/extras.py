@@ -1,6 +1,5 @@
 """The heavy parts of relook are extras. A missing one is reported with the command that installs it."""
 
-import importlib.metadata
 import importlib.util
 import json
 import shlex
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from ..engine import RelookError
+from .errors import RelookError
 
 
 def require_extra(extra: str, module: str) -> None:
@@ -26,6 +25,8 @@ def missing_extra(extra: str, module: str) -> str | None:
 
 def _install_command(extra: str) -> list[str]:
     """By the tool and from the source that installed this copy. The bare name could be anyone's package."""
+    import importlib.metadata
+
     try:
         origin: dict[str, Any] = json.loads(
             importlib.metadata.distribution("relook").read_text("direct_url.json") or "{}"

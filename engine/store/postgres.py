@@ -1,0 +1,165 @@
+"""The store on PostgreSQL, in the schema `relook`.
+
+A command has one connection and never opens another. Its holds are locks of that session, so a runner that has lost its
+hold has also lost the means to write.
+"""
+
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from decimal import Decimal
+from functools import cache
+from typing import Any, cast
+
+import psycopg
+from eventsourcing.postgres import PostgresApplicationRecorder, PostgresDatastore
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.rows import DictRow, dict_row, tuple_row
+
+from ..errors import RelookError
+from .addresses import Address
+from .database import Database, Row, lock_timeout
+from .locks import Lock
+
+SCHEMA = "relook"
+# The server notices a machine that has vanished within about half a minute, and frees its locks.
+_SESSION = (
+    f"SET search_path = {SCHEMA}; SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; "
+    "SET tcp_keepalives_count = 3; SET idle_in_transaction_session_timeout = '120s'; SET client_min_messages = error"
+)
+_DEFAULTS = {"connect_timeout": "10", "application_name": "relook", "keepalives_idle": "15", "keepalives_interval": "5"}
+_POLL_SECONDS = 0.02
+
+
+class _Datastore(PostgresDatastore):
+    def __init__(self, connection: psycopg.Connection[DictRow]) -> None:
+        super().__init__("", "", "", "", "", schema=SCHEMA, originator_id_type="text", enable_db_functions=True)
+        self._connection = connection
+
+    def get_connection(self) -> Any:
+        return nullcontext(self._connection)
+
+
+class Postgres(Database):
+    position, state, errors = "notification_id", "state", (psycopg.Error,)
+
+    def __init__(self, address: Address) -> None:
+        self._address, self.name = address, str(address)
+        try:
+            options: dict[str, Any] = {**_DEFAULTS, **conninfo_to_dict(address.url)}
+        except psycopg.Error:
+            # Its message quotes the URL.
+            way_out = "Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with odd characters percent-encoded."
+            raise RelookError("bad_store", f"the store {self.name} is not a valid URL. {way_out}") from None
+        self.explained(self._connect, options)
+        if not self._is_store():
+            with self.lock("open"):
+                self._create()
+        self._check_format()
+
+    def _connect(self, options: dict[str, Any]) -> None:
+        options["client_encoding"] = "UTF8"
+        self._connection = psycopg.Connection[DictRow].connect(autocommit=True, row_factory=dict_row, **options)
+        self._cursor = self._connection.cursor(row_factory=tuple_row)
+        self._cursor.execute(f"{_SESSION}; SET lock_timeout = '{lock_timeout()}s'".encode())
+
+    def _is_store(self) -> bool:
+        tables = {name for (name,) in self.query("SELECT tablename FROM pg_tables WHERE schemaname = ?", SCHEMA)}
+        if tables and not {"meta", "stored_events"} <= tables:
+            raise RelookError(
+                "bad_store", f"the schema {SCHEMA} in {self.name} is not a relook store. Name another database."
+            )
+        return bool(tables)
+
+    def _create(self) -> None:
+        if not self._is_store():
+            # There is no table yet for a writer to lock.
+            with self.transaction(write=False):
+                if not self.query("SELECT 1 FROM pg_namespace WHERE nspname = ?", SCHEMA):
+                    self.query(f"CREATE SCHEMA {SCHEMA}")
+                self._create_tables()
+
+    def make_recorder(self) -> PostgresApplicationRecorder:
+        return PostgresApplicationRecorder(_Datastore(self._connection))
+
+    def lock(self, name: str) -> Lock:
+        return _AdvisoryLock(self, name)
+
+    def scrub(self) -> None:
+        self.query("VACUUM FULL blobs")
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _run(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
+        cursor = self._cursor.execute(_translated(sql), parameters)
+        if not cursor.description:
+            return []
+        sums = any(column.type_code == _NUMERIC for column in cursor.description)
+        return [tuple(map(_plain, row)) for row in cursor] if sums else cursor.fetchall()
+
+    def _run_many(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+        if len(rows) == 1:
+            self._cursor.execute(_translated(sql), rows[0])
+        else:
+            self._cursor.executemany(_translated(sql), rows)
+
+    def _begin(self, write: bool) -> None:
+        exclusive = b"BEGIN ISOLATION LEVEL READ COMMITTED; LOCK TABLE stored_events IN EXCLUSIVE MODE"
+        self._cursor.execute(exclusive if write else b"BEGIN ISOLATION LEVEL REPEATABLE READ", prepare=False)
+
+    def _declared(self, statement: str) -> str:
+        """Text sorts by its bytes, as in SQLite, whatever the database's locale."""
+        return statement.replace(" TEXT", ' TEXT COLLATE "C"').replace(" INTEGER", " BIGINT").replace(" BLOB", " BYTEA")
+
+    def _explain(self, error: Exception) -> RelookError:
+        cause, state = (
+            self._address.masked(" ".join(str(error).split())[:400]),
+            cast("psycopg.Error", error).sqlstate or "",
+        )
+        store = f"the store {self.name}"
+        if state == "55P03":
+            return self._locked()
+        if state in ("25006", "42501", "53100"):
+            return RelookError(
+                "store_unwritable", f"{store} refuses this ({cause}). Check the role's rights and the server's disk."
+            )
+        if isinstance(error, psycopg.OperationalError | psycopg.InterfaceError) or state == "25P03":
+            return RelookError(
+                "store_unreachable", f"{store} cannot be reached ({cause}). Check the server and the URL."
+            )
+        return self._damaged(cause)
+
+
+class _AdvisoryLock(Lock):
+    def __init__(self, database: Postgres, name: str) -> None:
+        self._database, self._name, self._held = database, f"{SCHEMA} {name}", False
+
+    def acquire(self, wait: bool = False) -> bool:
+        while not self._held:
+            [(self._held,)] = self._database.query("SELECT pg_try_advisory_lock(hashtextextended(?, 0))", self._name)
+            if self._held or not wait:
+                break
+            time.sleep(_POLL_SECONDS)
+        return self._held
+
+    def release(self) -> None:
+        if self._held:
+            self._held = False
+            with suppress(RelookError):
+                self._database.query("SELECT pg_advisory_unlock(hashtextextended(?, 0))", self._name)
+
+
+_NUMERIC = psycopg.postgres.types["numeric"].oid
+
+
+def _plain(value: object) -> object:
+    """PostgreSQL sums and averages whole numbers as decimals."""
+    if not isinstance(value, Decimal):
+        return value
+    return int(value) if value.as_tuple().exponent == 0 else float(value)
+
+
+@cache
+def _translated(sql: str) -> bytes:
+    return sql.replace("%", "%%").replace("?", "%s").encode()
