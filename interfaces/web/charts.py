@@ -23,11 +23,13 @@ def trust_curve(reviewer: Json) -> Markup | None:
     if not points:
         return None
     first, last = points[0][0] - 1, points[-1][0]
+    least_drawn = min(*reviewer["trust_thresholds"].values(), *(step["lower_bound"] for _, step in points))
+    floor = 0.5 if first and least_drawn > 0.55 else 0
 
     def draw(width: int) -> Any:
-        chart = _pygal.XY(**_settings(width, 300), range=(0, 1), xrange=(first, last), x_title="marks")
+        chart = _pygal.XY(**_settings(width, 300), range=(floor, 1), xrange=(first, last), x_title="marks")
         levels = reviewer["trust_thresholds"].items()
-        chart.y_labels = [{"label": "0", "value": 0}] + [
+        chart.y_labels = [{"label": str(floor), "value": floor}] + [
             {"label": f"{name} {least:.2f}", "value": least} for name, least in levels
         ]
         chart.x_labels = [{"label": f"{n:.0f}", "value": n} for n in _ticks(last, True) if first <= n <= last]
@@ -56,11 +58,14 @@ def of_table(table: Json, labeller: Callable[[str], Labeller]) -> Markup | None:
     def draw(width: int) -> Any:
         height = 36 + len(labels) * (14 + 12 * len(series)) if is_bar else 240
         settings = _settings(width, height + 30 * (len(series) > 1), len(series))
-        chart = (_pygal.HorizontalBar if is_bar else _pygal.Line)(**settings, range=(0, ticks[-1]))
+        settings["range"] = (0, ticks[-1])
+        y_labels = [{"label": labeller(kind)(tick), "value": tick} for tick in ticks]
+        if not is_bar and columns[spec["x"]]["type"] == "count":
+            return _numbered_lines({**settings, "y_labels": y_labels}, [int(label) for label in labels], series)
+        chart = (_pygal.HorizontalBar if is_bar else _pygal.Line)(**settings, y_labels=y_labels)
         # pygal draws horizontal bars from the bottom up.
         order = -1 if is_bar else 1
         chart.x_labels = [_cut(label, max(16, width // 26)) for label in labels[::order]]
-        chart.y_labels = [{"label": labeller(kind)(tick), "value": tick} for tick in ticks]
         if not is_bar:
             chart.x_labels_major_count, chart.show_minor_x_labels = max(2, min(len(labels), width // 120)), False
             chart.show_dots = len(labels) <= 40
@@ -71,13 +76,24 @@ def of_table(table: Json, labeller: Callable[[str], Labeller]) -> Markup | None:
     return _drawn(draw, spec["kind"], table["title"])
 
 
+def _numbered_lines(settings: Json, places: list[int], series: dict[str, list[Any]]) -> Any:
+    chart = _pygal.XY(**settings, show_dots=len(places) <= 40, xrange=(0, max(places)))
+    chart.x_labels = [{"label": f"{n:.0f}", "value": n} for n in _ticks(max(places), True) if n <= max(places)]
+    for name, cells in series.items():
+        points = zip(places, map(_number, cells), strict=True)
+        chart.add(_cut(name, 24), [point for point in points if point[1] is not None])
+    return chart
+
+
 def _series(table: Json, columns: Json, is_bar: bool) -> tuple[list[str], dict[str, list[Any]]]:
     spec, rows = table["chart"], table["rows"]
     if not spec["series"]:
         rows = rows[:_MOST_BARS] if is_bar else rows[-_MOST_POINTS:]
         series = {columns[name]["label"]: [row[name] for row in rows] for name in spec["y"][:_MOST_SERIES]}
-        return [str(row[spec["x"]]) for row in rows], series
-    places = sorted({row[spec["x"]] for row in rows})[-_MOST_POINTS:]
+        # A missing bar would read as 0.
+        gaps = [is_bar and _number(row[spec["y"][0]]) is None for row in rows]
+        return [f"{row[spec['x']]}{' (unknown)' * gap}" for row, gap in zip(rows, gaps, strict=True)], series
+    places = sorted({row[spec["x"]] for row in rows})
     cells = {(row[spec["series"]], row[spec["x"]]): row[spec["y"][0]] for row in rows}
     names = list(dict.fromkeys(row[spec["series"]] for row in rows))[:_MOST_SERIES]
     return [str(x) for x in places], {str(name): [cells.get((name, x)) for x in places] for name in names}

@@ -196,7 +196,7 @@ async function watch(wasStopped = false) {
       notify(GONE);
     }
   }
-  setTimeout(watch, 700, stopped);
+  setTimeout(watch, 500, stopped);
 }
 
 document.addEventListener("keydown", onKey);
