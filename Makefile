@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+BENCHMARKS ?= peers startup growth team parallel committee analytics console matcher analysis_agreement
 
 .PHONY: demo test lint test-agents test-model faults bench
 
@@ -25,8 +26,11 @@ test-model: $(READY)
 faults: $(READY)
 	FAULTS=full $(BIN)/pytest -q -s -rs tests/faults
 
+# An editable install would slow `python -c pass`, and so flatter every ratio to it.
 bench: $(READY)
-	@for script in benchmarks/[a-z]*.py; do echo "== $$script"; $(BIN)/python $$script || exit 1; done
+	$(PYTHON) -m venv .venv/bench
+	.venv/bench/bin/pip install --quiet '.[dev]' langgraph langgraph-checkpoint-sqlite dbos
+	@for name in $(BENCHMARKS); do echo "== $$name"; .venv/bench/bin/python benchmarks/$$name.py || exit 1; done
 
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "relook needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -9,6 +9,13 @@ from typing import cast
 from ..safe_yaml import load_yaml
 
 CUT_SHORT = "the reply was cut short"
+LONGEST_REPLY = 1_000_000
+# Each is looked for in the reviewed text, as it may be a quotation.
+MOST_LINES = 20_000
+# The rest of a line is scanned again after each.
+MOST_OBJECTS = 1000
+# Each is compared with every other.
+MOST_ISSUES = 200
 
 
 class Unreadable(Exception):
@@ -40,7 +47,9 @@ def find_mappings(text: str, keys: Sequence[str], quoted: str = "", line_key: st
     `line_key` may be repeated, one line each; its value is the list of those lines, unparsed.
     A mapping copied from `quoted` is a quotation and is left out, unless it is the whole reply.
     """
+    require_at_most(LONGEST_REPLY, len(text), "characters")
     text = _NOISE.sub("", re.sub("\r\n?|[\x85\u2028\u2029]", "\n", text))
+    require_at_most(MOST_LINES, text.rstrip().count("\n") + 1, "lines")
     if not text.strip():
         raise Unreadable("the reply is empty")
     scanner = _Scanner(text, keys, line_key)
@@ -63,6 +72,11 @@ def find_mappings(text: str, keys: Sequence[str], quoted: str = "", line_key: st
     return Reading(tuple(blocks), "\n\n".join(prose), len(blocks) < len(drafts), scanner.open_ended)
 
 
+def require_at_most(most: int, count: int, what: str) -> None:
+    if count > most:
+        raise Unreadable(f"the reply has over {most:,} {what}; give only the most important")
+
+
 def excerpt(value: object) -> str:
     """Enough of a value for the model to recognise it in a reason."""
     return repr(" ".join(str(value).split())[:60])
@@ -72,6 +86,7 @@ _NOISE = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
     r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\ud800-\udfff\ufeff\ufffe\uffff]"
 )
+_NOT_BLANK = re.compile(r"\S")
 _COMMENT = re.compile(r"[ \t]#(?: .*)?$", re.M)
 _THINKING = re.compile(r"[ \t]*<(think|thinking|thought|reasoning)>", re.I)
 _FENCE = re.compile(r"(?:[^`]*[:.])?[ \t]*+(`{3,}+|~{3,}+)[ \t]*+([\w+-]*+)[^`]*")
@@ -147,7 +162,10 @@ class _Scanner:
         self.current: _Draft | None = None
 
     def scan(self) -> None:
+        objects = 0
         while self.at < len(self.text):
+            objects += self.at > 0 and self.text[self.at - 1] != "\n"
+            require_at_most(MOST_OBJECTS, objects, "separate objects")
             start, line = self.at, self._line(self.at)
             self.at += len(line) + 1
             if self._skip_thinking(start, line) or self._cross_fence(line):
@@ -200,7 +218,7 @@ class _Scanner:
     def _take_field(self, found: re.Match[str]) -> None:
         key, head, column = _key(found["key"]), found["value"].strip(), len(found["lead"])
         body = [] if key == self.line_key else self._take_body(head, column)
-        if not head and not body and not self.text[self.at :].strip():
+        if not head and not body and not _NOT_BLANK.search(self.text, self.at):
             raise Unreadable(f"{CUT_SHORT}: nothing follows '{key}:'")
         if self.current is None or key == self.current.fields[0][0] != self.line_key:
             self.current = _Draft(bool(self.fence))

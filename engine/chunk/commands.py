@@ -1,10 +1,12 @@
 """What a user can do with a chunk."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from ...events.chunk import ChunkSubmitted
 from ...events.policy import Base, ChunkPolicy
+from ...events.run import OperatorContinued
 from ...projections.chunk import ChunkState, bound_files, is_goal, subject_of
 from ...projections.progress import line
 from ...projections.run import Json
@@ -93,7 +95,7 @@ def _standing_answer(
         session.tell(line(f"run {run.id} is still waiting for the operator, so no reviewer was asked"))
     elif unchanged and state.standing in ("changes_needed", "passed", "accepted"):
         session.tell(line(f"nothing has changed since run {run.id} decided, so no reviewer was asked"))
-    elif state.phase == "changes_needed" and (earlier := _judged_before(session.workspace, state)):
+    elif state.phase == "changes_needed" and (earlier := _judged_before(session.workspace, run)):
         session.tell(
             line(f"the files are as review {earlier} saw them, and its feedback stands: see `relook log {run.id}`")
         )
@@ -106,10 +108,11 @@ def _standing_answer(
     return state.describe()
 
 
-def _judged_before(workspace: Workspace, state: ChunkState) -> int | None:
-    """Since the operator last spoke."""
-    since = state.resolutions[-1]["at"] if state.resolutions else ""
-    earlier = [review for review in state.decided[:-1] if review.decided_at > since]
+def _judged_before(workspace: Workspace, run: Stream[ChunkState]) -> int | None:
+    """Since the operator last spoke, by the order of events: clocks jump, and differ between machines."""
+    state, newest_first = run.state, (event for event, _ in reversed(run.history))
+    since = [*takewhile(lambda event: not isinstance(event, OperatorContinued), newest_first)]
+    earlier = [review for review in state.decided[:-1] if any(review.submitted is event for event in since)]
     return next((review.number for review in earlier if not _changes(workspace, state, review.submitted)), None)
 
 

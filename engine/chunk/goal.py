@@ -18,9 +18,11 @@ from ..runs.material import fenced
 from ..store.blobs import Blobs
 from ..text import digest_of, one_line, plain
 from ..workspace.workspace import Workspace
+from .replies import MOST_CRITERIA
 
 CHUNKS = "docs/chunks"
 FRICTION = "docs/trunk/FRICTION.md"
+LARGEST = 250_000
 _FILLED_IN_AFTERWARDS = ("status", "code_references")
 _COMMENT = re.compile(r"^[ \t]*<!--(?:(?!<!--).)*?-->\n?", re.M | re.S)
 _CRITERIA = re.compile(r"\b(?:success|acceptance) criteria\b", re.I)
@@ -58,6 +60,8 @@ def goal_path(workspace: Workspace, chunk: str) -> str:
 def goal_page(workspace: Workspace, chunk: str) -> Page:
     path = goal_path(workspace, chunk)
     try:
+        if (file := workspace.root / path).is_file() and file.lstat().st_size > LARGEST:
+            raise ValueError(f"it is over {LARGEST // 1000} KB")
         page = read_page(plain(workspace.read(path) or b""))
     except ValueError as error:
         raise RelookError("bad_chunk", f"{path} cannot be read: {error}. Correct it there.") from error
@@ -82,6 +86,8 @@ def read_goal(workspace: Workspace, blobs: Blobs, chunk: str) -> tuple[Goal, lis
     if not criteria and _CRITERIA.search(body):
         message = f"{chunk}/GOAL.md lists no success criteria that can be read. List them under `## Success Criteria`."
         raise RelookError("bad_chunk", message)
+    if len(criteria) > MOST_CRITERIA:
+        raise RelookError("too_large", f"{chunk}/GOAL.md has over {MOST_CRITERIA} success criteria. Split the chunk.")
     warnings += [] if criteria else [f"{chunk}/GOAL.md has no Success Criteria, so an approval has none to assess"]
     shown = [f"### The {each.title} ({each.path})\n{fenced(each.text.strip())}" for each in documents if each.text]
     paragraphs = [each for each in re.split(r"\n\s*\n", re.sub(r"(?m)^#.*", "", body)) if each.strip()]

@@ -6,11 +6,12 @@ from typing import cast, get_args
 
 from ...events.replies import Assessment, Concern, Confidence, Decision, Judgement, Reason
 from ..agents.fields import PLACEHOLDER, is_choice, items_of, location_of, mapping_of, text_of, word_of
-from ..agents.reading import CUT_SHORT, Unreadable, excerpt, find_mappings
+from ..agents.reading import CUT_SHORT, MOST_ISSUES, Unreadable, excerpt, find_mappings, require_at_most
 from ..agents.schemas import TEXT, list_of, object_of, one_of
 
 # Raise this when any reply would be read differently.
-VERSION = 1
+VERSION = 2
+MOST_CRITERIA = 200
 
 SCHEMA = object_of(
     decision=one_of(*get_args(Decision)),
@@ -58,6 +59,7 @@ def read_judgement(text: str, criteria: Sequence[str], final: bool, quoted: str)
     entries = [entry for block in blocks for key in _LISTS for entry in items_of(block.get(key))]
     live = [entry for entry in entries if word_of(mapping_of(entry).get("status")) not in ("RESOLVED", "FIXED")]
     concerns = tuple(dict.fromkeys(map(_concern, live)))
+    require_at_most(MOST_ISSUES, len(concerns), "issues")
     assessed = _assessed([entry for block in blocks for entry in items_of(block.get("criteria_assessment"))], criteria)
     reason = next((each for each in get_args(Reason) if word_of(fields.get("reason")).startswith(each)), None)
     context = mapping_of(fields.get("context"))
@@ -118,6 +120,7 @@ def _check_approval(
 
 def _assessed(entries: list[object], criteria: Sequence[str]) -> list[Assessment]:
     """Each under the goal's own words, where it can be told which criterion is meant."""
+    require_at_most(2 * MOST_CRITERIA, len(entries), "assessments")
     assessed: list[Assessment] = []
     for fields in map(mapping_of, entries):
         said = text_of(fields, "criterion", "number", "id", "text", "name")

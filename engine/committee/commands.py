@@ -149,8 +149,8 @@ def resolve(session: Session, accept: Sequence[str], defer: Mapping[str, str]) -
             for name, why in deferred.items():
                 debt = debts.issue(state.id, state.requests[name], why, state.policy.conventions)
                 events.append(ev.RequestResolved(by=by, id=name, debt=debt, justification=why))
-            if events:
-                worker.run.record(*events)
+            if news := [each for each in events if each != state.resolved.get(each.id)]:
+                worker.run.record(*news)
         debts.write()
         worker.write_files()
     return worker.state.describe()
@@ -191,6 +191,7 @@ def _check(state: CommitteeState, name: str, why: str | None, accepted: bool, we
 
 def revalidate(session: Session, host: str | None) -> Json:
     if (last := latest(session)) and last.state.standing == "passed" and not last.changed():
+        last.write_files()
         return last.state.describe()
     worker = _awaiting_fixes(session, ["changes_needed", "revalidating", "failed"])
     state = worker.state

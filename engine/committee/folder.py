@@ -6,7 +6,9 @@ from contextlib import suppress
 from ...projections.committee_files import NAMES
 from ...projections.words import unescaped
 from ..session import Session
+from ..store.locks import FileLock
 from ..text import digest_of, plain
+from ..workspace.files import TEMPORARY
 from ..workspace.workspace import FILID, NO_CONVENTIONS, Workspace
 
 REVIEWS = f"{FILID}/review"
@@ -40,8 +42,11 @@ def folder_for(session: Session, branch: str | None) -> str:
 
 def make_room(workspace: Workspace) -> None:
     """A `.filid` folder turns the conventions on, which relook's own records must not do."""
-    if not (workspace.root / FILID).exists():
-        workspace.write(NO_CONVENTIONS, _WHY.encode())
+    with FileLock(workspace.worktree_local / "filid.lock"):
+        if not (workspace.root / FILID).exists():
+            # So that no crash can leave the folder without the file.
+            workspace.write(NO_CONVENTIONS.replace(FILID, FILID + TEMPORARY), _WHY.encode())
+            (workspace.root / (FILID + TEMPORARY)).rename(workspace.root / FILID)
 
 
 def write_folder(session: Session, folder: str, run: str, files: dict[str, str]) -> list[str]:

@@ -5,11 +5,11 @@ from typing import cast, get_args
 
 from ...events.replies import FixItem, Grade, Position, Stance
 from ..agents.fields import PLACEHOLDER, is_choice, items_of, location_of, mapping_of, says_nothing, text_of, word_of
-from ..agents.reading import Unreadable, excerpt, find_mappings
+from ..agents.reading import MOST_ISSUES, Unreadable, excerpt, find_mappings, require_at_most
 from ..agents.schemas import TEXT, list_of, object_of, one_of
 
 # Raise this when any reply would be read differently.
-VERSION = 1
+VERSION = 2
 
 SCHEMA = object_of(
     position=one_of(*get_args(Stance)),
@@ -45,6 +45,7 @@ def read_position(text: str, quoted: str) -> Position:
     entries = [entry for block in blocks for entry in items_of(block.get("fix_items"))]
     live = [entry for entry in entries if word_of(mapping_of(entry).get("status")) not in ("RESOLVED", "FIXED")]
     items = tuple(dict.fromkeys(map(_item, live)))
+    require_at_most(MOST_ISSUES, len(items), "fix items")
     if stance == "ABSTAIN" and any(item.severity in ("CRITICAL", "HIGH") for item in items):
         raise Unreadable("it abstains, yet asks for a grave fix")
     return Position(

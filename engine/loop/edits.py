@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ..agents.drivers.output import Json
-from ..agents.reading import Unreadable, excerpt
+from ..agents.reading import MOST_OBJECTS, Unreadable, excerpt, require_at_most
 from ..errors import RelookError
 from ..text import encoding_of
 from ..workspace.workspace import Workspace
@@ -80,8 +80,9 @@ def _read_edits(reply: str) -> list[_Edit]:
 
 def _objects(text: str) -> Iterator[Json]:
     """The outermost JSON objects. The reader of replies will not do, since it tidies whitespace away."""
-    decoder, at = json.JSONDecoder(strict=False), 0
+    decoder, at, tries = json.JSONDecoder(strict=False), 0, 0
     while opening := _OBJECT.search(text, at):
+        require_at_most(MOST_OBJECTS, tries := tries + 1, "separate objects")
         try:
             value, at = decoder.raw_decode(text, opening.start())
         except json.JSONDecodeError as error:

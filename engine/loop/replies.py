@@ -5,10 +5,10 @@ from typing import Literal, cast, get_args
 
 from ...events.replies import SEVERITIES, FixNote, FixSummary, Report, Review, Severity, Verdict
 from ..agents.fields import PLACEHOLDER, location_of, says_nothing, text_of
-from ..agents.reading import CUT_SHORT, Block, Reading, Unreadable, excerpt, find_mappings
+from ..agents.reading import CUT_SHORT, MOST_ISSUES, Block, Reading, Unreadable, excerpt, find_mappings, require_at_most
 
 # Raise this when any reply would be read differently.
-VERSION = 1
+VERSION = 2
 
 _Status = Literal["fixed", "rejected", "cannot_fix", "remaining"]
 _STATUSES: tuple[_Status, ...] = get_args(_Status)
@@ -54,6 +54,7 @@ def read_review(text: str, quoted: str = "") -> Review:
     blocks = [block for block in reading.blocks if not _echoes_format(block)]
     verdict = _only_verdict(blocks, reading)
     reports = tuple(dict.fromkeys(_report(entry) for block in blocks for entry in _entries(block)))
+    require_at_most(MOST_ISSUES, len(reports), "issues")
     if not reports and verdict != "GO":
         raise Unreadable(f"the verdict is {verdict} but no issue is listed")
     if not reports and reading.prose.strip() and any(b.values.get("issues") == "" and not b.fenced for b in blocks):
@@ -208,7 +209,7 @@ def _fix_entries(value: object) -> list[object] | None:
         value = [fields] if "id" in fields or not fields else [{key: item} for key, item in fields.items()]
     entries = [entry for entry in cast(list[object], value) if entry != {} and not says_nothing(entry)]
     ids = [text_of(cast(dict[str, object], entry), "id") if isinstance(entry, dict) else "" for entry in entries]
-    return None if ids and all(re.search(r"<.*>|-NNN$", text) for text in ids) else entries
+    return None if ids and all(re.search(r"<[^<>]*>|-NNN$", text) for text in ids) else entries
 
 
 def _note(status: _Status, entry: object) -> FixNote:

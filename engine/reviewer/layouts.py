@@ -22,7 +22,9 @@ FILES = "decisions"
 _DECISIONS = {"APPROVED": "APPROVE", "ESCALATED": "ESCALATE", **{name: name for name in get_args(Decision)}}
 _OWN_ID = re.compile(r"[0-9a-f]{12}:\d{1,4}")
 _HIDDEN = re.compile(
-    r"^ {0,3}<!--(?! mark \d)(?:(?!<!--).)*?-->|^ {0,3}(```|~~~)(?:(?!\n\*\*Decision).)*?^ {0,3}\1[ \t]*$", re.M | re.S
+    r"^ {0,3}<!--(?! mark \d)(?:(?!<!--).)*?-->"
+    r"|^ {0,3}(`{3,}+|~{3,}+)[^\n]*+\n(?:(?!\*\*Decision| {0,3}\1)[^\n]*+\n)*+ {0,3}\1[`~]*+[ \t]*$",
+    re.M | re.S,
 )
 _BOX = re.compile(
     r"^[ \t]*+[-*+] *+\[(?P<tick>[^\]\n]{0,3})\][^\w\n]*+(?P<box>good|bad|feedback)\b"
@@ -64,6 +66,7 @@ def _in_log(reviewer: str, name: str, text: str, problems: list[str]) -> Iterato
         problems.append(
             "it has no entry that can be read: a heading, and under it a line such as `**Decision:** APPROVE`"
         )
+    line, counted = 1, 0
     for heading, end in zip(starts, [*(each.start() for each in starts[1:]), len(text)], strict=False):
         body = visible[heading.end() : end]
         chunk, timestamp = [*re.split(r" [-–—] (?=\d)", heading[1].strip(), maxsplit=1), ""][:2]
@@ -77,7 +80,8 @@ def _in_log(reviewer: str, name: str, text: str, problems: list[str]) -> Iterato
         try:
             entry = _entry(fields, f"{reviewer}\n{key}\n{seen[key]}", name, _field(body, "operator note", whole=True))
         except ValueError as error:
-            problems.append(f"line {text.count(chr(10), 0, heading.start()) + 1}: {error}")
+            line, counted = line + text.count("\n", counted, heading.start()), heading.start()
+            problems.append(f"line {line}: {error}")
         else:
             if len(re.findall(r"(?im)^#+ *Example Quality", body)) > 1:
                 problems.append(

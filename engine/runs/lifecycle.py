@@ -17,6 +17,7 @@ from ..session import Session
 from ..store.store import OWN
 from ..text import one_line
 from ..workspace.files import read_file, write_file
+from ..workspace.snapshots import Snapshot, runs_with_snapshots
 from . import staff
 from .runner import Runner, abandon_calls, holding
 from .worker import Worker
@@ -64,6 +65,7 @@ def unfinished(session: Session, kind: str, subject: str) -> list[str]:
 def start(worker: Worker[Any], observations: Sequence[Observation]) -> Json:
     with holding(worker):
         _remember_config(worker)
+        _discard_old_snapshots(worker)
         abandon_calls(worker)
         worker.record(*observations)
         worker.take_snapshot()
@@ -160,6 +162,14 @@ def restaffed(worker: Worker[Any], host: str | None) -> dict[str, Staffing]:
 def drive(worker: Worker[Any]) -> Json:
     Runner(worker).drive()
     return worker.state.describe()
+
+
+def _discard_old_snapshots(worker: Worker[Any]) -> None:
+    """Those of runs whose runner died just after their end."""
+    ended = f"stream = ? AND state IN {FINAL} AND (kind = 'loop' OR state <> 'changes_needed')"
+    for run in runs_with_snapshots(worker.workspace):
+        if worker.run.store.runs(ended, run):
+            Snapshot(worker.workspace, run).discard()
 
 
 def _remember_config(worker: Worker[Any]) -> None:

@@ -1,10 +1,10 @@
 """Reading and writing the user's files without leaving one half written."""
 
+import fcntl
 import os
-import secrets
 import stat
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ..errors import RelookError
@@ -38,17 +38,27 @@ def write_file(path: Path, data: bytes | None, executable: bool = False) -> None
 @contextmanager
 def replacing(path: Path, executable: bool = False) -> Generator[Path]:
     """A file to fill, which then takes the place of `path`."""
-    temporary = path.with_name(f".{secrets.token_hex(4)}{TEMPORARY}")
-    with _explained(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with _explained(path), _temporary_in(path.parent) as temporary:
+        temporary.touch(0o777 if executable else 0o666, exist_ok=False)
+        yield temporary
+        if path.is_file() and not path.is_symlink():
+            temporary.chmod(stat.S_IMODE(path.stat().st_mode))
+        temporary.replace(path)
+
+
+@contextmanager
+def _temporary_in(folder: Path) -> Generator[Path]:
+    """Whoever holds the folder's lock uses one name, so the next write clears away what a killed one left."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as cleanup:
         try:
-            temporary.touch(0o777 if executable else 0o666, exist_ok=False)
-            yield temporary
-            if path.is_file() and not path.is_symlink():
-                temporary.chmod(stat.S_IMODE(path.stat().st_mode))
-            temporary.replace(path)
-        finally:
-            temporary.unlink(missing_ok=True)
+            cleanup.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            (temporary := folder / TEMPORARY).unlink(missing_ok=True)
+        except OSError:
+            temporary = folder / f".{os.urandom(4).hex()}{TEMPORARY}"
+        cleanup.callback(temporary.unlink, missing_ok=True)
+        yield temporary
 
 
 @contextmanager

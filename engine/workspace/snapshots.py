@@ -20,6 +20,7 @@ from .workspace import Workspace
 LARGEST = 20_000_000
 MOST_OUTSIDE_GIT = 5000
 _DYING_SECONDS = 0.5
+_SNAPSHOTS = "snapshots"
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,14 @@ class Difference:
     wiped: bool
 
 
+def runs_with_snapshots(workspace: Workspace) -> list[str]:
+    return [folder.name for folder in (workspace.worktree_local / _SNAPSHOTS).glob("*")]
+
+
 class Snapshot:
     def __init__(self, workspace: Workspace, run: str) -> None:
         self._workspace = workspace
-        self._folder = workspace.worktree_local / "snapshots" / run
+        self._folder = workspace.worktree_local / _SNAPSHOTS / run
 
     def take(self, watched: Collection[str], protected: Collection[str]) -> None:
         """`watched` paths and `protected` globs are covered even if git ignores them."""

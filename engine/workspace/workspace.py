@@ -1,10 +1,8 @@
 """The project that relook was called in."""
 
-import getpass
 import hashlib
 import os
 import re
-import socket
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -79,10 +77,12 @@ class Workspace:
 
     def user(self) -> tuple[str, str]:
         """Name and host."""
+        import getpass
+
         name = self.git and self.git.line("config", "user.name")
         with suppress(OSError, KeyError):
             name = name or getpass.getuser()
-        return storable(name or "unknown"), storable(socket.gethostname())
+        return storable(name or "unknown"), storable(os.uname().nodename)
 
     def relative(self, name: str | Path) -> str:
         """A path as the user typed it, from the project's root."""
