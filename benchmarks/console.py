@@ -12,13 +12,13 @@ import time
 import urllib.request
 from pathlib import Path
 
-from relook.engine import Relook
+from relook.engine.services import Services
 
 SECONDS, MEGABYTES = 1, 300
 
 
 def pages(folder: Path) -> list[str]:
-    with Relook(folder) as relook:
+    with Services(folder) as relook:
         runs = [relook.browse(kind=kind, limit=1)[0]["run"] for kind in ("loop", "chunk", "committee")]
         reviewer = max(relook.glance({})["reviewers"], key=lambda each: sum(each["decisions"].values()))["name"]
         topics = [topic for topic in relook.stats_topics() if topic != "advice"]

@@ -41,7 +41,8 @@ def play(store, name, on_commit=lambda version: None):
     while wanted := LOOP.next_tasks(stream.state):
         state, first = stream.state, wanted[0]
         if isinstance(first, Task):
-            record(*(dispatch(task, put) for task in wanted))
+            for task in wanted:
+                record(dispatch(task, put))
             for task in wanted:
                 record(reply(task, state, put))
         elif first.name == "collate":

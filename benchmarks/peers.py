@@ -170,7 +170,8 @@ with tempfile.TemporaryDirectory() as folder:
     reads = [[timed(system.read) for system in pair] for _ in range(3)]
     (events, ours), (theirs, took) = (min(each, key=lambda read: read[1]) for each in zip(*reads, strict=True))
     print(
-        f"verified replay {events / ours:,.0f} events/s, LangGraph's history {theirs / took:,.0f} ({events / ours * took / theirs:.2f}×)"
+        f"verified replay {events / ours:,.0f} events/s, "
+        f"LangGraph's history {theirs / took:,.0f} ({events / ours * took / theirs:.2f}×)"
     )
     sizes = [system.size() / RUNS / 1000 for system in pair]
     print(f"a run takes {sizes[0]:.1f} kB, blobs aside, and LangGraph's {sizes[1]:.1f} kB ({sizes[0] / sizes[1]:.2f}×)")

@@ -1,6 +1,6 @@
 """One method for each command. Each loads only what it needs, since start-up is the cost that users feel."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -55,13 +55,6 @@ class Relook:
         from .setup.configuring import allow
 
         return allow(self._session)
-
-    def unused_cli(self) -> str | None:
-        """An agent CLI that is installed, where a review would fall to the built-in checks for want of a config."""
-        from .setup.configuring import installed_clis
-
-        installed = installed_clis()
-        return installed[0] if installed and "opencode" not in installed and not self._session.config.name else None
 
     def review(
         self,
@@ -169,9 +162,9 @@ class Relook:
         return gate(self._session, chunk)
 
     def reviewer_list(self) -> list[Json]:
-        from .reviewer.commands import everyone
+        from .inbox import glance
 
-        return [desk.state.summary() for desk in everyone(self._session)]
+        return glance(self._session, {})["reviewers"]
 
     def reviewer_show(self, name: str = "baseline") -> Json:
         from .reviewer.commands import show
@@ -189,14 +182,14 @@ class Relook:
         return promote(self._session, name, force, reason)
 
     def mark(self, decision: str, mark: Literal["good", "bad"] | None, *, feedback: str = "") -> Json:
-        from .inbox import mark as give
+        from .marking import mark as give
 
         return give(self._session, decision, mark, feedback)
 
     def inbox(self) -> list[Json]:
-        from .inbox import inbox
+        from .inbox import glance
 
-        return inbox(self._session)
+        return glance(self._session, {})["inbox"]
 
     def committee_review(
         self,
@@ -241,28 +234,12 @@ class Relook:
     def runs(self, *, limit: int | None = None) -> list[Json]:
         return self._session.store.runs(limit=limit)
 
-    def browse(
-        self, *, kind: str | None = None, state: str | None = None, before: str | None = None, limit: int = 50
-    ) -> list[Json]:
-        """A page of `runs`: those that are older than the run `before`."""
-        from .history.browsing import browse
-
-        return browse(self._session.store, kind, state, before, limit)
-
-    def glance(self, seen: dict[str, object]) -> Json:
-        """`{inbox, reviewers}`, quickly. Keep `seen` between calls: it notes which reviewers' files have been read."""
-        from .history.glance import glance
-
-        return glance(self._session, seen)
-
-    @staticmethod
-    def machine(kind: str) -> Json:
-        """The states of a kind of run, and the transitions between them."""
-        from .history.browsing import machine
-
-        return machine(kind)
-
     def show(self, run: str, *, at: int | str | None = None, prompts: bool = False, patches: bool = False) -> Json:
+        from .history.reading import at_rest
+
+        plain = at is None and not prompts and not patches
+        if plain and (shown := at_rest(self._session.store, self._session.find_run(run))):
+            return shown
         from .history.showing import show
 
         return show(self._run(run), at, prompts, patches)
@@ -309,19 +286,6 @@ class Relook:
 
         return analyze(self._session, tool, action, paths, base)
 
-    @staticmethod
-    def analysis_tools() -> list[Json]:
-        """What `analyze` takes: each tool's name, summary and actions."""
-        from .analysis.tools import describe_tools
-
-        return describe_tools()
-
-    def comment(self, body: str, *, marker: str = "relook", pr: int | None = None) -> Json:
-        """Posts Markdown on a pull request through `gh`, in place of this account's comment with the same marker."""
-        from .github import upsert_comment
-
-        return upsert_comment(self._session.workspace.root, marker, body, pr)
-
     def blob(self, digest: str) -> bytes:
         blobs = self._session.store.blobs
         return blobs.get(blobs.resolve(digest))
@@ -364,38 +328,17 @@ class Relook:
 
         return stats(self._session, topic, since, until, project, type, reviewer)
 
-    @staticmethod
-    def stats_topics() -> dict[str, str]:
-        """Each topic's name, and the question that it answers."""
-        from .analytics.topics import TOPICS
-
-        return dict(TOPICS)
-
     def sql(self, query: str, *, limit: int = 10_000, timeout: float = 30) -> Json:
         """One read-only query over the views: {columns, rows, truncated}."""
         from .analytics.querying import run_query
 
         return run_query(self._session.store.database, query, limit, timeout)
 
-    @staticmethod
-    def views() -> dict[str, list[str]]:
-        """The columns of each view that `sql` and `export_views` offer."""
-        from .analytics.views import VIEWS
-
-        return {name: view.columns for name, view in VIEWS.items()}
-
     def export_views(self, format: str, folder: str | Path) -> Json:
         """Writes each view as csv, jsonl or parquet: {format, files: [{view, path, rows}]}."""
         from .analytics.exporting import export_views
 
         return export_views(self._session.store.database, format, self._session.workspace.cwd / folder)
-
-    @staticmethod
-    def csv_line(cells: Iterable[object]) -> str:
-        """A row of CSV whose text neither a spreadsheet nor a terminal will act on."""
-        from .analytics.spreadsheet import csv_line
-
-        return csv_line(cells)
 
     def audit(self, bundle: str | Path | None = None, *, head: str | None = None) -> Json:
         from .history.audit import audit

@@ -1,73 +1,59 @@
-"""What waits for the operator, and the marks that the operator gives."""
+"""What waits for the operator: escalations, with a loop's first; promotions; then decisions to mark, latest first."""
 
-from ..events.run import Mark, RunMarked
-from ..projections.run import Json
-from .checks.secrets import mask
-from .errors import RelookError
-from .reviewer import commands as reviewers
-from .session import Session
+from contextlib import suppress
+from pathlib import Path
+
+from .session import Json, Session
 from .store.store import OWN
-from .text import one_line
-from .workflows import own_run
+from .workspace.workspace import REVIEWERS_FOLDER
 
 _LOOPS = ("LOOP_DETECTED", "RECURRING_ISSUE", "oscillation", "iteration_limit")
 
 
-def inbox(session: Session) -> list[Json]:
-    """Escalations, with those of a loop first; then promotions; then the decisions to mark, the latest first."""
-    desks = reviewers.everyone(session)
-    waiting = session.store.runs(f"state = 'needs_operator' AND project = ? AND {OWN}", session.project)
-    waiting.sort(
-        key=lambda run: (_LOOPS.index(run["reason"]) if run["reason"] in _LOOPS else len(_LOOPS), run["updated_at"])
-    )
-    unmarked = [
+def glance(session: Session, seen: dict[str, object]) -> Json:
+    """The inbox and the reviewers. `seen` notes whose files have been read, for a caller that asks again."""
+    _take_in_edits(session, seen)
+    store, project = session.store, session.project
+    reviewers = store.documents("SELECT data FROM reviewers WHERE project = ? ORDER BY name", project)
+    waiting = store.runs(f"state = 'needs_operator' AND project = ? AND {OWN}", project)
+    waiting.sort(key=lambda run: ((*_LOOPS, run["reason"]).index(run["reason"]), run["updated_at"]))
+    logged = "SELECT data FROM decisions WHERE project = ? AND reviewer = ? ORDER BY step DESC"
+    unmarked: list[Json] = [
         {
             "item": "decision",
-            "run": None if each.entry.imported else each.entry.id.partition(":")[0],
-            "reviewer": desk.name,
-            **each.describe(),
+            "run": None if each["imported"] else each["id"].partition(":")[0],
+            "reviewer": name,
+            **each,
         }
-        for desk in desks
-        for each in reversed(desk.state.decisions.values())
-        if each.entry.surfaced and not each.marks
+        for name in (reviewer["name"] for reviewer in reviewers)
+        for each in store.documents(logged, project, name)
+        if each["surfaced"] and not each["marked_in"]
     ]
-    return [
+    inbox = [
         *({"item": "escalation", **run} for run in waiting),
-        *({"item": "promotion", **desk.state.summary()} for desk in desks if desk.state.eligible_for),
+        *({"item": "promotion", **reviewer} for reviewer in reviewers if reviewer["eligible_for"]),
         *sorted(unmarked, key=lambda decision: decision["imported"]),
     ]
+    return {"inbox": inbox, "reviewers": reviewers}
 
 
-def mark(session: Session, name: str, opinion: Mark | None, feedback: str) -> Json:
-    """`name` is RUN, RUN:ITERATION, or the ID of an imported decision."""
-    by, feedback = session.operator("mark"), one_line(mask(feedback))
-    if opinion not in ("good", "bad", None) or not (opinion or feedback):
-        raise RelookError("usage", "mark it good or bad, or give --feedback.")
-    run, _, iteration = name.partition(":")
-    try:
-        run = session.find_run(run)
-    except RelookError as error:
-        if error.code != "unknown_run":
-            raise
-        reviewers.everyone(session)
-        if not run or not (found := _decisions(session, run, iteration)):
-            raise
-    else:
-        stream = own_run(session.store, run)
-        if stream.state.started.policy.kind != "chunk":
-            stream.record(RunMarked(by=by, mark=opinion, feedback=feedback))
-            return {"id": run, "mark": opinion, "feedback": feedback, "reviewer": None}
-        found = _decisions(session, run, iteration)
-    if not found:
-        which = f"no decision {iteration}" if iteration else "no decision yet"
-        raise RelookError("unknown_decision", f"run {run} has {which}. `relook log {run}` lists those that it has.")
-    if len({decision.partition(":")[0] for _, decision in found}) > 1:
-        raise RelookError("ambiguous_run", f"more than one decision starts with {name!r}. Give more of the ID.")
-    reviewer, decision = max(found, key=lambda each: int(each[1].partition(":")[2] or 0))
-    return reviewers.mark(session, reviewer, decision, by, opinion, feedback)
+def _take_in_edits(session: Session, seen: dict[str, object]) -> None:
+    """A box may have been ticked, or a teammate's decisions pulled."""
+    for folder in sorted((session.workspace.root / REVIEWERS_FOLDER).glob("*/")):
+        if seen.get(folder.name) != (stamps := _stamps(folder)):
+            from .reviewer.commands import up_to_date
+            from .reviewer.desk import Desk
+            from .reviewer.shelf import NAME
+
+            if NAME.fullmatch(folder.name) and (desk := Desk(session, folder.name)).exists():
+                up_to_date(desk, session, strict=False)
+            seen[folder.name] = stamps
 
 
-def _decisions(session: Session, prefix: str, iteration: str) -> list[tuple[str, str]]:
-    sql = "SELECT reviewer, id FROM decisions WHERE project = ? AND id >= ? AND id < ?"
-    rows = session.store.database.query(sql, session.project, prefix, prefix + "z")
-    return [(reviewer, name) for reviewer, name in rows if iteration in ("", name.partition(":")[2])]
+def _stamps(folder: Path) -> set[tuple[Path, int, int]]:
+    stamps: set[tuple[Path, int, int]] = set()
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):
+            status = path.lstat()
+            stamps.add((path, status.st_size, status.st_ctime_ns))
+    return stamps

@@ -66,6 +66,7 @@ class Session:
         if self._store.database.setting("views") != schema.VIEWS_VERSION:
             from .history.rebuild import rebuild_views
 
+            self.warn("the read model is from another version of relook, and is being rebuilt from the events")
             rebuild_views(self._store)
         return self._store
 

@@ -1,14 +1,11 @@
 """Where the workflows are wired to what they share."""
 
 import pkgutil
+from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from .chunk.rules import CHUNK
-from .committee.rules import COMMITTEE, DEBT
 from .errors import RelookError
-from .history.rules import LOG, NOTE
-from .loop.rules import LEDGER, LOOP
-from .reviewer.rules import REVIEWER
 from .runs.stream import Rules, Stream
 from .session import Session
 from .store.records import BrokenRecord, Record
@@ -17,15 +14,37 @@ from .store.store import Store
 if TYPE_CHECKING:
     from .runs.worker import Worker
 
-RUNS: dict[str, Rules[Any]] = {"loop": LOOP, "chunk": CHUNK, "committee": COMMITTEE}
-OTHERS: dict[str, Rules[Any]] = {
-    "LedgerOpened": LEDGER,
-    "ReviewerOpened": REVIEWER,
-    "DebtIssued": DEBT,
-    "LogImported": LOG,
-    "BlobsForgotten": NOTE,
-    "BundleImported": NOTE,
-}
+
+class _Table(Mapping[str, Rules[Any]]):
+    """Each entry is imported when it is first used, so that a command pays only for its own workflow."""
+
+    def __init__(self, **places: str) -> None:
+        self._places = places
+
+    def __getitem__(self, name: str) -> Rules[Any]:
+        return _resolved(self._places[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+
+@cache
+def _resolved(place: str) -> Any:
+    return pkgutil.resolve_name(f"{__package__}.{place}")
+
+
+RUNS = _Table(loop="loop.rules:LOOP", chunk="chunk.rules:CHUNK", committee="committee.rules:COMMITTEE")
+OTHERS = _Table(
+    LedgerOpened="loop.rules:LEDGER",
+    ReviewerOpened="reviewer.rules:REVIEWER",
+    DebtIssued="committee.rules:DEBT",
+    LogImported="history.rules:LOG",
+    BlobsForgotten="history.rules:NOTE",
+    BundleImported="history.rules:NOTE",
+)
 """The aggregates that are not runs, by their first event."""
 
 
@@ -39,7 +58,7 @@ def rules_for(first: Record) -> Rules[Any]:
 
 def load_run(store: Store, run: str) -> Stream[Any]:
     (kind,) = store.database.query("SELECT kind FROM runs WHERE stream = ?", run)[0]
-    stream = RUNS.get(kind, LOG).load(store, run)
+    stream = (RUNS.get(kind) or OTHERS["LogImported"]).load(store, run)
     stream.require_whole()
     return stream
 
@@ -55,4 +74,4 @@ def own_run(store: Store, run: str) -> Stream[Any]:
 
 def worker_for(session: Session, run: Stream[Any]) -> "Worker[Any]":
     kind: str = run.state.started.policy.kind
-    return pkgutil.resolve_name(f"{__package__}.{kind}.worker:{kind.title()}Worker")(session, run)
+    return _resolved(f"{kind}.worker:{kind.title()}Worker")(session, run)

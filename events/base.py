@@ -1,7 +1,7 @@
 """What every event has in common."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar, cast
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
@@ -13,6 +13,8 @@ class Value(BaseModel):
 class _BlobId(str):
     __slots__ = ()
 
+
+_PLAIN: frozenset[object] = frozenset((str, int, float, bool, type(None)))
 
 Blob = Annotated[str, AfterValidator(_BlobId)]
 """The SHA-256 of a large text that is stored beside the events."""
@@ -37,13 +39,13 @@ class Conclusion(Event):
     """Something that follows from the observations and the policy alone, and that replay derives again."""
 
 
-def blobs_in(value: object) -> Iterator[str]:
-    if isinstance(value, _BlobId):
-        yield str(value)
-    elif isinstance(value, BaseModel):
-        yield from blobs_in(value.__dict__)
-    elif isinstance(value, dict):
-        yield from blobs_in(list(cast("dict[str, object]", value).values()))
-    elif isinstance(value, list | tuple):
-        for item in cast("list[object]", value):
-            yield from blobs_in(item)
+def blobs_in(value: Any) -> Iterator[str]:
+    pending: list[Any] = [value]
+    while pending:
+        item = pending.pop()
+        kind: object = item.__class__
+        if kind is _BlobId:
+            yield str(item)
+        elif kind not in _PLAIN:
+            fields: Any = getattr(item, "__dict__", item)
+            pending += fields.values() if hasattr(fields, "values") else fields

@@ -1,6 +1,7 @@
 """The state of a chunk reviewer: its decisions, their marks, and the trust that they earn."""
 
 from dataclasses import dataclass, field
+from itertools import islice
 
 from ..events import reviewer as ev
 from ..events.base import Event
@@ -76,8 +77,8 @@ class ReviewerState(Aggregate):
 
     def counted(self) -> list[Logged]:
         """The marked final decisions on which trust rests."""
-        finals = [each for each in self.decisions.values() if each.marks and each.entry.mode == "final"]
-        return [each for each in finals if each.opinion[0]][-WINDOW:]
+        finals = (each for each in reversed(self.decisions.values()) if each.marks and each.entry.mode == "final")
+        return list(islice((each for each in finals if each.opinion[0]), WINDOW))[::-1]
 
     def _good(self) -> list[bool]:
         return [each.opinion[0] == "good" for each in self.counted()]
@@ -185,5 +186,8 @@ class ReviewerState(Aggregate):
     def rows(self) -> Rows:
         return {
             "reviewers": [(self.project, self.name, self.summary())],
-            "decisions": [(self.project, self.name, name, each.describe()) for name, each in self.decisions.items()],
+            "decisions": [
+                (self.project, self.name, step, name, each.describe())
+                for step, (name, each) in enumerate(self.decisions.items())
+            ],
         }

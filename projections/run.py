@@ -137,7 +137,7 @@ class RunState(Aggregate):
 
     def apply(self, event: Event, at: str) -> None:
         """`phase` is still the one before the event: the machine moves it afterwards."""
-        if self.updated_at and self.outcome is None and not isinstance(event, ev.RunResumed):
+        if self.updated_at not in ("", at) and self.outcome is None and not isinstance(event, ev.RunResumed):
             passed = datetime.fromisoformat(at) - datetime.fromisoformat(self.updated_at)
             self.seconds += max(passed.total_seconds(), 0)
         self.updated_at = at

@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from http.client import HTTPConnection
+from urllib.parse import urlencode, urlsplit
 
 from chunks import CHUNK, GOAL, LOG, approve, feedback, marked_log, review
 from committees import ITEM, convene, debt_files, says
@@ -72,3 +74,22 @@ def committee_run(project):
     project.commit()
     project.git("switch", "-q", "main")
     return run
+
+
+class Client:
+    def __init__(self, link):
+        self.link = urlsplit(link)
+        self.origin = f"http://{self.link.netloc}"
+        self.cookie = None
+        self.cookie = self.ask(f"/?{self.link.query}").getheader("Set-Cookie").partition(";")[0]
+
+    def ask(self, path, form=None, **headers):
+        usual = {"Cookie": self.cookie, "Origin": form and self.origin}
+        usual["Content-Type"] = form and "application/x-www-form-urlencoded"
+        sent = {name: value for name, value in (usual | headers).items() if value}
+        connection = HTTPConnection(self.link.netloc)
+        connection.request("POST" if form else "GET", path, form and urlencode(form), sent)
+        response = connection.getresponse()
+        response.text = response.read().decode()
+        connection.close()
+        return response

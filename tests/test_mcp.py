@@ -10,7 +10,7 @@ import pytest
 from chunks import CHUNK, GOAL, feedback
 from harness import GO, PLAN, ROLLBACK, Project, fixes, found, is_alive, wait_for
 from mcp import Client, StdioServerParameters
-from relook.engine import Relook
+from relook.engine.services import Services
 from relook.interfaces.mcp.paging import PAGE, abridged, as_text, page
 
 pytestmark = pytest.mark.anyio
@@ -98,7 +98,7 @@ async def test_a_loop_concludes_as_review_does_and_its_history_can_be_read(proje
 
 async def test_the_tools_hold_no_operators_verb_and_bad_input_is_a_tool_error(project):
     async with serving(project) as host:
-        analysis = {tool["name"] for tool in Relook.analysis_tools()}
+        analysis = {tool["name"] for tool in Services.analysis_tools()}
         tools = [tool for tool in (await host.client.list_tools()).tools if tool.name not in analysis]
         assert {tool.name for tool in tools} == {"start", "request_review", "next", "submit", "resume", *READS}
         assert {tool.name for tool in tools if tool.annotations.read_only_hint} == READS

@@ -5,6 +5,7 @@ import signal
 import pytest
 from chunks import CHUNK, GOAL, approve, feedback, is_open, review
 from committees import ITEM, convene, says
+from consoles import Client, serving
 from harness import GO, ROLLBACK, TOPICS, fixes, found, statuses, wait_for
 from postgres import PASSWORD, sql
 
@@ -105,6 +106,14 @@ def test_a_hold_reaches_across_machines_and_a_dead_runner_loses_it(team):
     wait_for(lambda: not sql(team.env["RELOOK_STORE"], "SELECT 1 FROM pg_locks WHERE locktype = 'advisory'"))
     assert statuses(other.json("resume", "last")) == {"PR-001": "open"}
     assert [call.agent for call in other.calls()] == ["planreview-critical"]
+
+
+def test_the_console_reads_there(team):
+    all_three_workflows(team)
+    with serving(team) as (link, _):
+        client = Client(link)
+        for page in ("/", "/runs?kind=loop&state=passed", "/runs?state=running", "/reviewers", "/debt"):
+            assert client.ask(page).status == 200, page
 
 
 def test_an_edited_event_fails_the_audit(bare, postgres):

@@ -8,7 +8,7 @@ import pytest
 from fake_gh import Hub
 from harness import PLAN, ROLLBACK, TOPICS, found
 from markdown_it import MarkdownIt
-from relook.engine import Relook
+from relook.engine.services import Services
 from relook.interfaces.formats.annotations import to_annotations
 from relook.interfaces.formats.markdown import to_markdown
 from relook.interfaces.formats.sarif import to_sarif
@@ -113,7 +113,7 @@ def test_fault_16_one_comment_is_updated_and_a_dismissal_stays(project):
 def test_a_long_comment_is_cut_between_lines_and_says_so(project, monkeypatch):
     hub = Hub(project)
     monkeypatch.setenv("PATH", project.env["PATH"])
-    with Relook(project.root) as relook:
+    with Services(project.root) as relook:
         assert relook.comment("- `é @a`\n" * 20_000, pr=7)["action"] == "created"
     _, *lines, _, last = hub["comments"][0]["body"].split("\n")
     assert set(lines) == {"- `é @a`"} and "Cut short" in last

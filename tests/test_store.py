@@ -5,7 +5,6 @@ import subprocess
 import sys
 import zlib
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
 from harness import ROLLBACK, fixes, found
@@ -82,7 +81,7 @@ def test_rebuild_mends_the_read_model(reviewed):
 
 def test_replay_finds_a_conclusion_that_the_observations_do_not_give(reviewed):
     head = reviewed.json("audit")["head"]
-    rewrite(reviewed, lambda r: replace(r, data={**r.data, "oversized": True}) if r.type == "FixRequested" else r)
+    rewrite(reviewed, lambda r: r._replace(data={**r.data, "oversized": True}) if r.type == "FixRequested" else r)
     reviewed.run("rebuild", code=0)
     result = reviewed.json("replay", code=1)
     assert result["diverged"] == [reviewed.json("runs")[0]["run"]]
@@ -92,12 +91,12 @@ def test_replay_finds_a_conclusion_that_the_observations_do_not_give(reviewed):
 
 
 def test_an_event_with_no_transition_is_refused(reviewed):
-    rewrite(reviewed, lambda r: replace(r, type="Passed", data={}) if r.type == "FixEnded" else r)
+    rewrite(reviewed, lambda r: r._replace(type="Passed", data={}) if r.type == "FixEnded" else r)
     assert "Passed cannot happen in state fixing" in reviewed.json("audit", code=1)["problems"][0]
 
 
 def test_a_run_under_older_rules_is_listed_not_diverged(reviewed):
-    rewrite(reviewed, lambda r: replace(r, data={**r.data, "rules": 0}) if r.type == "RunStarted" else r)
+    rewrite(reviewed, lambda r: r._replace(data={**r.data, "rules": 0}) if r.type == "RunStarted" else r)
     result = reviewed.json("replay")
     assert (result["runs"], result["diverged"], len(result["older_rules"])) == (1, [], 1)
 

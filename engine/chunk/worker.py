@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from posixpath import normpath
 
-from ...events.base import Observation
+from ...events.base import Event, Observation
 from ...events.chunk import ContentChecked
 from ...events.replies import Concern, Judgement
 from ...events.reviewer import DecisionLogged
@@ -21,6 +21,7 @@ from ..runs.worker import Worker
 from ..workspace.config import CHUNK_GROUP
 from ..workspace.sections import write_section
 from . import builtin, prompts, replies
+from .narration import narrate
 from .submission import Request, files_of, submission
 
 FEEDBACK = "REVIEW_FEEDBACK.md"
@@ -40,6 +41,9 @@ class ChunkWorker(Worker[ChunkState]):
     def changed(self) -> tuple[str, ...]:
         submitted = self.state.review.submitted
         return super().changed() + self.joined(files_of(self.workspace, submitted.base), submitted.skipped)
+
+    def narrate(self, event: Event) -> list[Json]:
+        return narrate(self.state, event)
 
     def prompt(self, task: Task) -> str:
         return assembled(prompts.sections(self.state, self.blobs), task)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from ...events import committee as ev
-from ...events.base import Observation
+from ...events.base import Event, Observation
 from ...events.replies import Position
 from ...events.run import Parsed, TaskDispatched
 from ...projections import committee_files
@@ -27,6 +27,7 @@ from . import prompts, replies
 from .debts import Debts
 from .folder import write_folder
 from .measuring import analysis_of, examine, paths_of
+from .narration import narrate
 
 _ABSTENTION = Position(position="ABSTAIN", reason="The built-in checks do not deliberate.")
 _WRITTEN_AFTER = (ev.ChangeCaptured, ev.StructureChecked, ev.ChangeSized, ev.ChangeVerified, ev.RequestResolved)
@@ -50,6 +51,9 @@ class CommitteeWorker(Worker[CommitteeState]):
         unread = {file.path: file.digest for file in state.captured.skipped if file.digest}
         joined = self.joined(changed_paths(self.workspace, state.policy.base), state.captured.skipped)
         return super().changed() + changed_since(self.workspace, {**unread}) + joined
+
+    def narrate(self, event: Event) -> list[Json]:
+        return [line(text) for text in narrate(self.state, event)]
 
     def prompt(self, task: Task) -> str:
         return assembled(prompts.sections(self.state, self.blobs, task), task)

@@ -9,8 +9,9 @@ from ...projections.run import Json
 from ..errors import RelookError
 from ..runs.stream import Stream
 from ..store import schema
+from ..store.database import Row
 from ..store.records import BrokenRecord
-from ..store.store import Store, flat
+from ..store.store import Store, flat, unpacked
 from ..text import digest_of
 from .streams import folded
 
@@ -65,8 +66,14 @@ def _view_problems(stream: Stream[Any]) -> Iterator[str]:
         return
     for table in schema.VIEWS:
         rows = [flat(stream.id, row) for row in expected.get(table, [])]
-        if sorted(rows, key=repr) != sorted(query(f"SELECT * FROM {table} WHERE stream = ?", stream.id), key=repr):
+        held = query(f"SELECT * FROM {table} WHERE stream = ?", stream.id)
+        if rows != held and _comparable(rows) != _comparable(held):
             yield f"{stream.id}: the read model ({table}) differs from the events; `relook rebuild` writes it again"
+
+
+def _comparable(rows: list[Row]) -> list[Row]:
+    """Another machine may have compressed the same text differently."""
+    return sorted((tuple(map(unpacked, row)) for row in rows), key=repr)
 
 
 def _orphans(store: Store, streams: set[str]) -> list[str]:

@@ -4,19 +4,19 @@ from ..session import Json
 from ..store.store import Store
 
 RUNNING = "running"
-_OUTCOMES = ("passed", "accepted", "changes_needed", "needs_operator", "failed", "aborted", "advised")
+_OUTCOMES = ("passed", "accepted", "changes_needed", "needs_operator", "failed", "aborted", "advised", "imported")
 
 
 def browse(store: Store, kind: str | None, state: str | None, before: str | None, limit: int) -> list[Json]:
     """Newest first, from after the run `before`. The state `running` stands for all that are not an outcome."""
-    # The plus keeps SQLite on the index of positions, where it can stop at the limit instead of sorting every match.
+    # The concatenation keeps SQLite on the index of positions, where it stops at the limit instead of sorting.
     tests = {
-        "+kind = ?": kind,
-        "+state = ?": None if state == RUNNING else state,
+        "kind || '' = ?": kind,
+        "state || '' = ?": None if state == RUNNING else state,
         "position < (SELECT position FROM streams WHERE stream = ?)": before,
     }
     given = {test: value for test, value in tests.items() if value}
-    where = ["position > 0", *given, *([f"+state NOT IN {_OUTCOMES}"] if state == RUNNING else [])]
+    where = ["position > 0", *given, *([f"state || '' NOT IN {_OUTCOMES}"] if state == RUNNING else [])]
     return store.runs(" AND ".join(where), *given.values(), limit=limit)
 
 

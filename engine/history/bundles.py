@@ -12,7 +12,7 @@ from ...events.archive import BundleImported
 from ...events.base import blobs_in
 from ...projections.run import Json
 from ..errors import RelookError
-from ..runs.stream import Stream, event_of
+from ..runs.stream import Stream
 from ..session import Session
 from ..store.records import BrokenRecord, Record
 from ..store.store import Store
@@ -52,7 +52,9 @@ def _records(store: Store, streams: Iterable[str] | None) -> Iterator[Record]:
 
 
 def _blobs_of(store: Store, streams: Iterable[str]) -> list[str]:
-    return sorted({digest for record in _records(store, streams) for digest in blobs_in(event_of(record))})
+    return sorted(
+        {digest for name in streams for digest in blobs_in([event for event, _ in folded(store, name).history])}
+    )
 
 
 def _notes_on(store: Store, digests: list[str]) -> list[str]:

@@ -4,12 +4,10 @@ import time
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from ...projections.timeline import gist
 from ..errors import RelookError
 from ..session import Session
 from ..store.records import BrokenRecord, Record
-from ..store.store import Store
-from ..times import parse_time
+from ..store.store import Store, unpacked
 
 _POLL_SECONDS = 0.2
 
@@ -18,6 +16,8 @@ def events(
     session: Session, run: str | None, types: Collection[str], since: str | None, after: int, follow: bool
 ) -> Iterator[dict[str, Any]]:
     """Following a run ends when it has an outcome. Following the store never does."""
+    from ..times import parse_time
+
     run, start, wanted = run and session.find_run(run), parse_time(since) if since else "", _known(types)
 
     def read(after: int) -> Iterator[dict[str, Any]]:
@@ -35,6 +35,21 @@ def events(
                 session.close()
 
     return read(after)
+
+
+def at_rest(store: Store, run: str) -> dict[str, Any] | None:
+    """A run with an outcome, as `show` gives it. None if its events have to be folded, or do not verify."""
+    with store.database.transaction(write=False):
+        held = store.database.query("SELECT data, hash FROM shown JOIN streams USING (stream) WHERE stream = ?", run)
+        previous = ""
+        try:
+            for version, (_, stored) in enumerate(store.scan(run) if held else (), 1):
+                (record := Record.decoded(*stored)).check(previous, version)
+                previous = record.hash
+        except BrokenRecord:
+            return None
+    shown: Any = unpacked(held[0][0]) if held and held[0][1] == previous else None
+    return shown and {**shown, "imported": store.is_imported(run)}
 
 
 def _known(types: Collection[str]) -> set[str]:
@@ -63,5 +78,4 @@ def _stored(store: Store, run: str | None, after: int) -> Iterator[dict[str, Any
             "at": record.at,
             "data": record.data,
             "hash": record.hash,
-            "text": gist(record.type, record.data),
         }

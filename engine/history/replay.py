@@ -1,5 +1,6 @@
 """Deriving every conclusion again from the observations, with no call to any agent."""
 
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from ..runs.stream import Stream
 from ..store.records import BrokenRecord
 from ..store.store import Store
 from .settings import Settings
-from .streams import folded
+from .streams import unfolded
 from .what_if import Answer, what_if
 
 
@@ -20,13 +21,13 @@ def replay(store: Store, run: str | None, settings: Mapping[str, object] | None 
     policy, tally = Settings.of(settings) if settings else None, Tally()
     for stream_id in [run] if run else store.streams():
         try:
-            stream = folded(store, stream_id)
+            stream, agrees = _replayed(store, stream_id)
         except BrokenRecord as error:
             stream, is_run, older, difference = None, True, False, {"problem": str(error)}
         else:
             is_run = isinstance(stream.state, RunState)
             older = is_run and stream.state.started.rules != stream.rules.version
-            difference = None if older else first_difference(stream)
+            difference = None if older or agrees else first_difference(stream)
         result["runs"] += is_run or bool(difference)
         result["older_rules"] += [stream_id] if older else []
         result["diverged"] += [stream_id] if difference else []
@@ -38,6 +39,21 @@ def replay(store: Store, run: str | None, settings: Mapping[str, object] | None 
     if policy and (absent := set(policy.without_persona) - tally.names) and result["runs"]:
         raise RelookError("bad_setting", f"no run had the persona {min(absent)!r}. `relook config` lists them.")
     return {**result, **tally.describe()} if policy else result
+
+
+def _replayed(store: Store, stream_id: str) -> tuple[Stream[Any], bool]:
+    """The stream, and whether each conclusion in it is the one that its rules give."""
+    stream, records = unfolded(store, stream_id)
+    due, agrees = deque[Event](), True
+    for record in records:
+        event = stream.take(record)
+        agrees = agrees and (due.popleft() == event if due else isinstance(event, Observation))
+        if agrees and not due:
+            try:
+                due.extend(stream.rules.conclude(stream.state))
+            except (LookupError, AssertionError):
+                agrees = False
+    return stream, agrees and not due
 
 
 def _has(state: RunState, name: str) -> bool:

@@ -2,7 +2,7 @@
 
 from ...events.loop import IssueDismissed
 from ...projections.loop import FIXER, LoopState, subject_of
-from ...projections.progress import headline, line
+from ...projections.progress import line
 from ...projections.run import Json
 from ..checks.secrets import mask
 from ..errors import RelookError
@@ -13,6 +13,7 @@ from ..session import Session
 from ..store.store import OWN
 from ..text import one_line
 from .folder import LOG, Folder
+from .narration import headline
 from .planning import ReviewRequest, plan
 from .prompts import prompt_for
 from .recall import ISSUE_ID, Memory, Remembered

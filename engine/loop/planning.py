@@ -110,7 +110,7 @@ def _policy(
         base=base,
         risk=risk,
         depth=depth,
-        max_iterations=MAX_ITERATIONS[depth],
+        max_iterations=config.settings.max_iterations or MAX_ITERATIONS[depth],
         personas=kind.personas,
         light_personas=kind.named(kind.light_roles),
         briefs={name: session.store.blobs.put(config.brief(name, BRIEFS)) for name in staff},

@@ -4,11 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from pathspec import GitIgnoreSpec
-
 from ...events import loop as ev
 from ...events.agents import Agent
-from ...events.base import Observation
+from ...events.base import Event, Observation
 from ...events.files import FileChange
 from ...events.replies import Review
 from ...events.run import Parsed, TaskDispatched
@@ -35,13 +33,14 @@ from ..workspace.files import is_under, read_file, write_file
 from ..workspace.patches import as_change
 from ..workspace.snapshots import Difference
 from ..workspace.workspace import CONFIG_FOLDER
-from . import builtin, replies, schemas
+from . import replies, schemas
 from .capture import captured, files_of, read_again
 from .decisions import unfinished_fix
 from .edits import apply_edits
 from .folder import Folder
 from .gates import check_gate
 from .log_text import only_relook_wrote
+from .narration import narrate
 from .prompts import prompt_for
 from .recall import number_of
 from .reports import Examiner, collate
@@ -67,6 +66,9 @@ class LoopWorker(Worker[LoopState]):
 
     def needed(self) -> list[str]:
         return [*personas_for(self.state), *([FIXER] if self.state.policy.fix else [])]
+
+    def narrate(self, event: Event) -> list[Json]:
+        return narrate(self.state, event)
 
     def prompt(self, task: Task) -> str:
         return prompt_for(self.state, self.blobs, task, self._answers_with_edits(task))
@@ -101,6 +103,8 @@ class LoopWorker(Worker[LoopState]):
         return self._examiner.review(parsed, sent.agent) if isinstance(parsed, Review) else parsed
 
     def builtin(self, task: Task) -> Callable[[], tuple[str, Parsed]]:
+        from . import builtin
+
         root = self.workspace.root
         if task.role == "fix":
             return partial(
@@ -194,6 +198,8 @@ class LoopWorker(Worker[LoopState]):
     def is_protected(self, path: str) -> bool:
         if self.workspace.is_own(path) or self.workspace.root / path == self.session.config.named:
             return True
+        from pathspec import GitIgnoreSpec
+
         return GitIgnoreSpec.from_lines(self.state.policy.protected).match_file(path)
 
     def _folder(self) -> Folder:

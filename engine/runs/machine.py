@@ -34,6 +34,7 @@ class Machine:
 
     def __init__(self, *table: Row) -> None:
         self.table = table
+        self._taken: dict[tuple[str, str], str] = {}
         named = [state for sources, _, destination in table for state in (*sources.split(), destination)]
         self.states = [state for state in dict.fromkeys(named) if state not in (ANY, SAME)]
 
@@ -51,11 +52,12 @@ class Machine:
         return bool(self._machine.get_transitions(event.__name__, source=state))
 
     def step(self, state: str, event: Event) -> str:
-        name = type(event).__name__
-        found = self._machine.get_transitions(name, source=state)
-        if not found:
-            raise IllegalTransition(f"{name} cannot happen in state {state}")
-        return found[0].dest
+        step = (state, type(event).__name__)
+        if step not in self._taken:
+            if not (found := self._machine.get_transitions(step[1], source=state)):
+                raise IllegalTransition(f"{step[1]} cannot happen in state {state}")
+            self._taken[step] = found[0].dest
+        return self._taken[step]
 
     def diagram(self) -> str:
         """Mermaid, without the events that leave a state as it is."""

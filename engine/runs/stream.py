@@ -8,12 +8,10 @@ from typing import Any, Generic, TypeVar
 from pydantic import ValidationError
 
 from ...events.base import Event, Observation, blobs_in
-from ...events.catalog import EVENT_TYPES
-from ...projections.facts import facts_of
-from ...projections.run import Aggregate, Rows
+from ...projections.run import Aggregate, Rows, RunState
 from ..errors import RelookError
 from ..store.records import BrokenRecord, Record
-from ..store.store import Store
+from ..store.store import Packed, Store
 from ..times import stamp
 from .machine import CALLS, IllegalTransition, Machine
 from .tasks import Work
@@ -58,8 +56,9 @@ class Rules(Generic[S]):
 
 
 def event_of(record: Record) -> Event:
+    """Its class is known once its machine, or the catalog, has been imported."""
     try:
-        return EVENT_TYPES[record.type].model_validate(record.data)
+        return Event.by_name[record.type].model_validate(record.data)
     except (KeyError, ValidationError) as error:
         problem = f"this version of relook cannot read its {record.type} event; a newer one may"
         raise BrokenRecord(record.originator_id, record.originator_version, problem) from error
@@ -131,13 +130,16 @@ class Stream(Generic[S]):
 
     def rows(self) -> Rows:
         """Calls come and go too often to be worth a row, so the read model is as of the last event of another kind."""
+        from ...projections.facts import facts_of
+
         state, history = self.state, self.history
         if isinstance(history[-1][0], CALLS):
             state = self.rules.new_state(self.id)
             history = history[: max(at for at, (event, _) in enumerate(history, 1) if not isinstance(event, CALLS))]
             for event, at in history:
                 self.rules.fold(state, event, at)
-        return {**state.rows(), **facts_of(state, history), "streams": [self._place()]}
+        shown = [(Packed(state.describe()),)] if isinstance(state, RunState) and state.outcome else []
+        return {**state.rows(), **facts_of(state, history), "shown": shown, "streams": [self._place()]}
 
     def _place(self) -> tuple[int, int, str]:
         self._position = self._position or self.store.first_position(self.id)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Generic, TypeVar
 
 from ...events.agents import Agent, Staffing, Usage
-from ...events.base import Observation
+from ...events.base import Event, Observation
 from ...events.files import Skipped
 from ...events.run import FilesChanged, Parsed, ReplyReceived, TaskDispatched, TaskFailed
 from ...projections.progress import narrate
@@ -131,6 +131,10 @@ class Worker(ABC, Generic[S]):
     def log(self, windowed: bool) -> Json:
         """The run's own record as data, and under `text` as it is written."""
 
+    @abstractmethod
+    def narrate(self, event: Event) -> list[Json]:
+        """Notes on one of the workflow's own events."""
+
     def examine(self, sent: TaskDispatched, parsed: Parsed) -> Parsed:
         """Adds relook's own findings about a reply."""
         return parsed
@@ -160,7 +164,7 @@ class Worker(ABC, Generic[S]):
     def announce(self) -> None:
         news, self._told = self.run.history[self._told :], len(self.run.history)
         for event, _ in news:
-            for note in narrate(self.state, event):
+            for note in narrate(self.state, event) or self.narrate(event):
                 self.session.tell(note)
 
     def agent_for(self, task: Task) -> Agent:

@@ -3,7 +3,7 @@
 FORMAT = 1
 """Goes up when an older relook could no longer read the events."""
 
-VIEWS_VERSION = 6
+VIEWS_VERSION = 8
 """Goes up when the read model changes, which is then rebuilt on first use."""
 
 TABLES = (
@@ -50,10 +50,11 @@ VIEWS = {
     "issues": "stream TEXT, project TEXT, branch TEXT, type TEXT, home TEXT, prefix TEXT, number INTEGER,"
     " path TEXT, status TEXT, data TEXT",
     "reviewers": "stream TEXT PRIMARY KEY, project TEXT, name TEXT, data TEXT",
+    "shown": "stream TEXT PRIMARY KEY, data BLOB",
     "forgotten": "stream TEXT, hash TEXT",
     "imported": "stream TEXT, run TEXT",
     "debts": "stream TEXT PRIMARY KEY, project TEXT, id TEXT, status TEXT, data TEXT",
-    "decisions": "stream TEXT, project TEXT, reviewer TEXT, id TEXT, data TEXT",
+    "decisions": "stream TEXT, project TEXT, reviewer TEXT, step INTEGER, id TEXT, data TEXT",
     **{table: f"stream TEXT, {columns}" for table, columns in FACTS.items()},
 }
 

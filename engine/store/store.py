@@ -1,14 +1,14 @@
 """The event store, with its blobs and its read model."""
 
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import orjson
 
 from ..errors import RelookError
-from ..extras import require_extra
 from .addresses import Address
 from .blobs import Blobs
 from .database import Database, Row
@@ -21,6 +21,10 @@ Stored = tuple[str, int, str, bytes]
 PAGE = 2000
 OWN = "stream NOT IN (SELECT run FROM imported)"
 """A condition for the runs that this store made itself. No other opens a gate, or can be driven."""
+
+
+class Packed(dict[str, Any]):
+    """A document that the read model keeps compressed."""
 
 
 class Store:
@@ -120,6 +124,8 @@ class Store:
 
 
 def _postgres(address: Address) -> Database:
+    from ..extras import require_extra
+
     require_extra("postgres", "psycopg_pool")
     from .postgres import Postgres
 
@@ -127,4 +133,16 @@ def _postgres(address: Address) -> Database:
 
 
 def flat(stream: str, row: Row) -> Row:
-    return (stream, *(orjson.dumps(value).decode() if isinstance(value, dict) else value for value in row))
+    return (stream, *(_encoded(cast("dict[str, Any]", value)) if isinstance(value, dict) else value for value in row))
+
+
+def _encoded(document: dict[str, Any]) -> str | bytes:
+    return zlib.compress(orjson.dumps(document), 3) if isinstance(document, Packed) else orjson.dumps(document).decode()
+
+
+def unpacked(value: object) -> object:
+    """A value of the read model, with None for a damaged one."""
+    try:
+        return orjson.loads(zlib.decompress(value)) if isinstance(value, bytes) else value
+    except (zlib.error, ValueError):
+        return None

@@ -77,6 +77,7 @@ class Settings(Section):
     step_tiers: dict[str, str] = {}
     fallback_model: str | AgentSettings | None = None
     review_depth: Annotated[Literal["auto", "light", "standard", "deep"], BeforeValidator(_lower)] = "auto"
+    max_iterations: Annotated[int, Field(gt=0, le=1000, strict=True)] | None = None
     review_types: dict[Name, TypeSettings] = {}
     quality_gates: Annotated[dict[Name, Command | Literal[False] | None], BeforeValidator(_gates_by_name)] | None = None
     protected_files: list[str] = []

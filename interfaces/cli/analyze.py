@@ -37,9 +37,9 @@ def analyze_command() -> None:
 
 
 def _tools() -> dict[str, Json]:
-    from ...engine import Relook
+    from ...engine.services import Services
 
-    return {tool["name"]: tool for tool in Relook.analysis_tools()}
+    return {tool["name"]: tool for tool in Services.analysis_tools()}
 
 
 def _command_for(tool: Json) -> click.Command:

@@ -1,9 +1,8 @@
 """The `relook` group: its commands, loaded on demand, and the one place where errors become output."""
 
-import difflib
 import os
-import pkgutil
 import sys
+from importlib import import_module
 from typing import NoReturn
 
 import click
@@ -36,9 +35,11 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _MODULES:
-            return pkgutil.resolve_name(f"{__package__}.{_MODULES[cmd_name]}:{cmd_name}_command")
+            return getattr(import_module(f".{_MODULES[cmd_name]}", __package__), f"{cmd_name}_command")
         if ctx.resilient_parsing:
             return None
+        import difflib
+
         close = difflib.get_close_matches(cmd_name, _MODULES, 1)
         raise click.UsageError(f"there is no command {cmd_name!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
 

@@ -14,7 +14,7 @@ from .output import Json, is_terminal, print_json
 from .watching import Watcher
 
 if TYPE_CHECKING:
-    from ...engine import Relook
+    from ...engine.services import Services
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -31,11 +31,11 @@ class Context:
         return click.get_current_context().with_resource(Watcher(err=self.as_json))
 
     @functools.cached_property
-    def engine(self) -> "Relook":
-        from ...engine import Relook
+    def engine(self) -> "Services":
+        from ...engine.services import Services
 
         policy_from = click.get_current_context().meta.get("policy_from")
-        engine = Relook(
+        engine = Services(
             store=self.store,
             config=self.config,
             policy_from=policy_from,

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -41,9 +40,15 @@ def _styled(piece: Piece, coloured: bool) -> str:
 
 def paragraph(text: str, indent: int, style: str = "") -> None:
     """Wrapped on a terminal, and one line in a pipe."""
-    width = min(shutil.get_terminal_size().columns, 120) if is_terminal() else sys.maxsize
+    width = min(_columns(), 120) if is_terminal() else sys.maxsize
     for line in textwrap.wrap(text, max(width - indent, 30), break_on_hyphens=False, break_long_words=False):
         say(" " * indent, (line, style))
+
+
+def _columns() -> int:
+    import shutil
+
+    return shutil.get_terminal_size().columns
 
 
 def table(rows: Sequence[Sequence[Piece]], header: Sequence[str] = ()) -> None:

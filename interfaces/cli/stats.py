@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import click
 
-from ...engine import Relook, RelookError
+from ...engine import RelookError
 from .figures import flattened, print_table
 from .options import Context, command
 from .output import Json, counted, paragraph, say, table, warn
@@ -50,7 +50,7 @@ def sql_command(context: Context, query: str | None, limit: int, timeout: float,
     """Run a read-only query over the views, or list them. - reads the query from stdin."""
     _one_format(context, as_csv)
     if query is None:
-        views = [[name, " ".join(columns)] for name, columns in Relook.views().items()]
+        views = [[name, " ".join(columns)] for name, columns in context.engine.views().items()]
         result: Json = {"columns": ["view", "columns"], "rows": views, "truncated": False}
     else:
         text = sys.stdin.buffer.read().decode(errors="replace") if query == "-" else query
@@ -71,7 +71,9 @@ def _one_format(context: Context, as_csv: bool) -> None:
 
 
 def _print_csv(rows: Iterable[Iterable[object]]) -> None:
-    sys.stdout.buffer.writelines(Relook.csv_line(row).encode(errors="backslashreplace") for row in rows)
+    from ...engine.services import Services
+
+    sys.stdout.buffer.writelines(Services.csv_line(row).encode(errors="backslashreplace") for row in rows)
 
 
 def _print_rows(result: Json) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from ...engine import Relook
+from ...engine.services import Services
 from .calling import Call, answer
 from .paging import PAGE, Json, abridged, page
 from .tools import Base, Offset
@@ -16,7 +16,7 @@ _LISTS = ("findings", "entries", "skipped")
 
 
 def analysis_tools() -> Iterator[tuple[ToolAnnotations, Callable[..., Awaitable[str]]]]:
-    for tool in Relook.analysis_tools():
+    for tool in Services.analysis_tools():
         yield ToolAnnotations(read_only_hint=tool["read_only"], open_world_hint=False), _function_for(tool)
 
 

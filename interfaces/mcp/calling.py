@@ -9,7 +9,8 @@ import anyio.to_thread
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 
-from ...engine import Relook, RelookError
+from ...engine import RelookError
+from ...engine.services import Services
 from .paging import Json, as_text
 
 
@@ -25,7 +26,7 @@ class Options:
 Call = Context[Options]
 
 
-async def answer(call: Call, work: Callable[[Relook], Json]) -> str:
+async def answer(call: Call, work: Callable[[Services], Json]) -> str:
     """Does the work on a thread and with an engine of its own, so that a long call holds up no other."""
     options, loop, steps = call.request_context.lifespan_context, asyncio.get_running_loop(), itertools.count(1)
     warnings: list[str] = []
@@ -36,7 +37,7 @@ async def answer(call: Call, work: Callable[[Relook], Json]) -> str:
         asyncio.run_coroutine_threadsafe(call.report_progress(next(steps), message=note.get("text")), loop)
 
     def run() -> Json:
-        with Relook(store=options.store, config=options.config, on_progress=report, via="mcp") as relook:
+        with Services(store=options.store, config=options.config, on_progress=report, via="mcp") as relook:
             return work(relook)
 
     try:

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from ...engine import Relook, RelookError
+from ...engine import RelookError
+from ...engine.services import Services
 from .calling import Call, answer
 from .paging import PAGE, Json, abridged, as_text, page, text_page
 
@@ -44,7 +45,7 @@ async def request_review(
     """Ask for a review of a chunk of work against its GOAL.md. Then call `next` with its `run`."""
     runtime = call.request_context.lifespan_context.runtime
 
-    def ask(relook: Relook) -> Json:
+    def ask(relook: Services) -> Json:
         return _brief(
             relook.chunk_review(chunk, reviewer=reviewer, mode=mode, questions=questions, step=True, runtime=runtime)
         )
@@ -69,7 +70,7 @@ async def next(call: Call, run: Run) -> str:
 async def prompt(call: Call, run: Run, task: Task, offset: Offset = 0) -> str:
     """Read a task's whole prompt, a page at a time, where it was too long for `next` to carry."""
 
-    def read(relook: Relook) -> Json:
+    def read(relook: Services) -> Json:
         digests = {each["task"]: each["prompt"] for each in relook.show(run)["calls"]}
         if task not in digests:
             raise RelookError("unknown_task", f"run {run} has no task {task!r}. `next` lists yours.")
@@ -103,7 +104,7 @@ async def gate(
 ) -> str:
     """Whether every changed file, as it is now, has passed a review (`open`). Files that have not come first."""
 
-    def judge(relook: Relook) -> Json:
+    def judge(relook: Services) -> Json:
         result = relook.gate(base=base, strict=strict)
         return result | page("files", sorted(result["files"], key=lambda file: file["open"]), offset)
 
@@ -123,7 +124,7 @@ async def show(
 ) -> str:
     """Show a run: its outcome, its issues and its calls. Long lists are cut short; `part` gives one in full."""
 
-    def read(relook: Relook) -> Json:
+    def read(relook: Services) -> Json:
         shown = relook.show(run, patches=part == "patches")
         return {"run": shown["run"], **page(part, shown.get(part, ()), offset)} if part else abridged(shown)
 

@@ -1,10 +1,10 @@
 """The web console, and one run as a page of its own."""
 
-from ...engine import Relook
 from ...engine.extras import require_extra
+from ...engine.services import Services
 
 
-def page_for(relook: Relook, run: str, *, at: int | str | None = None) -> str:
+def page_for(relook: Services, run: str, *, at: int | str | None = None) -> str:
     """One HTML file that needs no server and no network."""
     require_extra("web", "jinja2")
     from .run_page import standalone

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...engine import Relook
+from ...engine.services import Services
 from ..cli.output import Json
 from ..cli.run_view import money
 from . import charts
@@ -21,7 +21,7 @@ _WRITERS: dict[str, charts.Labeller] = {
 }
 
 
-def gather(relook: Relook, topic: str, query: Mapping[str, str]) -> Json:
+def gather(relook: Services, topic: str, query: Mapping[str, str]) -> Json:
     filters = {name: query[name] for name in _FILTERS if query.get(name)}
     result = relook.stats(topic, **filters)
     tables = [

@@ -6,7 +6,8 @@ import sys
 import time
 from dataclasses import asdict, dataclass
 
-from ...engine import Relook, RelookError
+from ...engine import RelookError
+from ...engine.services import Services
 
 _PATIENCE = 10
 
@@ -16,8 +17,8 @@ class Location:
     store: str | None
     config: str | None
 
-    def open(self, warnings: list[str]) -> Relook:
-        return Relook(
+    def open(self, warnings: list[str]) -> Services:
+        return Services(
             store=self.store,
             config=self.config,
             on_progress=lambda note: warnings.append(note["text"]) if note["kind"] == "warning" else None,
@@ -31,7 +32,7 @@ class Continuations:
         self._started: list[tuple[str, subprocess.Popen[str]]] = []
         self._problems: dict[str, str] = {}
 
-    def start(self, relook: Relook, name: str, more: int, reason: str) -> None:
+    def start(self, relook: Services, name: str, more: int, reason: str) -> None:
         """Returns once the operator's word is on record, and raises if it was refused."""
         before = relook.show(name)
         run = before["run"]

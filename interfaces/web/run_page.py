@@ -5,7 +5,7 @@ import hashlib
 
 from markupsafe import Markup
 
-from ...engine import Relook
+from ...engine.services import Services
 from ..cli.output import Json
 from .diagram import lay_out
 from .rendering import STATIC, render
@@ -13,7 +13,7 @@ from .rendering import STATIC, render
 _LINES = {"+": "added", "-": "removed", "@": "hunk"}
 
 
-def gather(relook: Relook, name: str, at: int | None, prompts: bool = False) -> Json:
+def gather(relook: Services, name: str, at: int | None, prompts: bool = False) -> Json:
     """The events are read first, so that a live run is shown as of one of them."""
     name = next(relook.events(name))["run"]
     timeline = relook.timeline(name)
@@ -34,7 +34,7 @@ def gather(relook: Relook, name: str, at: int | None, prompts: bool = False) -> 
     }
 
 
-def standalone(relook: Relook, name: str, at: int | str | None) -> str:
+def standalone(relook: Services, name: str, at: int | str | None) -> str:
     version = None if at is None else relook.show(name, at=at)["version"]
     style, script = ((STATIC / file).read_text(encoding="utf-8") for file in ("console.css", "console.js"))
     policy = f"default-src 'none'; style-src {_hashed(style)}; script-src {_hashed(script)}; base-uri 'none'"

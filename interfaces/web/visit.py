@@ -6,7 +6,8 @@ from typing import Any
 from flask import Flask, current_app, g, get_flashed_messages, request, session, url_for
 from werkzeug.exceptions import HTTPException
 
-from ...engine import Relook, RelookError
+from ...engine import RelookError
+from ...engine.services import Services
 from .continuing import Continuations, Location
 from .rendering import render
 
@@ -29,7 +30,7 @@ def console() -> Console:
     return current_app.extensions["relook"]
 
 
-def engine() -> Relook:
+def engine() -> Services:
     if "engine" not in g:
         g.warnings = list[str]()
         g.engine = console().location.open(g.warnings)

@@ -8,7 +8,7 @@ from datetime import datetime
 import pytest
 from committees import ARCHITECT, ITEM, SRE, convene
 from harness import CORPUS, GO, TOPICS, fixes, found, needs_corpus
-from relook.engine import Relook
+from relook.engine.services import Services
 
 PM, CRITICAL = "planreview-pm", "planreview-critical"
 SONNET, LOCAL = "claude:sonnet", "command:local"
@@ -158,7 +158,7 @@ def test_a_time_splits_the_runs_and_a_date_is_included(history):
     assert stats(history, "--until", started[-1][:10])["totals"][0][0] == 7
 
 
-@pytest.mark.parametrize("topic", Relook.stats_topics())
+@pytest.mark.parametrize("topic", Services.stats_topics())
 def test_every_topic_prints_full_filtered_and_empty(history, bare, topic):
     tables = history.json("stats", topic)["tables"]
     printed = history.run("stats", topic, code=0).out

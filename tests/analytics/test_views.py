@@ -7,7 +7,8 @@ import re
 
 import pytest
 from harness import CHECKOUT
-from relook.engine import Relook, RelookError
+from relook.engine import RelookError
+from relook.engine.services import Services
 
 
 def test_the_views_hold_the_history(history):
@@ -22,7 +23,7 @@ def test_each_view_has_the_columns_that_are_documented(history, bare):
     documented = {
         name: columns.split(", ") for name, columns in re.findall(r"^\| `(\w+)` \|.*\| `(.*)` \|$", page, re.M)
     }
-    assert documented == Relook.views()
+    assert documented == Services.views()
     for name, columns in documented.items():
         assert history.json("sql", f"SELECT * FROM {name}")["columns"] == columns
     assert bare.json("sql", "SELECT COUNT(*) FROM issues")["rows"] == [[0]]
@@ -70,7 +71,7 @@ def test_a_reply_stays_text(history):
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1", "\n=1"])
 def test_no_formula_reaches_a_spreadsheet(text):
-    assert next(csv.reader(io.StringIO(Relook.csv_line([text, "a-b"])))) == [f"'{text}", "a-b"]
+    assert next(csv.reader(io.StringIO(Services.csv_line([text, "a-b"])))) == [f"'{text}", "a-b"]
 
 
 @pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
@@ -81,7 +82,7 @@ def test_export(history, tmp_path, format):
         with path.open(newline="") as file:
             return list(csv.DictReader(file) if format == "csv" else map(json.loads, file))
 
-    with Relook(history.root, store=str(history.store)) as engine:
+    with Services(history.root, store=str(history.store)) as engine:
         files = engine.export_views(format, tmp_path / "out")["files"]
         with pytest.raises(RelookError, match="cannot write"):
             engine.export_views(format, files[0]["path"])

@@ -178,3 +178,9 @@ def test_the_fixer_gets_the_issues_most_severe_first(project):
     project.review()
     prompt = project.calls("fixer")[0].prompt
     assert prompt.index("PR-003") < prompt.index("PR-002") < prompt.index("PR-001")
+
+
+def test_the_config_can_set_the_last_iteration(project):
+    project.configure(max_iterations=1)
+    project.script(pm=found(("H", ROLLBACK)))
+    assert project.review(code=3)["iterations"] == 1
