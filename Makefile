@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 BENCHMARKS ?= peers startup growth team parallel committee analytics console matcher analysis_agreement
 
-.PHONY: demo test lint test-agents test-model faults bench
+.PHONY: demo test lint reference test-agents test-model faults explore mutants bench
 
 demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
@@ -17,6 +17,9 @@ lint: $(READY)
 	$(BIN)/pyright
 	.ci/layers
 
+reference: $(READY)
+	$(BIN)/python tests/reference.py
+
 test-agents: $(READY)
 	$(BIN)/pytest tests/real_agents
 
@@ -27,6 +30,12 @@ faults: $(READY)
 	FAULTS=full $(BIN)/pytest -q -s -rs tests/faults
 
 # An editable install would slow `python -c pass`, and so flatter every ratio to it.
+explore: $(READY)
+	$(BIN)/python tests/proof/scenarios.py
+
+mutants: $(READY)
+	$(BIN)/python tests/proof/mutants.py $(MUTMUT)
+
 bench: $(READY)
 	$(PYTHON) -m venv .venv/bench
 	.venv/bench/bin/pip install --quiet '.[dev]' langgraph langgraph-checkpoint-sqlite dbos

@@ -1,26 +1,97 @@
 """The manual, against the code."""
 
 import re
+import shlex
+import shutil
 
+import click
 import pytest
-from harness import CHECKOUT
-from relook.engine.workflows import OTHERS, RUNS
+import reference
+from chunks import CHUNK, GOAL, approve, review
+from committees import says
+from fake_gh import Hub
+from harness import CHECKOUT, GO
 from relook.engine.workspace.settings import AgentSettings, Settings
+
+PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+COMMANDS = {name: (command, context) for name, command, context in reference.commands()}
 
 
 def page(name):
     return (CHECKOUT / "docs" / name).read_text()
 
 
-@pytest.mark.parametrize("rules", [*RUNS.values(), OTHERS["ReviewerOpened"], OTHERS["DebtIssued"]])
-def test_each_diagram_equals_its_table(rules):
-    assert f"```mermaid\n{rules.machine.diagram()}\n```" in page("architecture.md")
+def commands_in(path):
+    blocks = re.findall(r"(?s)```(?:sh|console)\n(.*?)```", path.read_text())
+    lines = [line.removeprefix("$ ") for block in blocks for line in block.split("\n")]
+    return [words_of(line) for line in lines if line.startswith("relook ")]
+
+
+def words_of(line):
+    return shlex.split(re.sub(r" [<>] \S+", "", line), comments=True)[1:]
+
+
+@pytest.mark.parametrize("name", reference.PAGES)
+def test_the_generated_pages_are_up_to_date(name):
+    assert page(name) == reference.PAGES[name](), "run `make reference`"
+
+
+def test_each_machine_is_drawn():
+    assert page("architecture.md").count("```mermaid") == len(reference.DRAWN)
 
 
 def test_every_config_key_is_documented():
-    assert [
-        key for key in [*Settings.model_fields, *AgentSettings.model_fields] if f"`{key}`" not in page("config.md")
-    ] == []
+    keys = [*Settings.model_fields, *AgentSettings.model_fields]
+    assert [key for key in keys if f"`{key}`" not in page("config.md")] == []
+
+
+def test_every_help_has_examples_that_parse():
+    for name, (command, context) in COMMANDS.items():
+        assert reference.examples(command), name
+        for example in () if isinstance(command, click.Group) else reference.examples(command):
+            assert example.startswith(name)
+            command.make_context(name, words_of(example)[name.count(" ") :], context.parent)
+
+
+def test_every_link_holds_and_the_readme_names_every_page(bare):
+    for path in [*PAGES, CHECKOUT / "LICENSE", *(CHECKOUT / "docs/images").iterdir()]:
+        bare.write({path.relative_to(CHECKOUT): path.read_bytes()})
+    for folder in ("examples", "benchmarks"):
+        shutil.copytree(CHECKOUT / folder, bare.root / folder)
+    run = bare.review(
+        "README.md", "CONTRIBUTING.md", "docs", "--type", "plan", "--depth", "deep", "--no-fix", code=None
+    )
+    assert [(issue["location"], issue["description"]) for issue in run["issues"]] == []
+    assert [path.name for path in PAGES[1:] if f"{path.name})" not in PAGES[0].read_text()] == []
+
+
+@pytest.mark.parametrize("path", [path for path in PAGES if commands_in(path)], ids=lambda path: path.name)
+def test_the_commands_of_each_page_run(project, path):
+    source = "".join(f"line_{number} = 1\n" for number in range(50))
+    files = ["src/invoice.py", "src/billing/index.ts", "src/billing/CLAUDE.md", "tests/test_a.py"]
+    project.commit(
+        dict.fromkeys([*files, "specs/012-billing/plan.md", ".poor-dev/personas/planreview-pm.md"], "\n# A\n")
+    )
+    project.git("switch", "-qc", "work")
+    project.write({"src/invoice.py": source, f"{CHUNK}/GOAL.md": GOAL})
+    review(project, approve())
+    fixes = says("SYNTHESIS", *({"title": title} for title in ("Log it", "Test more", "Split up")))
+    project.script(
+        others=GO,
+        baseline=approve(),
+        **dict.fromkeys(("manager", "driver", "engineering-architect", "design-hci"), says()),
+        **{"operations-sre": fixes},
+    )
+    project.review("plan.md", "--depth", "standard")
+    Hub(project)
+    names = {"RUN": "last", "TASK": "1.planreview-pm.1", "12": "7"}
+    for words in (each for each in commands_in(path) if each[0] != "serve"):
+        if words[:2] == ["committee", "resolve"] and len(words) == 2:
+            words.append("--accept-all")  # There is no terminal to ask on.
+        if words[0] == "start":
+            project.configure(default={"cli": "claude"})
+        result = project.run(*(names.get(word, word) for word in words), stdin=GO)
+        assert result.code in (0, 1, 3), (words, result.text)
 
 
 def test_the_python_example_runs(bare, monkeypatch, capsys):
@@ -28,3 +99,8 @@ def test_the_python_example_runs(bare, monkeypatch, capsys):
     monkeypatch.setattr("os.environ", bare.env)
     exec(re.search(r"```python\n(.*?)```", page("python.md"), re.S)[1])
     assert capsys.readouterr().out == "passed []\n"
+
+
+def test_shell_completion(bare):
+    asked = {"_RELOOK_COMPLETE": "bash_complete", "COMP_WORDS": "relook chunk re", "COMP_CWORD": "2"}
+    assert bare.run(env=asked, code=0).out == "plain,review\n"

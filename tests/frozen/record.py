@@ -1,0 +1,197 @@
+"""Writes this store format's frozen store and bundle. It refuses to write them twice."""
+
+import gzip
+import itertools
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+
+from chunks import CHUNK, GOAL, LOG, approve, feedback, marked_log
+from committees import ITEM, MEDIUM, complex_function, debt_files, says
+from harness import GO, PLAN, TOPICS, Project, fixes, found
+from relook.engine import Relook
+from relook.engine.agents import drivers
+from relook.engine.agents.contract import Answer
+from relook.engine.store.schema import FORMAT
+from relook.engine.workspace.workspace import Workspace
+from relook.events.agents import Usage
+from relook.events.catalog import EVENT_TYPES
+
+HERE = Path(__file__).parent
+SCRIPT, EDITS = {}, itertools.count()
+
+
+def ask(request):
+    """SCRIPT has a reply, a function, or a dict of those by iteration, for each role."""
+    step = SCRIPT.get(request.name.partition("-")[2], SCRIPT.get("others", GO))
+    step = step.get(int(request.env["RELOOK_ITERATION"]), GO) if isinstance(step, dict) else step
+    text = step(request) if callable(step) else step
+    return (
+        Answer(failure="exit", detail="it failed")
+        if text is None
+        else Answer(text, usage=Usage(input_tokens=900, output_tokens=40, cost_usd=0.01))
+    )
+
+
+def script(**steps):
+    SCRIPT.clear()
+    SCRIPT.update(steps)
+
+
+def editing(reply, *paths):
+    def edit(request):
+        for path in paths:
+            with (request.root / path).open("a") as file:
+                file.write(f"# Edit {next(EDITS)}.\n")
+        return reply if isinstance(reply, str) else reply["reply"]
+
+    return edit
+
+
+def until_cancelled(request):
+    request.cancel.wait(30)
+
+
+def loops(project, relook):
+    first, second = (("H", topic, "plan.md:3") for topic in TOPICS[:2])
+    script(
+        pm={1: found(first, second), 2: found(("H", f"{TOPICS[1]} (still: PR-002)"))},
+        risk={1: found(first), 2: lambda _: None, 3: GO},
+        value={1: until_cancelled, 4: found(("M", "Again (dup: PR-001)"))},
+        fixer={
+            1: editing(fixes("PR-001", "PR-002"), "plan.md"),
+            2: editing(fixes("PR-002"), "plan.md", "locked.md"),
+            3: fixes(rejected=["PR-002"])["reply"],
+        },
+    )
+    SCRIPT["critical"] = {3: found(("H", TOPICS[2]))}
+    SCRIPT["fixer"][3] = fixes(rejected=["PR-002", "PR-003"])["reply"]
+    run = relook.review(["plan.md"], depth="standard")["run"]
+    relook.mark(run, "bad", feedback="It missed one")
+    relook.recall(reviewer="planreview-pm", revoke=True)
+    relook.undo(run)
+    project.write({"review-log.yaml": "# Ours.\n" + project.read("review-log.yaml")})
+    script(critical=found(("H", TOPICS[3])))
+    run = relook.review(["plan.md"], budget={"calls": 1})["run"]
+    relook.resolve(run, "continue")
+    relook.resolve(run, "abort")
+    project.write({"review-log.yaml": "a: [\n"})
+    relook.dismiss("PR-001", reason="Out of scope")
+    project.write({"src/a.py": "a = 1\n"})
+    script(qa=editing(GO, "src/a.py"))
+    run = relook.review(["src"])["run"]
+    script(qa=lambda _: None)
+    relook.resume(run)
+    script()
+    relook.resume(run)
+
+
+def chunks(project, relook):
+    project.write(
+        {
+            f"{CHUNK}/GOAL.md": GOAL,
+            LOG: marked_log(9),
+            "docs/reviewers/baseline/METADATA.yaml": "trust_level: calibration\n",
+        }
+    )
+    for number, reply in enumerate([feedback(TOPICS[0]), approve(), feedback(TOPICS[1]), feedback(TOPICS[1])]):
+        project.write({"src/a.py": f"a = {number}\n"})
+        script(others=reply)
+        run = relook.chunk_review(CHUNK)["run"]
+    relook.resolve(run, "accept", reason="Good enough")
+    relook.chunk_review(CHUNK, mode="incremental", questions=["Which cache?"])
+    relook.reviewer_promote("baseline", force=True, reason="Proven elsewhere")
+    relook.mark(f"{run}:1", "bad")
+
+
+def committees(project, relook):
+    project.commit(
+        {
+            **debt_files(0, path="app/old.py", rule="cyclomatic-complexity"),
+            "app/old.py": complex_function(),
+            ".filid/no-conventions": "",
+        }
+    )
+    relook.debt_list()
+    project.git("switch", "-qc", "feature")
+    project.commit({**MEDIUM, ".filid/debt/old-0.md": project.read(".filid/debt/old-0.md") + "A note.\n"})
+    script(others=says("ABSTAIN"), sre=lambda _: None)
+    relook.committee_review(structure_check=False)
+    run = relook.committee_review(force=True)["run"]
+    project.write({"app/old.py": "x = 1\n"})
+    relook.resolve(run, "continue")
+    script(others=says(), sre={1: says("VETO"), 2: says("SYNTHESIS", ITEM, {"title": "Log the retries"})})
+    run = relook.committee_review()["run"]
+    relook.committee_resolve(defer={"FIX-002": "Next sprint"}, accept=["all"])
+    project.write({"app/old.py": "x = 2\n"})
+    script(others=lambda _: None)
+    relook.committee_revalidate()
+    script(others=says())
+    relook.resume(run)
+
+
+def archive(project, relook):
+    project.write(
+        {
+            "old/review-log.yaml": "type: tasks\niterations: [{issues: [{id: TR-001, sev: H, desc: No tests}]}]\n",
+            "notes.md": "The word is swordfish.\n",
+        }
+    )
+    script()
+    with Relook(project.root, store=str(project.folder / "other.db")) as other:
+        other.export([other.review(["notes.md"])["run"]], project.folder / "other.relook")
+    relook.import_(["old", project.folder / "other.relook"])
+    relook.forget(containing="swordfish", reason="A password")
+
+
+def main():
+    store, bundle = HERE / f"format-{FORMAT}.db.gz", HERE / f"format-{FORMAT}.relook"
+    if store.exists():
+        sys.exit(f"format {FORMAT} is frozen already")
+    with tempfile.TemporaryDirectory() as folder:
+        project = Project(Path(folder))
+        project.commit({"plan.md": PLAN, "locked.md": "Kept.\n"})
+        project.configure(
+            default={"cli": "command", "command": ["true"], "model": "scripted"},
+            quality_gates={"tests": "true"},
+            protected_files=["locked.md"],
+        )
+        with (
+            mock.patch.dict(os.environ, project.env, clear=True),
+            mock.patch.object(drivers, "ask", ask),
+            mock.patch.object(Workspace, "user", lambda _: ("operator", "example")),
+        ):
+            for play in (loops, chunks, committees, archive):
+                play(project, Reopening(project.root))
+            with Relook(project.root) as relook:
+                if missing := set(EVENT_TYPES) - {event["type"] for event in relook.events()}:
+                    sys.exit(f"no run here records {', '.join(sorted(missing))}")
+                relook.export([], bundle, everything=True)
+                runs = {run["run"]: run["outcome"] for run in relook.runs()}
+                (HERE / f"format-{FORMAT}.json").write_text(
+                    json.dumps({"head": relook.audit()["head"], "runs": runs}, indent=2) + "\n"
+                )
+        store.write_bytes(gzip.compress(project.store.read_bytes(), mtime=0))
+
+
+class Reopening:
+    """Each call as a command of its own."""
+
+    def __init__(self, root):
+        self._root = root
+
+    def __getattr__(self, name):
+        def call(*arguments, **options):
+            with Relook(self._root) as relook:
+                return getattr(relook, name)(*arguments, **options)
+
+        return call
+
+
+if __name__ == "__main__":
+    main()
