@@ -124,7 +124,7 @@ def _ending(state: CommitteeState) -> Event:
 def _resume(state: CommitteeState) -> Event:
     if state.revalidation:
         return ev.RevalidationRetried()
-    unfinished = state.round.disturbed or state.round.result is None or _silent(state)
+    unfinished = state.round.result is None or _silent(state)
     return run_ev.ReviewRetried() if unfinished else _next_round(state, state.members)
 
 

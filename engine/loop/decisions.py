@@ -63,11 +63,11 @@ def _fix_work(state: LoopState) -> list[Work]:
 
 def unfinished_fix(state: LoopState) -> Chore | None:
     """However a call of the fixer ended, its edits are recorded, and the refused ones put back, before all else."""
-    if state.phase != "fixing" and state.phase != "resuming":
+    if state.phase != "fixing":
         return None
     if state.to_restore:
         return Chore("restore")
-    calls = fixer_seat(state).calls if state.iterations and state.iteration.fix else ()
+    calls = fixer_seat(state).calls
     if calls and calls[-1].status != "running" and len(state.iteration.patches) < len(calls):
         return Chore("patch", calls[-1].sent.task)
     return None
@@ -191,7 +191,8 @@ def _resume(state: LoopState) -> list[Event]:
     iteration = state.iterations[-1] if state.iterations else None
     if iteration is None or iteration.fixed:
         return [run_ev.ReviewRequested()]
-    if state.changed_while_away or iteration.disturbed:
+    # A capture that could open no iteration has still replaced the content that this one saw.
+    if state.changed_while_away or iteration.disturbed or state.captured is not iteration.captured:
         return [*([] if iteration.ended else [_ended(state, False, "FAILED")]), run_ev.ReviewRequested()]
     if iteration.fix:
         return [iteration.fix]

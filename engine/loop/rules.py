@@ -8,7 +8,7 @@ from ..runs.stream import Rules
 from .decisions import conclude, next_tasks
 from .machine import MACHINE
 
-LOOP = Rules(1, MACHINE, LoopState, conclude, next_tasks)
+LOOP = Rules(2, MACHINE, LoopState, conclude, next_tasks)
 
 LEDGER = Rules(
     1,
