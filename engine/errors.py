@@ -9,3 +9,6 @@ class RelookError(Exception):
         self.code = code
         self.message = message
         self.exit_code = exit_code
+
+    def __reduce__(self) -> tuple[type["RelookError"], tuple[str, str, int]]:
+        return RelookError, (self.code, self.message, self.exit_code)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, cast
 
 from .errors import RelookError
 from .session import Json, Listener, Session
@@ -10,6 +10,8 @@ from .session import Json, Listener, Session
 if TYPE_CHECKING:
     from .runs.stream import Stream
     from .runs.worker import Worker
+
+T = TypeVar("T")
 
 
 class Relook:
@@ -22,18 +24,23 @@ class Relook:
         self,
         path: str | Path = ".",
         *,
-        store: str | None = None,
-        config: str | None = None,
+        store: str | Path | None = None,
+        config: str | Path | None = None,
         policy_from: str | None = None,
         on_progress: Listener | None = None,
         via: str = "python",
     ) -> None:
-        self._session = Session(Path(path), store, config, policy_from, on_progress, via)
+        self._session = Session(
+            Path(path), str(store or "") or None, str(config or "") or None, policy_from, on_progress, via
+        )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._session.close()
 
     def init(self, *, cli: str | None = None, model: str | None = None, host: str | None = None) -> Json:
@@ -71,7 +78,7 @@ class Relook:
         from .loop import commands
         from .loop.planning import request_for
 
-        request = request_for(self._session, targets, type, depth, base, fix, gates, budget)
+        request = request_for(self._session, _many(targets), type, depth, base, fix, gates, budget)
         return (commands.dry_run if dry_run else commands.review)(self._session, request)
 
     def start(
@@ -91,7 +98,9 @@ class Relook:
         from .runs.staff import host_for
 
         session = self._session
-        return review(session, request_for(session, targets, type, depth, base, fix, gates, budget, host_for(runtime)))
+        return review(
+            session, request_for(session, _many(targets), type, depth, base, fix, gates, budget, host_for(runtime))
+        )
 
     def next(self, run: str) -> Json:
         from .runs.steps import next_step
@@ -147,6 +156,7 @@ class Relook:
         reviewer: str | None = None,
         mode: Literal["final", "incremental"] = "final",
         questions: Sequence[str] = (),
+        budget: Mapping[str, float] | None = None,
         base: str | None = None,
         step: bool = False,
         runtime: str | None = None,
@@ -154,7 +164,16 @@ class Relook:
         """With `step` or a `runtime`, it returns at once, and `next` and `submit` go on."""
         from .chunk.commands import review
 
-        return review(self._session, chunk, reviewer, mode, questions, base, _host(step, runtime))
+        return review(
+            self._session,
+            chunk,
+            reviewer,
+            mode,
+            _many(questions),
+            base,
+            _host(step, runtime),
+            self._session.config.budget(budget),
+        )
 
     def chunk_gate(self, chunk: str | Path) -> Json:
         from .chunk.commands import gate
@@ -174,7 +193,7 @@ class Relook:
     def reviewer_create(self, name: str, *, parent: str = "baseline", examples: Sequence[str] = ()) -> Json:
         from .reviewer.commands import fork
 
-        return fork(self._session, parent, name, examples)
+        return fork(self._session, parent, name, _many(examples))
 
     def reviewer_promote(self, name: str, *, force: bool = False, reason: str = "") -> Json:
         from .reviewer.commands import promote
@@ -198,18 +217,29 @@ class Relook:
         base: str | None = None,
         force: bool = False,
         structure_check: bool = True,
+        pr: int | None = None,
+        budget: Mapping[str, float] | None = None,
         step: bool = False,
         runtime: str | None = None,
     ) -> Json:
         from .committee.commands import review
 
-        return review(self._session, scope, base, force, structure_check, _host(step, runtime))
+        return review(
+            self._session,
+            scope,
+            base,
+            force,
+            structure_check,
+            _host(step, runtime),
+            pr,
+            self._session.config.budget(budget),
+        )
 
     def committee_resolve(self, *, accept: Sequence[str] = (), defer: Mapping[str, str] | None = None) -> Json:
         """`accept` holds IDs, or "all" for the rest. `defer` gives a justification by ID."""
         from .committee.commands import resolve
 
-        return resolve(self._session, accept, defer or {})
+        return resolve(self._session, _many(accept), defer or {})
 
     def committee_revalidate(self, *, step: bool = False, runtime: str | None = None) -> Json:
         from .committee.commands import revalidate
@@ -217,19 +247,19 @@ class Relook:
         return revalidate(self._session, _host(step, runtime))
 
     def debt_list(self, *, everything: bool = False) -> Json:
-        from .committee.commands import list_debts
+        from .committee.debt_commands import list_debts
 
         return list_debts(self._session, everything)
 
     def debt_show(self, debt: str) -> Json:
-        from .committee.commands import show_debt
+        from .committee.debt_commands import show_debt
 
         return show_debt(self._session, debt)
 
     def import_(self, paths: Sequence[str | Path], *, as_history: bool = False) -> Json:
         from .history.importing import import_paths
 
-        return import_paths(self._session, paths, as_history)
+        return import_paths(self._session, _many(paths), as_history)
 
     def runs(self, *, limit: int | None = None) -> list[Json]:
         return self._session.store.runs(limit=limit)
@@ -272,19 +302,19 @@ class Relook:
     def forget(self, hashes: Sequence[str] = (), *, containing: str | None = None, reason: str = "") -> Json:
         from .history.forgetting import forget
 
-        return forget(self._session, hashes, containing, reason)
+        return forget(self._session, _many(hashes), containing, reason)
 
     def export(self, runs: Sequence[str], file: str | Path, *, everything: bool = False) -> Json:
         from .history.bundles import export
 
-        return export(self._session, runs, everything, file)
+        return export(self._session, _many(runs), everything, file)
 
     def analyze(
         self, tool: str, action: str | None = None, paths: Sequence[str | Path] = (), *, base: str | None = None
     ) -> Json:
         from .analysis.tools import analyze
 
-        return analyze(self._session, tool, action, paths, base)
+        return analyze(self._session, tool, action, _many(paths), base)
 
     def blob(self, digest: str) -> bytes:
         blobs = self._session.store.blobs
@@ -301,7 +331,7 @@ class Relook:
     ) -> Iterator[Json]:
         from .history.reading import events
 
-        return events(self._session, run, types, since, after, follow)
+        return events(self._session, run, _many(types), since, after, follow)
 
     def log(self, run: str, *, window: bool = False) -> Json:
         from .history.showing import log
@@ -366,3 +396,8 @@ def _host(step: bool, runtime: str | None) -> str | None:
     from .runs.staff import host_for
 
     return host_for(runtime) if step or runtime else None
+
+
+def _many(given: Sequence[T]) -> Sequence[T]:
+    """One name in the place of a list of them."""
+    return cast("list[T]", [given]) if isinstance(given, str | Path) else given

@@ -57,6 +57,7 @@ class _Gate:
             latest_by_type = {cover.type: cover for cover in reversed(covers)}
             overridden = {kind for kind, cover in latest_by_type.items() if cover.verdict == "accepted"}
             ids = [each.issue.id for each in blocking if each.issue.path == path and each.type not in overridden]
+            ids += [name for cover in latest_by_type.values() for name in self._objections(cover)]
             cover, problem = self._decide(path, covers)
             reason = f"open: {listed(ids)}" if ids else problem
             run = cover.run if cover else None
@@ -66,6 +67,13 @@ class _Gate:
                 "run": run,
                 "reason": reason or (cover and cover.verdict),
             }
+
+    def _objections(self, cover: Cover) -> list[str]:
+        """A chunk's or a committee's issues stay with their run, and another kind of review does not answer them."""
+        if cover.type not in ("chunk", "committee") or cover.verdict not in ("changes_needed", "needs_operator"):
+            return []
+        sql = "SELECT id FROM fact_issues WHERE stream = ? AND status = 'open' AND severity IN ('C', 'H') ORDER BY id"
+        return [name for (name,) in self._session.store.database.query(sql, cover.run)]
 
     def _covers(self, path: str, digest: str | None) -> list[Cover]:
         """Latest first."""

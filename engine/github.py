@@ -52,10 +52,10 @@ def upsert_comment(root: Path, marker: str, body: str, pr: int | None = None) ->
         raise RelookError("gh_failed", "gh's answer could not be read. Check that `gh pr view` works here.") from error
 
 
-def base_branch(root: Path) -> str | None:
-    """Of this branch's pull request, if gh can tell."""
+def base_branch(root: Path, pr: int | None) -> str | None:
+    """Of a pull request, by default this branch's, if gh can tell."""
     try:
-        return str(_gh(root, ["pr", "view", "--json", "baseRefName"])["baseRefName"])
+        return str(_gh(root, ["pr", "view", *([str(pr)] if pr else []), "--json", "baseRefName"])["baseRefName"])
     except (RelookError, ValueError, KeyError, TypeError):
         return None
 

@@ -27,8 +27,12 @@ def mark(session: Session, name: str, opinion: Mark | None, feedback: str) -> Js
     else:
         stream = own_run(session.store, run)
         if stream.state.started.policy.kind != "chunk":
+            if iteration:
+                raise RelookError(
+                    "unknown_decision", f"only a chunk's reviews are marked one by one. Mark {run} as a whole."
+                )
             stream.record(RunMarked(by=by, mark=opinion, feedback=feedback))
-            return {"id": run, "mark": opinion, "feedback": feedback, "reviewer": None}
+            return {"id": run, "run": run, "mark": opinion, "feedback": feedback, "reviewer": None}
         found = _decisions(session, run, iteration)
     if not found:
         which = f"no decision {iteration}" if iteration else "no decision yet"
@@ -36,7 +40,7 @@ def mark(session: Session, name: str, opinion: Mark | None, feedback: str) -> Js
     if len({decision.partition(":")[0] for _, decision in found}) > 1:
         raise RelookError("ambiguous_run", f"more than one decision starts with {name!r}. Give more of the ID.")
     reviewer, decision = max(found, key=lambda each: int(each[1].partition(":")[2] or 0))
-    return reviewers.mark(session, reviewer, decision, by, opinion, feedback)
+    return {**reviewers.mark(session, reviewer, decision, by, opinion, feedback), "run": decision.partition(":")[0]}
 
 
 def _decisions(session: Session, prefix: str, iteration: str) -> list[tuple[str, str]]:

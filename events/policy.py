@@ -74,6 +74,7 @@ class CommitteePolicy(Value):
     base: Base
     folder: Annotated[str, Field(pattern=r"^\.filid/review/[^/]+$")]
     structure_check: bool
+    pr: int | None = None
     conventions: bool
     briefs: dict[str, Blob]
     max_iterations: int = 5

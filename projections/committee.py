@@ -188,6 +188,7 @@ class CommitteeState(RunState):
             "complexity": self.election.complexity if self.election else None,
             "committee": list(self.members),
             "iterations": len(self.deliberation),
+            "max_iterations": self.limit,
             "revalidations": len(self.rounds) - len(self.deliberation),
             "bias": self.bias if self.verified else None,
         }

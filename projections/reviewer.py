@@ -163,7 +163,7 @@ class ReviewerState(Aggregate):
             "lower_bound": round(self.bound, 4),
             "decisions": {name: decisions.count(name) for name in ("APPROVE", "FEEDBACK", "ESCALATE")},
             "marks": {"good": marks.count("good"), "bad": marks.count("bad")},
-            "imported": sum(each.entry.imported for each in self.decisions.values()),
+            "imported_decisions": sum(each.entry.imported for each in self.decisions.values()),
             "forked_from": self.profile.forked_from,
         }
 

@@ -226,6 +226,7 @@ class RunState(Aggregate):
             "state": self.phase,
             "outcome": self.outcome,
             "revoked": self.revoked is not None,
+            "imported": False,
             "reason": self.reason,
             "detail": self.detail,
             "project": self.started.project,

@@ -52,7 +52,7 @@ EVENTS = """# Events
 
 `relook events --json` prints one a line: `{position, run, version, type, at, data, hash}`. These are the types, and
 the keys of `data`. An observation came from outside. A conclusion follows from the observations, and `replay` derives
-it again."""
+it again. `IssueRaised` is the loop's: a chunk has `ConcernFlagged`, and a committee `RequestRaised`."""
 
 
 def commands_page():

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import reference
 import relook.engine
+from flask import Flask
 from harness import PLAN, Project
 from relook.engine.services import Services
 from relook.engine.workspace.settings import AgentSettings, BudgetSettings, Polling, Settings, TypeSettings
 from relook.events.catalog import EVENT_TYPES
 from relook.interfaces.mcp.tools import TOOLS
+from relook.interfaces.web import actions, pages
 
 FROZEN = Path(__file__).parent / "frozen"
 LISTED = FROZEN / "surface.txt"

@@ -175,5 +175,5 @@ def test_the_bundle_is_kept_on_failure_and_the_next_job_takes_up_its_issues(repo
     repository.git("clean", "-qf")
     repository.commit({"plan.md": CHANGED + "Roll back.\n"})
     assert run_action(repository).code == 0
-    outcomes = [run["outcome"] for run in repository.json("audit", repository.folder / "relook-7")["runs"]]
+    outcomes = [run["outcome"] for run in repository.json("audit", repository.folder / "relook-7")["contents"]]
     assert outcomes == ["passed", "changes_needed", "changes_needed"]

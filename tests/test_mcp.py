@@ -188,6 +188,7 @@ def test_what_is_too_long_is_cut_and_says_so():
 async def test_an_implementer_asks_for_advice(project):
     project.write({f"{CHUNK}/GOAL.md": GOAL})
     async with serving(project) as host:
+        assert "has no argument 'dir'" in await host.refused("request_review", chunk="invites", dir="x")
         run = (await host("request_review", chunk="invites", questions=["Which cache?"]))["run"]
         (task,) = (await host("next", run=run))["tasks"]
         assert "Which cache?" in task["prompt"]

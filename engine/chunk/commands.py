@@ -5,7 +5,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from ...events.chunk import ChunkSubmitted
-from ...events.policy import Base, ChunkPolicy
+from ...events.policy import Base, Budget, ChunkPolicy
 from ...events.run import OperatorContinued
 from ...projections.chunk import ChunkState, bound_files, is_goal, subject_of
 from ...projections.progress import line
@@ -14,6 +14,7 @@ from ...projections.words import listed
 from ..errors import RelookError
 from ..reviewer import commands as reviewers
 from ..runs import lifecycle
+from ..runs.runner import is_taken_over
 from ..runs.stream import Stream
 from ..session import Session
 from ..store.store import OWN
@@ -35,6 +36,7 @@ def review(
     questions: Sequence[str],
     base: str | None,
     host: str | None,
+    budget: Budget,
 ) -> Json:
     if mode != "final" and mode != "incremental":
         raise RelookError("usage", f"there is no mode {mode!r}. Use final or incremental.")
@@ -43,7 +45,7 @@ def review(
         reviewers.named(session, reviewer)
     # Two first reviews at once must not open two runs.
     lock = session.store.database.lock("chunk-" + digest_of(f"{session.project}\n{subject_of(policy)}".encode())[:16])
-    if not lock.acquire():
+    if not is_taken_over(lock):
         raise RelookError("run_busy", f"{policy.chunk} is being reviewed by another process. Wait for it, or stop it.")
     try:
         last = _latest(session, policy) if mode == "final" else None
@@ -54,17 +56,19 @@ def review(
             _require_not_renamed(session, policy)
         reviewer = reviewer or (run.state.review.reviewer if run else reviewers.BASELINE)
         asked = tuple(question for question in questions if question.strip())
-        return _submit(session, run, Request(policy, reviewer, _base(session.workspace, run, base), asked, host))
+        return _submit(
+            session, run, Request(policy, reviewer, _base(session.workspace, run, base), asked, host), budget
+        )
     finally:
         lock.release()
 
 
-def _submit(session: Session, run: Stream[ChunkState] | None, request: Request) -> Json:
+def _submit(session: Session, run: Stream[ChunkState] | None, request: Request, budget: Budget) -> Json:
     submitted = submission(session, request)
     if run:
         return lifecycle.start(ChunkWorker(session, run), [submitted])
     agents = {request.reviewer: submitted.staffing}
-    started = lifecycle.opening(session, CHUNK.version, request.policy, agents, request.host, session.config.budget())
+    started = lifecycle.opening(session, CHUNK.version, request.policy, agents, request.host, budget)
     worker = ChunkWorker(session, Stream(session.create_store(), CHUNK, lifecycle.new_run_id()))
     return lifecycle.start(worker, [started, submitted])
 

@@ -1,10 +1,10 @@
-"""What a user can do with a committee and with debts."""
+"""What a user can do with a committee."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ...events import committee as ev
-from ...events.policy import Base, CommitteePolicy
+from ...events.policy import Base, Budget, CommitteePolicy
 from ...projections.committee import CommitteeState, is_deferrable
 from ...projections.debt import allows, bias_of
 from ...projections.progress import line
@@ -33,13 +33,23 @@ from .worker import CommitteeWorker
 BRIEFS = Path(__file__).with_name("members")
 
 
-def review(session: Session, scope: str, ref: str | None, force: bool, structure_check: bool, host: str | None) -> Json:
+def review(
+    session: Session,
+    scope: str,
+    ref: str | None,
+    force: bool,
+    structure_check: bool,
+    host: str | None,
+    pr: int | None,
+    budget: Budget,
+) -> Json:
     if scope != "branch" and scope != "pr" and scope != "commit":
         raise RelookError("usage", f"there is no scope {scope!r}. Use branch, pr or commit.")
     config, blobs = session.config, session.store.blobs
     policy = CommitteePolicy(
         scope=scope,
-        base=base_for(session, scope, ref),
+        base=base_for(session, scope, ref, pr),
+        pr=pr,
         folder=folder_for(session, session.workspace.branch),
         structure_check=structure_check,
         conventions=config.conventions,
@@ -58,7 +68,7 @@ def review(session: Session, scope: str, ref: str | None, force: bool, structure
         *config.warnings,
         *config.steering_warning([path for path in captured.content if is_under(path, CONFIG_FOLDER)]),
     ]
-    started = lifecycle.opening(session, COMMITTEE.version, policy, agents, host, config.budget(), warnings)
+    started = lifecycle.opening(session, COMMITTEE.version, policy, agents, host, budget, warnings)
     worker = CommitteeWorker(session, Stream(session.create_store(), COMMITTEE, lifecycle.new_run_id()))
     if last and not last.state.ended:
         with holding(last):
@@ -68,13 +78,13 @@ def review(session: Session, scope: str, ref: str | None, force: bool, structure
     return lifecycle.start(worker, [started, captured])
 
 
-def base_for(session: Session, scope: str, ref: str | None) -> Base:
+def base_for(session: Session, scope: str, ref: str | None, pr: int | None = None) -> Base:
     workspace = session.workspace
     if workspace.git is None:
         raise RelookError("no_git", "the committee reviews a change, so it needs a git repository. Run it in one.")
     if scope == "commit" and not ref:
         return last_commit(workspace)
-    if scope == "pr" and not ref and (target := github.base_branch(workspace.root)):
+    if scope == "pr" and not ref and (target := github.base_branch(workspace.root, pr)):
         ref = next((name for name in (f"origin/{target}", target) if workspace.git.commit(name)), target)
     base = find_base(workspace, ref, whole_branch=True)
     assert base
@@ -112,7 +122,7 @@ def _from_checkpoint(last: CommitteeWorker, policy: CommitteePolicy, host: str |
     if state.outcome not in (None, "failed"):
         tell(line(f"run {state.id} has already reviewed this content; --force reviews it again"))
         last.write_files()
-        last.post()
+        last.post(policy.pr)
         return state.describe()
     return lifecycle.resume(last, host)
 
@@ -209,29 +219,6 @@ def revalidate(session: Session, host: str | None) -> Json:
         by=session.actor(), host=host, captured=captured, analysis=analysis, debts=worker.owed(captured)
     )
     return lifecycle.start(worker, [asked])
-
-
-def list_debts(session: Session, everything: bool) -> Json:
-    debts = Debts(session)
-    for path, cause in debts.problems:
-        session.warn(f"{path} is not counted as a debt, since {cause}")
-    owed = debts.open()
-    weight = sum(each.state.debt.weight for each in owed)
-    repaid = [each for each in debts.all() if each.state.repaid] if everything else []
-    shown = [each.state.describe() for each in sorted(owed, key=lambda each: -each.state.debt.weight) + repaid]
-    return {"total_weight": weight, "bias": bias_of(weight), "debts": shown}
-
-
-def show_debt(session: Session, name: str) -> Json:
-    debts = Debts(session)
-    states = [each.state for each in debts.all()]
-    found = [each for each in states if each.debt.id == name] or [
-        each for each in states if name and name in each.debt.id
-    ]
-    if len(found) != 1:
-        problem = f"more than one debt fits {name!r}" if found else f"there is no debt {name!r}"
-        raise RelookError("unknown_debt", f"{problem}. `relook debt list` has their IDs.")
-    return {**found[0].describe(), "text": debts.text_of(found[0])}
 
 
 def write_files(session: Session) -> list[str]:

@@ -5,8 +5,10 @@ from ..analysis.request import Request
 from ..session import Json
 from ..workspace.change import changed_paths
 from . import commands
-from .election import elect
+from .debt_commands import list_debts
+from .election import elect, grave
 from .folder import folder_for, make_room, normalized, write_folder
+from .measuring import analysis_of
 
 _PHASES = {"structure": "A", "election": "B", "verification": "C"}
 
@@ -30,8 +32,9 @@ def elect_committee(request: Request) -> Json:
     base = commands.base_for(session, "branch", request.base)
     paths = changed_paths(session.workspace, base)
     found = examine_change(session.workspace, base.commit, paths, session.config.conventions)
-    grave = sum(not each.preexisting and each.severity in ("CRITICAL", "HIGH") for each in found.findings)
-    elected = elect(len(paths), len(found.modules), len(found.interface_changes), grave)
+    elected = elect(
+        len(paths), len(found.modules), len(found.interface_changes), len(grave(analysis_of(found).findings))
+    )
     return {"complexity": elected.complexity, "committee": list(elected.members), "basis": elected.basis}
 
 
@@ -51,5 +54,5 @@ def cleanup(request: Request) -> Json:
 
 
 def calculate_bias(request: Request) -> Json:
-    listed = commands.list_debts(request.session, everything=False)
+    listed = list_debts(request.session, everything=False)
     return {"debts": len(listed["debts"]), "total_weight": listed["total_weight"], "bias": listed["bias"]}

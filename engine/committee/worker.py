@@ -134,12 +134,15 @@ class CommitteeWorker(Worker[CommitteeState]):
             debts.write()
         return write_folder(self.session, state.policy.folder, state.id, committee_files.files(state))
 
-    def post(self) -> None:
+    def post(self, pr: int | None = None) -> None:
         """The verdict stands whether or not its comment can be posted."""
         if self.state.policy.scope == "pr" and self.is_on_its_branch():
             try:
                 posted = github.upsert_comment(
-                    self.workspace.root, "relook:committee", committee_files.comment(self.state)
+                    self.workspace.root,
+                    "relook:committee",
+                    committee_files.comment(self.state),
+                    pr or self.state.policy.pr,
                 )
                 self.session.tell(line(f"comment {posted['action']}: {posted['url']}"))
             except RelookError as error:

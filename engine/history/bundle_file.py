@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -16,6 +17,7 @@ from ..store import schema
 from ..store.records import Record
 from ..store.store import Store
 from ..text import digest_of
+from ..times import stamp
 
 LONGEST_LINE = 64 * 2**20
 LONGEST_EVENT = 16 * 2**20
@@ -122,11 +124,20 @@ def _take_blob(store: Store, entry: dict[str, Any]) -> list[str]:
     return []
 
 
+def _is_time(text: str) -> bool:
+    try:
+        return stamp(datetime.fromisoformat(text)) == text
+    except (ValueError, OverflowError):
+        return False
+
+
 def _record(number: int, entry: dict[str, Any], seen: dict[str, int]) -> Record:
     name, version = entry["run"], entry["version"]
     sound = all(isinstance(entry[key], str) for key in ("type", "at", "hash")) and isinstance(entry["data"], dict)
     if not sound or not _STREAM.fullmatch(name) or type(version) is not int or not 0 < version < 2**31:
         raise ValueError(f"line {number} is not an event")
+    if not _is_time(entry["at"]):
+        raise ValueError(f"line {number} has no valid time")
     if version <= seen.get(name, 0):
         raise ValueError(f"{name} version {version} is out of order")
     seen[name] = version

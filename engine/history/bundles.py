@@ -71,27 +71,33 @@ def _verified(path: Path, head: str | None) -> Generator[tuple[Store, Unpacked, 
         store = Store(Path(folder) / "bundle.db", create=True)
         try:
             unpacked = unpack(path, store)
-            with store.database.transaction():
-                for stream in store.streams():
-                    with suppress(BrokenRecord):
-                        folded(store, stream).write_rows()
-            result, replayed = audit(store, head), replay(store, None)
-            diverged = [f"{each['run']} {each['problem']}" for each in replayed["differences"] if "version" in each]
-            problems = list(dict.fromkeys([*result["problems"], *unpacked.problems, *diverged]))
-            runs = [{key: run[key] for key in ("run", "kind", "outcome")} for run in store.runs()]
-            yield (
-                store,
-                unpacked,
-                {
-                    **result,
-                    "ok": not problems,
-                    "problems": problems,
-                    "runs": runs,
-                    "older_rules": replayed["older_rules"],
-                },
-            )
+            try:
+                result = _examined(store, unpacked, head)
+            except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError, AssertionError) as error:
+                # Hashes have no key, so the folds may be given events that relook would never have written.
+                message = f"{path.name} holds events that do not fit together ({error!r:.80}). Export it again."
+                raise RelookError("bad_bundle", message) from error
+            yield store, unpacked, result
         finally:
             store.database.close()
+
+
+def _examined(store: Store, unpacked: Unpacked, head: str | None) -> Json:
+    with store.database.transaction():
+        for stream in store.streams():
+            with suppress(BrokenRecord):
+                folded(store, stream).write_rows()
+    result, replayed = audit(store, head), replay(store, None)
+    diverged = [f"{each['run']} {each['problem']}" for each in replayed["differences"] if "version" in each]
+    problems = list(dict.fromkeys([*result["problems"], *unpacked.problems, *diverged]))
+    runs = [{key: run[key] for key in ("run", "kind", "outcome")} for run in store.runs()]
+    return {
+        **result,
+        "ok": not problems,
+        "problems": problems,
+        "contents": runs,
+        "older_rules": replayed["older_rules"],
+    }
 
 
 def audit_bundle(path: Path, head: str | None) -> Json:

@@ -23,8 +23,10 @@ from .worker import LoopWorker
 
 
 def review(session: Session, request: ReviewRequest) -> Json:
-    for run in lifecycle.unfinished(session, "loop", subject_of(request.type.name, request.targets)):
+    subject = subject_of(request.type.name, request.targets)
+    for run in lifecycle.unfinished(session, "loop", subject):
         worker = LoopWorker(session, LOOP.load(session.store, run))
+        worker.run.require_whole()
         if worker.state.phase == "needs_operator":
             session.tell(line(f"run {run} of this review is still waiting for you"))
             return worker.state.describe()
@@ -32,6 +34,12 @@ def review(session: Session, request: ReviewRequest) -> Json:
             resumed := lifecycle.resume_if_free(worker, request.host)
         ):
             return resumed
+    where = f"project = ? AND subject = ? AND branch = ? AND {OWN}"
+    for last in session.store.runs(where, session.project, subject, session.workspace.branch or "", limit=1):
+        if last["state"] == "failed":
+            session.warn(
+                f"run {last['run']} of this review failed; this starts again, where `relook resume` would go on"
+            )
     planned, run = plan(session, request), lifecycle.new_run_id()
     preview = planned.preview(run)
     staff.require(

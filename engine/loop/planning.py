@@ -56,7 +56,7 @@ def request_for(
     host: str | None = None,
 ) -> ReviewRequest:
     config = session.config
-    targets = resolve_targets(session.workspace, [names] if isinstance(names, str) else names)
+    targets = resolve_targets(session.workspace, names)
     wanted = depth or config.settings.review_depth
     if wanted != "auto" and wanted not in MAX_ITERATIONS:
         raise RelookError("bad_depth", f"there is no depth {wanted!r}. Use auto, light, standard or deep.")

@@ -61,6 +61,9 @@ class Database(ABC):
     def _run_many(self, sql: str, rows: Sequence[Sequence[object]]) -> None: ...
 
     @abstractmethod
+    def _tables(self) -> set[str]: ...
+
+    @abstractmethod
     def _begin(self, write: bool) -> None: ...
 
     @abstractmethod
@@ -105,6 +108,11 @@ class Database(ABC):
 
     def reset_views(self) -> None:
         with self.transaction():
+            if self.setting("views") == schema.VIEWS_VERSION and self._tables() >= schema.VIEWS.keys():
+                # Dropping a table would drop what teammates were granted on it.
+                for table in schema.VIEWS:
+                    self.query(f"DELETE FROM {table}")
+                return
             for table, columns in schema.VIEWS.items():
                 self.query(f"DROP TABLE IF EXISTS {table}")
                 self.query(self._declared(f"CREATE TABLE {table} ({columns})"))
@@ -120,12 +128,12 @@ class Database(ABC):
         self.reset_views()
 
     def _check_format(self) -> None:
-        if (found := self.setting("format")) > schema.FORMAT:
-            raise RelookError(
-                "newer_store",
-                f"the store {self.name} has format {found}, from a newer version of relook; this one reads format "
-                f"{schema.FORMAT}. Upgrade relook.",
-            )
+        for name, ours in (("format", schema.FORMAT), ("views", schema.VIEWS_VERSION)):
+            if (found := self.setting(name)) > ours:
+                message = (
+                    f"the store {self.name} has {name} {found}, from a newer version of relook; this one reads {ours}."
+                )
+                raise RelookError("newer_store", f"{message} Upgrade relook.")
 
     def _locked(self) -> RelookError:
         way_out = "Close the program that is writing to it, or wait longer with RELOOK_LOCK_TIMEOUT (seconds)."

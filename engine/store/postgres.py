@@ -63,8 +63,11 @@ class Postgres(Database):
         self._cursor = self._connection.cursor(row_factory=tuple_row)
         self._cursor.execute(f"{_SESSION}; SET lock_timeout = '{lock_timeout()}s'".encode())
 
+    def _tables(self) -> set[str]:
+        return {name for (name,) in self.query("SELECT tablename FROM pg_tables WHERE schemaname = ?", SCHEMA)}
+
     def _is_store(self) -> bool:
-        tables = {name for (name,) in self.query("SELECT tablename FROM pg_tables WHERE schemaname = ?", SCHEMA)}
+        tables = self._tables()
         if tables and not {"meta", "stored_events"} <= tables:
             raise RelookError(
                 "bad_store", f"the schema {SCHEMA} in {self.name} is not a relook store. Name another database."
@@ -86,7 +89,13 @@ class Postgres(Database):
         return _AdvisoryLock(self, name)
 
     def scrub(self) -> None:
+        before = self.query("SELECT pg_relation_filenode('blobs')")
         self.query("VACUUM FULL blobs")
+        if before == self.query("SELECT pg_relation_filenode('blobs')"):
+            message = (
+                f"the blobs are deleted, but stay on the server's disk until its owner runs: VACUUM FULL {SCHEMA}.blobs"
+            )
+            raise RelookError("store_unwritable", message, exit_code=4)
 
     def close(self) -> None:
         self._connection.close()

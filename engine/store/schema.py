@@ -3,7 +3,7 @@
 FORMAT = 1
 """Goes up when an older relook could no longer read the events."""
 
-VIEWS_VERSION = 8
+VIEWS_VERSION = 9
 """Goes up when the read model changes, which is then rebuilt on first use."""
 
 TABLES = (

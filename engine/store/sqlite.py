@@ -43,8 +43,11 @@ class SQLite(Database):
                 with self.transaction():
                     self._create_tables()
 
+    def _tables(self) -> set[str]:
+        return {name for (name,) in self.query("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
     def _is_store(self) -> bool:
-        tables = {name for (name,) in self._run("SELECT name FROM sqlite_master WHERE type = 'table'")}
+        tables = self._tables()
         if tables and not {"meta", "stored_events"} <= tables:
             raise RelookError("bad_store", f"{self.path} is not a relook store. Name another file with --store.")
         return bool(tables)

@@ -31,6 +31,8 @@ _LITTER = frozenset(
 
 class Workspace:
     def __init__(self, cwd: Path, store: str | None = None) -> None:
+        if not cwd.is_dir():
+            raise RelookError("missing_target", f"there is no folder {cwd}. Check the path.")
         self.cwd = cwd.resolve()
         found = Git(self.cwd).run(
             "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--git-dir"
@@ -50,6 +52,8 @@ class Workspace:
             default_store = self.root / ".relook/events.db"
         else:
             raise RelookError("git_failed", f"git cannot work here: {found.stderr.decode(errors='replace').strip()}")
+        if store and re.search(r"(^|\s)(host|dbname|password|service) ?=", store):
+            raise RelookError("bad_store", "name a PostgreSQL store by its URL: postgresql://USER@HOST/DATABASE.")
         self.store: Path | Address = default_store
         if store:
             self.store = Address(store) if "://" in store else (self.cwd / Path(store).expanduser()).resolve()

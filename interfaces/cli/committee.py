@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ...engine import RelookError
-from .options import Context, can_ask, command, group, policy_option, step_options
+from .options import Context, budget_option, can_ask, command, group, policy_option, step_options
 from .output import Json, Piece, counted, say, table, warn
 from .reporting import Reporting, reporting_options
 from .review import finish
@@ -23,18 +23,19 @@ from .run_view import print_issues
 @click.option("--force", is_flag=True, help="Start a new run, although this content has one.")
 @click.option("--no-structure-check", "structure_check", flag_value=False, default=True, help="Skip phase A.")
 @step_options
+@budget_option
 @policy_option
 @reporting_options
 def _review(context: Context, reporting: Reporting, **options: Any) -> int:
     """Measure the change, elect a committee, and have it deliberate."""
-    return finish(context, context.engine.committee_review(**options), reporting)
+    return finish(context, context.engine.committee_review(pr=reporting.pr, **options), reporting)
 
 
 @command("resolve", "committee resolve", 'committee resolve --defer FIX-003 --reason "2 days of work" --accept all')
 @click.option("--accept", multiple=True, metavar="ID", help="You will fix it. `all` is the rest. Repeatable.")
 @click.option("--accept-all", is_flag=True, help="The same as --accept all.")
 @click.option("--defer", multiple=True, metavar="ID[=TEXT]", help="Put it off as a debt. Repeatable.")
-@click.option("--reason", "--justification", default="", metavar="TEXT", help="Why, for each --defer with no text.")
+@click.option("--reason", default="", metavar="TEXT", help="Why, for each --defer with no text.")
 def _resolve(context: Context, accept: tuple[str, ...], accept_all: bool, defer: tuple[str, ...], reason: str) -> None:
     """Accept each fix request, or defer it with a justification. With no option, it asks."""
     accepted = [name for names in accept for name in names.split(",")] + ["all"] * accept_all

@@ -108,7 +108,8 @@ def step_options(function: F) -> F:
     return step(click.option("--runtime", metavar="CLI", help="As --step, for the tasks of this CLI alone.")(function))
 
 
-EXIT_CODES = {"passed": 0, "accepted": 0, "changes_needed": 1, "needs_operator": 3, "failed": 4, "aborted": 4}
+# Any other outcome is a review that could not be done.
+EXIT_CODES = {None: 0, "passed": 0, "accepted": 0, "advised": 0, "changes_needed": 1, "needs_operator": 3}
 
 
 def can_ask(context: Context) -> bool:
@@ -117,4 +118,4 @@ def can_ask(context: Context) -> bool:
 
 
 def exit_code(run: Json) -> int:
-    return EXIT_CODES.get(run["outcome"], 0)
+    return EXIT_CODES.get(run["outcome"], 4)

@@ -101,7 +101,7 @@ def _print_what_if(result: Json) -> None:
 def _print_audit(result: Json) -> None:
     for problem in result["problems"]:
         say(("problem: ", "red"), problem)
-    table([[run["run"], run["kind"], run["outcome"] or "running"] for run in result.get("runs", ())[:_MOST_LISTED]])
+    table([[run["run"], run["kind"], run["outcome"] or "running"] for run in result.get("contents", ())[:_MOST_LISTED]])
     say(("ok", "green") if result["ok"] else ("failed", "red"), f" · {counted(result['events'], 'event')}")
     say(("head ", "dim"), result["head"])
 

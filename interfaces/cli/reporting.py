@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
 import click
 
@@ -46,11 +47,13 @@ class Reporting:
             say(to_annotations(run))
 
     def post(self, run: Json) -> None:
-        if not self.comment:
+        # Such a committee posts its own.
+        if not self.comment or run.get("scope") == "pr":
             return
         from ..formats.markdown import to_markdown
 
-        posted = self.context.engine.comment(to_markdown(run), marker=f"relook:{run['kind']}", pr=self.pr)
+        subject = f":{quote(run['chunk'])}" if "chunk" in run else ""
+        posted = self.context.engine.comment(to_markdown(run), marker=f"relook:{run['type']}{subject}", pr=self.pr)
         say(f"comment {posted['action']}: {posted['url']}", err=True)
 
     def try_to_post(self, run: Json) -> None:
@@ -80,7 +83,7 @@ def reporting_options(function: Handler) -> Handler:
             context.watcher = click.get_current_context().with_resource(Watcher(err=True))
         if comment:
             _refuse("--comment", given, _NO_RUN_TO_REPORT)
-        elif pr:
+        elif pr and arguments.get("scope") != "pr":
             raise click.UsageError("--pr needs --comment.")
         return function(context, reporting=Reporting(context, format, comment, pr), **arguments)
 

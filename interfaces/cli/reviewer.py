@@ -95,7 +95,10 @@ def _print_reviewer(reviewer: Json) -> None:
         say(f"  {ahead['level']} needs {ahead['threshold']:.2f}, {away}")
     decisions = ", ".join(f"{count} {name}" for name, count in reviewer["decisions"].items())
     rows: list[list[Piece]] = [
-        ["decisions", decisions + (f" ({reviewer['imported']} imported)" if reviewer["imported"] else "")],
+        [
+            "decisions",
+            decisions + (f" ({reviewer['imported_decisions']} imported)" if reviewer["imported_decisions"] else ""),
+        ],
         ["marks", f"{_marks(reviewer['marks'])}; trust rests on {_marks(reviewer['counted'])}"],
         ["scope", ", ".join(reviewer["domain_scope"]) or "everything"],
     ]

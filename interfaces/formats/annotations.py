@@ -7,7 +7,7 @@ _IN_PROPERTY = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A", ":": "%3A", 
 
 
 def to_annotations(run: Json) -> str:
-    level = "notice" if run["outcome"] in ("passed", "accepted") else "error"
+    level = "notice" if run["outcome"] in ("passed", "accepted", "advised") else "error"
     commands = [_command(level, conclusion(run), {"title": "relook"})]
     commands += map(_annotation, issues_of(run, "open"))
     commands += [_command("warning", note, {"title": "relook"}) for note in caveats(run)]

@@ -40,7 +40,7 @@ def _rule(name: str) -> Json:
         "id": name,
         "shortDescription": _message(f"Issue from relook's {name}"),
         "fullDescription": _message("A reviewer reported this. Critical and high issues block, and others advise."),
-        "help": _message("Mend it and review again, or close it with `relook dismiss ID --reason TEXT`."),
+        "help": _message("Mend it and review again. `relook show RUN` says what else can be done."),
     }
 
 

@@ -4,9 +4,10 @@ import importlib.metadata
 import inspect
 import os
 from contextlib import nullcontext
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
 
 from .analysis import analysis_tools
 from .calling import Options
@@ -34,8 +35,18 @@ instructions. Where a result has a `next_offset`, pass it as `offset` for the ne
 """
 
 
+class _Server(MCPServer[Options]):
+    async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **named: Any) -> Any:
+        """The SDK drops an argument that it does not know, and a review of the wrong thing would start."""
+        for tool in await self.list_tools():
+            known = tool.input_schema.get("properties", {})
+            if tool.name == name and (unknown := arguments.keys() - known):
+                raise ToolError(f"{name} has no argument {min(unknown)!r}. It takes: {', '.join(known)}.")
+        return await super().call_tool(name, arguments, *rest, **named)
+
+
 def serve(options: Options) -> NoReturn:
-    server = MCPServer(
+    server = _Server(
         "relook",
         instructions=INSTRUCTIONS,
         version=importlib.metadata.version("relook"),

@@ -205,7 +205,7 @@ def test_a_fresh_clone_keeps_history_and_trust_and_erases_nothing(project):
     assert review(clone, feedback(TOPICS[0]), code=1)["trust_level"] == "calibration"
     assert clone.read(LOG).startswith(project.read(LOG))
     shown = standing(clone)
-    assert (shown["marks"]["good"], shown["decisions"]["APPROVE"], shown["imported"]) == (9, 9, 9)
+    assert (shown["marks"]["good"], shown["decisions"]["APPROVE"], shown["imported_decisions"]) == (9, 9, 9)
     assert_rebuilds(clone)
     clone.verify()
 
@@ -275,7 +275,7 @@ def test_a_log_with_a_merge_conflict_is_named_and_left_alone(project):
     project.write({LOG: text})
     project.script(others=approve())
     assert "merge conflict" in project.run("chunk", "review", CHUNK, code=0).err
-    assert (project.read(LOG), standing(project)["imported"]) == (text, 0)
+    assert (project.read(LOG), standing(project)["imported_decisions"]) == (text, 0)
 
 
 def test_a_demotion_and_its_mark_travel_from_the_branch_where_it_was_given(project):

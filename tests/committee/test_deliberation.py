@@ -222,3 +222,16 @@ def test_step_mode_and_a_change_in_parts(project):
         for task in tasks:
             project.run("submit", "last", task["task"], stdin=VETO if ".p2." in task["task"] else says(), code=0)
     assert project.json("show", "last")["positions"] == {ARCHITECT: "VETO", SRE: "VETO"}
+
+
+def test_another_kind_of_review_does_not_open_the_gate_over_a_veto(project):
+    convene(project, code=1, sre=VETO)
+    project.script()
+    project.review("app")
+    assert "open: FIX-001" in project.run("gate", code=1).out
+
+
+def test_a_pull_request_can_be_named_and_gets_one_comment(project):
+    hub = Hub(project)
+    convene(project, "--scope", "pr", "--pr", "7", "--comment")
+    assert (hub["writes"], "Code Review Governance" in hub["comments"][0]["body"]) == (1, True)

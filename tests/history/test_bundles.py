@@ -131,7 +131,7 @@ def test_a_bundle_verifies_anywhere_imports_once_and_opens_no_gate(project):
     run = review(project, approve())["run"]
     project.commit()
     bundle = exported(project, "last")
-    assert elsewhere(project).json("audit", bundle)["runs"] == [{"run": run, "kind": "chunk", "outcome": "passed"}]
+    assert elsewhere(project).json("audit", bundle)["contents"] == [{"run": run, "kind": "chunk", "outcome": "passed"}]
     clone = project.clone()
     assert [clone.json("import", bundle)["imported"][0]["added"]["runs"] for _ in range(2)] == [1, 0]
     assert clone.json("show", run, "--prompts") == {**project.json("show", run, "--prompts"), "imported": True}
