@@ -1,6 +1,7 @@
 """Carries out whatever `next_tasks` asks for, until a run ends or waits."""
 
 import threading
+import time
 from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -10,11 +11,13 @@ from typing import Any
 from ...events.agents import Usage
 from ...events.run import TaskCancelled
 from ..errors import RelookError
+from ..store.locks import Lock
 from .interrupts import Interrupted, deferred_interrupts
 from .tasks import Cancel, Chore, Task
 from .worker import Result, Worker
 
 _TICK = 0.1
+_DYING_TICKS = 10
 
 
 @dataclass
@@ -24,12 +27,21 @@ class _Flight:
     result: Future[Result]
 
 
+def is_taken_over(hold: Lock) -> bool:
+    """A killed runner's hold lasts a moment longer: in a child that it had just forked, or until its server notices."""
+    for _ in range(_DYING_TICKS):
+        if hold.acquire():
+            return True
+        time.sleep(_TICK)
+    return False
+
+
 @contextmanager
 def holding(worker: Worker[Any], wait: bool = False) -> Generator[None]:
     """One runner holds a run. The hold ends with its process, however that ends."""
     run = worker.run
     hold = run.store.database.lock(run.id)
-    if not hold.acquire(wait):
+    if not (hold.acquire(wait=True) if wait else is_taken_over(hold)):
         raise RelookError("run_busy", f"run {run.id} is being driven by another process. Wait for it, or stop it.")
     try:
         worker.catch_up()

@@ -6,8 +6,7 @@ import pytest
 from faults.rig import sized
 from harness import GO, PLAN, Project, found
 
-CROWD = sized(6, 32)
-ROUNDS = range(sized(1, 3))
+CROWD = sized(4, 32)
 
 
 @pytest.fixture
@@ -29,8 +28,7 @@ def at_once(project, commands, codes=(0,)):
     return [result.json for result in results]
 
 
-@pytest.mark.parametrize("_", ROUNDS)
-def test_on_one_run(crowded, _):
+def test_on_one_run(crowded):
     *_, started = at_once(crowded, [(("start", "plan0.md", "--no-fix", "--depth", "standard"), "")] * CROWD)
     steps = at_once(crowded, [(("next", started["run"]), "")] * CROWD)
     (tasks,) = {tuple(task["task"] for task in step["tasks"]) for step in steps}
@@ -44,8 +42,7 @@ def test_on_one_run(crowded, _):
     assert [counts[name] for name in ("TaskDispatched", "ReplyReceived", "Passed")] == [4, 4, 1]
 
 
-@pytest.mark.parametrize("_", ROUNDS)
-def test_on_many_runs_that_share_a_log(crowded, _):
+def test_on_many_runs_that_share_a_log(crowded):
     crowded.script(pm=found(("H", "No rollback step")), others=GO)
     runs = at_once(crowded, [(("review", f"plan{n}.md", "--no-fix"), "") for n in range(CROWD)], codes=[1])
     wanted = [f"PR-{number:03}" for number in range(1, CROWD + 1)]

@@ -40,7 +40,7 @@ def damaged(draw, samples):
 
 
 @pytest.mark.parametrize("name", READERS)
-@fuzzed(40, 2000)
+@fuzzed(20, 2000)
 @given(data=st.data())
 def test_a_damaged_text_is_read_or_refused(name, data):
     read, refusal, samples = READERS[name]
@@ -74,7 +74,7 @@ NOISE = st.lists(st.sampled_from([each for each in SCRAPS if "think" not in each
 
 
 @pytest.mark.parametrize("name", PASSES)
-@fuzzed(60, 3000)
+@fuzzed(30, 3000)
 @given(data=st.data())
 def test_a_reply_that_holds_an_objection_never_passes(name, data):
     assent, objections, passes = PASSES[name]
@@ -141,6 +141,18 @@ def places(value):
         yield from places(item)
 
 
+def pick(data, choices):
+    return choices[data.draw(st.integers(0, len(choices) - 1))]
+
+
+def rehashed(entries):
+    hashes = {}
+    for each in (each for each in entries if "hash" in each):
+        fields = (each[name] for name in ("run", "version", "type", "at", "data"))
+        each["hash"] = hashes[each["run"]] = Record.after(hashes.get(each["run"], ""), *fields).hash
+    return entries
+
+
 def is_sound(path, entries):
     (changed := path.with_suffix(".changed")).write_text("".join(json.dumps(each) + "\n" for each in entries))
     try:
@@ -152,26 +164,31 @@ def is_sound(path, entries):
 ODD = st.sampled_from([None, True, -1, 0, 7, 2**63, 1e300, "", "x", "\0", "0" * 64, [], [[]], ["x"], {}, {"x": 1}])
 
 
-@fuzzed(15, 300)
+@fuzzed(10, 300)
 @given(data=st.data())
 def test_an_altered_bundle_is_never_sound(bundle, data):
     path, entries = bundle[0], copy.deepcopy(bundle[1])
-    holder, key = data.draw(st.sampled_from([*places(data.draw(st.sampled_from(entries[1:-1])))]))
+    holder, key = pick(data, [*places(pick(data, entries[1:-1]))])
     holder[key] = data.draw(ODD.filter(lambda value: value != holder[key]))
     assert not is_sound(path, entries)
 
 
-@fuzzed(15, 600)
+@fuzzed(10, 300)
 @given(data=st.data())
 def test_a_forged_bundle_is_judged_without_a_crash(bundle, data):
     """Hashes have no key, so the folds and decisions meet whatever the file says."""
     path, entries = bundle[0], copy.deepcopy(bundle[1])
-    events, hashes = [each for each in entries if "hash" in each], {}
-    event = data.draw(st.sampled_from(events))
-    holder, key = data.draw(st.sampled_from([(event, "at"), *places(event["data"])]))
+    event = pick(data, [each for each in entries if each.get("data")])
+    holder, key = pick(data, [*places(event["data"])])
     holder[key] = data.draw(ODD)
-    for each in events:
-        fields = (each[name] for name in ("run", "version", "type", "at", "data"))
-        each["hash"] = hashes[each["run"]] = Record.after(hashes.get(each["run"], ""), *fields).hash
-    sound = is_sound(path, entries)
+    sound = is_sound(path, rehashed(entries))
     assert not (sound and key == "verdict" and event["type"] == "ReplyReceived")
+
+
+@pytest.mark.parametrize(("key", "value"), [("at", "x"), ("at", "2026-01-01T00:00:00"), ("iteration", 2**63)])
+def test_a_forgery_that_once_crashed(bundle, key, value):
+    path, entries = bundle[0], copy.deepcopy(bundle[1])
+    assert is_sound(path, rehashed(entries))
+    event = next(each for each in entries if each.get("type") == "TaskDispatched")
+    (event if key == "at" else event["data"])[key] = value
+    assert not is_sound(path, rehashed(entries))

@@ -13,6 +13,7 @@ from collections import Counter
 import pytest
 from faults.rig import FULL, SEED, Faulty, sized
 from faults.stories import STORIES, Trial, committee, loop
+from relook.engine.store.locks import FileLock
 
 KILLED = -signal.SIGKILL
 
@@ -36,6 +37,8 @@ def fixes_cut_off(events):
 
 @pytest.mark.parametrize("story", STORIES)
 def test_kills_at_random_moments(tmp_path, story, new_store):
+    if not FULL and new_store is not dict and story is not loop:
+        pytest.skip("only in `make faults`")
     chance, counts, paces = random.Random(f"{SEED} {story.__name__}"), Counter(), [0.05]
 
     def attempt(command):
@@ -76,6 +79,16 @@ def test_a_kill_between_two_edits_of_a_fix(tmp_path, new_store):
     assert trial.project.read("plan.md").count("Begun.") == 2
     trial.project.json("undo", "last")
     assert trial.project.git("diff", "plan.md") == ""
+
+
+def test_a_hold_that_outlasts_its_runner_by_a_moment_starts_no_second_run(project):
+    run = project.json("start", "plan.md")["run"]
+
+    def lingering():
+        (hold := FileLock(project.store.with_name("events.db.locks") / run)).acquire()
+        time.sleep = lambda _: hold.release()
+
+    assert Faulty(project, ["review", "plan.md"], lingering).wait().json["run"] == run
 
 
 def dying_at(marker, name, count):

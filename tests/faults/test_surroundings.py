@@ -40,10 +40,10 @@ def full_after(commits, room):
     return fault
 
 
-@pytest.mark.parametrize("story", STORIES)
+@pytest.mark.parametrize("story", sized([loop], STORIES))
 def test_a_full_disk(tmp_path, story):
     chance, refusals = random.Random(SEED), 0
-    for number in range(sized(1, 8)):
+    for number in range(sized(1, 5)):
         trial = Trial(tmp_path / str(number), story, dict)
         for step in trial.steps:
             trial.project.write(step.edits)
@@ -143,7 +143,7 @@ def clock(hours_ago, falling=False):
     return fault
 
 
-@pytest.mark.parametrize("story", STORIES)
+@pytest.mark.parametrize("story", sized([loop], STORIES))
 def test_a_clock_that_keeps_jumping_back(tmp_path, story):
     trial = Trial(tmp_path, story, dict)
     for number, step in enumerate(trial.steps):
