@@ -72,7 +72,11 @@ def updated(text: str, state: ReviewerState, with_stats: bool) -> str:
     text += "" if "trust_level" in fields else "trust_level: observation\n"
     text += "" if "stats" in fields or not with_stats else dump_yaml({"stats": stats})
     text += "" if "probation" in fields or not state.probation else "probation: 0  # good marks owed since a demotion\n"
-    top = _members(cast("Any", yaml).compose(text, yaml.BaseLoader))
+    try:
+        # Unlike the loader that read it, this one takes no tab between tokens.
+        top = _members(cast("Any", yaml).compose(text.replace("\t", " "), yaml.BaseLoader))
+    except yaml.YAMLError as error:
+        raise ValueError("its layout is too unusual to be updated in place") from error
     places = [(node, stats[key]) for key, node in _members(top.get("stats")).items() if with_stats and key in stats]
     places += [(top["probation"], state.probation)] if "probation" in top else []
     for node, value in sorted([*places, (top["trust_level"], state.claimed)], key=lambda it: -it[0].start_mark.index):

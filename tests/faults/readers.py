@@ -82,7 +82,7 @@ READERS = {
     "review log": (review_log, ValueError, [LOG]),
     "decision log": (decisions(layouts.LOG), (), [marked_log(1, 1)]),
     "decision file": (decisions("decisions/invites_1.md"), (), [DECISION]),
-    "metadata": (settings, ValueError, [metadata.new_metadata("baseline", Profile()) + "stats:\n  approvals: 1\n"]),
+    "metadata": (settings, ValueError, [metadata.new_metadata("baseline", Profile()) + "stats:\n  approvals:\t1\n"]),
     "goal": (goal_file, ValueError, [GOAL]),
     "debt": (debt, ValueError, [*debt_files(2).values()]),
 }
