@@ -29,13 +29,13 @@ test-model: $(READY)
 faults: $(READY)
 	FAULTS=full $(BIN)/pytest -q -s -rs tests/faults
 
-# An editable install would slow `python -c pass`, and so flatter every ratio to it.
 explore: $(READY)
 	$(BIN)/python tests/proof/scenarios.py
 
 mutants: $(READY)
 	$(BIN)/python tests/proof/mutants.py $(MUTMUT)
 
+# An editable install would slow `python -c pass`, and so flatter every ratio to it.
 bench: $(READY)
 	$(PYTHON) -m venv .venv/bench
 	.venv/bench/bin/pip install --quiet '.[dev]' langgraph langgraph-checkpoint-sqlite dbos

@@ -10,6 +10,8 @@ from urllib.parse import unquote, urlsplit
 
 from .errors import RelookError
 
+_EXTRAS = {"mcp": "mcp", "parquet": "pyarrow", "postgres": "psycopg", "web": "flask"}
+
 
 def require_extra(extra: str, module: str) -> None:
     if problem := missing_extra(extra, module):
@@ -25,13 +27,11 @@ def missing_extra(extra: str, module: str) -> str | None:
 
 def _install_command(extra: str) -> list[str]:
     """By the tool and from the source that installed this copy. The bare name could be anyone's package."""
-    import importlib.metadata
+    from importlib import metadata
 
     try:
-        origin: dict[str, Any] = json.loads(
-            importlib.metadata.distribution("relook").read_text("direct_url.json") or "{}"
-        )
-    except importlib.metadata.PackageNotFoundError:
+        origin: dict[str, Any] = json.loads(metadata.distribution("relook").read_text("direct_url.json") or "{}")
+    except metadata.PackageNotFoundError:
         origin = {}
     source = origin.get("url", "PATH_OR_GIT_URL")
     if vcs := origin.get("vcs_info"):
@@ -42,6 +42,8 @@ def _install_command(extra: str) -> list[str]:
         installer = ["uv", "tool", "install", "--force"]
     else:
         installer = [sys.executable, "-m", "pip", "install"]
+    # A tool that installs afresh drops the extras that are not named.
+    extra = ",".join(sorted({extra, *(name for name, module in _EXTRAS.items() if importlib.util.find_spec(module))}))
     if origin.get("dir_info", {}).get("editable"):
         return [*installer, "--editable", f"{unquote(urlsplit(source).path)}[{extra}]"]
     return [*installer, f"relook[{extra}] @ {source}"]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import RelookError
 from .store import schema
 from .store.store import Store
+from .workspace.files import spelled
 from .workspace.workspace import CONFIG_FOLDER, Workspace
 
 if TYPE_CHECKING:
@@ -78,7 +79,9 @@ class Session:
     @property
     def project(self) -> str:
         has_config = (
-            self.config_name or self.policy_from or (self.workspace.root / CONFIG_FOLDER / "config.json").exists()
+            self.config_name
+            or self.policy_from
+            or spelled(self.workspace.root / CONFIG_FOLDER / "config.json").exists()
         )
         return (self.config.settings.project if has_config else None) or self._detected_project
 

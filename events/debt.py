@@ -32,7 +32,7 @@ class DebtIssued(Observation):
     title: str
     text: Blob
     # None if it was imported from outside the project.
-    file: Annotated[str, Field(pattern=r"^\.filid/debt/[^/]+$")] | None
+    file: Annotated[str, Field(pattern=r"^\.filid/(?i:debt)/[^/]+$")] | None
     branch: str | None
     run: str | None = None
     settled: tuple[str, ...] = ()

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...events.replies import FixNote, Report
+from ..errors import RelookError
+from ..workspace.files import write_file
 from .catalog import CHECKS, Check
 from .findings import check_and_rule, live_keys
 from .python import ENCODING_ERROR
@@ -77,7 +79,7 @@ def _apply(root: Path, path: str, rules: list[str], editable: Callable[[str], bo
     fixed = safely_fixed(root, source, rules)
     try:
         if fixed != source.text:
-            file.write_bytes(source.encode(fixed))
-    except (OSError, UnicodeError) as error:
+            write_file(file, source.encode(fixed))
+    except (RelookError, UnicodeError) as error:
         return f"The fix could not be written to {path}: {error}."
     return None

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from posixpath import normpath
 from typing import Any, cast
 
 from markdown_it import MarkdownIt
@@ -138,15 +137,8 @@ def _text(workspace: Workspace, path: str) -> str | None:
 
 
 def _named(workspace: Workspace, path: str) -> str | None:
-    """The file's own spelling, in whichever letter case."""
-    folder, _, name = path.rpartition("/")
-    inside = workspace.holds(path) and (workspace.root / folder).is_dir()
-    found = (
-        [each.name for each in (workspace.root / folder).iterdir() if each.name.lower() == name.lower()]
-        if inside
-        else []
-    )
-    return normpath(f"{folder}/{min(found)}") if found else None
+    found = workspace.spelled(path)
+    return found if workspace.holds(found) and (workspace.root / found).exists() else None
 
 
 def _criteria(body: str) -> list[str]:

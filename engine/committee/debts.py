@@ -34,10 +34,11 @@ class Debts:
         # The file of each debt that has one in this checkout or at the base.
         self._files: dict[str, str] = {}
         root, git = self._workspace.root, self._workspace.git
-        here = {storable(f"{DEBTS}/{path.name}"): read_file(path) for path in debt_files(root / DEBTS)}
+        self._folder = folder = self._workspace.spelled(DEBTS)
+        here = {storable(f"{folder}/{path.name}"): read_file(path) for path in debt_files(root / folder)}
         before: dict[str, bytes | None] = {}
         if git and base and base.commit:
-            at_base = git.names("ls-tree", "-z", "--name-only", base.commit, "--", f"{DEBTS}/")
+            at_base = git.names("ls-tree", "-z", "--name-only", base.commit, "--", f"{folder}/")
             edited = {*git.changed(base.commit)} if at_base else set[str]()
             before = {path: git.file_at(base.commit, path) for path in at_base if path in edited and _is_debt(path)}
         for path, data in here.items():
@@ -187,7 +188,7 @@ class Debts:
                 debt=debt,
                 title=request.title,
                 text=self._session.store.blobs.put(new_file(debt, request, justification)),
-                file=f"{DEBTS}/{debt.id}.md",
+                file=f"{self._folder}/{debt.id}.md",
                 branch=workspace.branch,
                 run=run,
                 settled=tuple(each.patch for each in commits_since(workspace, self._base)) if self._base else (),

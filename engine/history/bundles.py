@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ...events.archive import BundleImported
 from ...events.base import blobs_in
+from ...events.run import ApprovalRevoked, RunMarked
 from ...projections.run import Json
 from ..errors import RelookError
 from ..runs.stream import Stream
@@ -89,7 +90,7 @@ def _examined(store: Store, unpacked: Unpacked, head: str | None) -> Json:
                 folded(store, stream).write_rows()
     result, replayed = audit(store, head), replay(store, None)
     diverged = [f"{each['run']} {each['problem']}" for each in replayed["differences"] if "version" in each]
-    problems = list(dict.fromkeys([*result["problems"], *unpacked.problems, *diverged]))
+    problems = list(dict.fromkeys([*unpacked.problems, *result["problems"], *diverged]))
     runs = [{key: run[key] for key in ("run", "kind", "outcome")} for run in store.runs()]
     return {
         **result,
@@ -121,6 +122,8 @@ def import_bundle(session: Session, path: Path, as_history: bool) -> Json:
                 Stream(store, NOTE, f"note-{secrets.token_hex(8)}").record(
                     BundleImported(by=session.actor(), runs=unlabelled)
                 )
+    if restoring:
+        session.warn(f"{path.name} was restored as this store's own history, so its approvals open gates here")
     causes = [{"path": str(path), "cause": cause} for cause in problems]
     return {
         "kind": "backup" if restoring else "bundle",
@@ -138,11 +141,16 @@ def _common_ground(source: Store, store: Store) -> tuple[dict[str, int], list[st
         shared = min(int(version), len(ours))
         if shared and ours[shared - 1].hash != source.read(name, after=shared - 1)[0].hash:
             problems.append(f"{name} has another history in this store, which stands")
-        elif ours and version > shared and store.runs("stream = ?", name) and not store.is_imported(name):
+        elif ours and store.runs("stream = ?", name) and not store.is_imported(name) and _goes_on(source, name, shared):
             problems.append(f"{name} is this store's own run, so what the bundle adds to it was left out")
         elif version > shared:
             held[name] = shared
     return held, problems
+
+
+def _goes_on(source: Store, run: str, version: int) -> bool:
+    """With more than a recall or a mark, neither of which can open a gate."""
+    return any(not isinstance(event, ApprovalRevoked | RunMarked) for event, _ in folded(source, run).history[version:])
 
 
 def _copy(source: Store, store: Store, held: dict[str, int]) -> list[str]:

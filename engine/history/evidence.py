@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ...events.run import ApprovalRevoked
 from ...projections.run import Call, Json, RunState
+from ...projections.words import listed
 from ..checks.secrets import mask
 from ..errors import RelookError
 from ..session import Session
@@ -61,9 +62,10 @@ def recall(
     terms = ", ".join(
         f"{name} {value}" for name, value in (("reviewer", reviewer), ("model", model), ("prompt", prompt)) if value
     )
+    reviewer, model = reviewer and reviewer.lower(), model and model.lower()
     approvals: list[Json] = []
     for summary in store.runs(f"state = 'passed' AND project = ? AND {OWN}", session.project):
-        if summary["updated_at"] < start or (model and not any(model in label for label in summary["models"])):
+        if summary["updated_at"] < start or (model and not any(model in label.lower() for label in summary["models"])):
             continue
         run = load_run(store, summary["run"])
         state: RunState = run.state
@@ -71,13 +73,18 @@ def recall(
         agents = {
             sent.agent
             for call in state.calls.values()
-            if call.status == "answered" and (sent := call.sent).role == "review" and call.at >= start
-            if reviewer in (None, sent.agent) and model in (None, sent.model, f"{sent.cli}:{sent.model}")
+            if call.status == "answered" and call.at >= start and ((sent := call.sent).role == "review" or reviewer)
+            if reviewer in (None, sent.agent.lower())
+            if model in (None, (sent.model or "").lower(), f"{sent.cli}:{sent.model}".lower())
             if any(each.startswith(digest) for each in (sent.prompt, briefs.get(sent.agent, "")))
         }
         if agents and by and not state.revoked:
             run.record(ApprovalRevoked(by=by, reason=one_line(mask(reason or f"recall of {terms}"))))
         approvals += [{**run.state.summary(), "agents": sorted(agents), "files": list(state.content)}] if agents else []
+    for column, name in (("agent", reviewer), ("model", model)) if not approvals else ():
+        known = sorted(each for (each,) in store.database.query(f"SELECT DISTINCT {column} FROM fact_calls") if each)
+        if name and not any(name in (each.lower(), each.lower().partition(":")[2]) for each in known):
+            session.warn(f"no call on record has the {column} {name!r}. There are: {listed(known) or 'none'}")
     return {"approvals": approvals, "revoked": [each["run"] for each in approvals if each["revoked"]]}
 
 

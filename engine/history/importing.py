@@ -41,9 +41,9 @@ def _import(session: Session, path: Path, as_history: bool, named: bool = False)
             yield import_bundle(session, path, as_history)
         elif re.match(r"(?i)review-log.*\.ya?ml$" if not named else r"(?i).*\.ya?ml$", path.name):
             yield _log(session, path)
-        elif path.parent.name == "debt" and path in debt_files(path.parent):
+        elif path.parent.name.lower() == "debt" and path in debt_files(path.parent):
             yield _debts(session, path.parent, [path])
-    if path.is_dir() and path.name == "debt" and (files := list(debt_files(path))):
+    if path.is_dir() and path.name.lower() == "debt" and (files := list(debt_files(path))):
         yield _debts(session, path, files)
         return
     found = [import_reviewer(session, *each) for each in shelves(path)]
@@ -95,7 +95,7 @@ def _debts(session: Session, folder: Path, files: list[Path]) -> Json:
         return session.store.database.query("SELECT COUNT(*) FROM debts WHERE project = ?", session.project)[0][0]
 
     before, debts = count(), Debts(session)
-    for file in files if folder != session.workspace.root / DEBTS else ():
+    for file in files if folder != session.workspace.root / session.workspace.spelled(DEBTS) else ():
         debts.take_in(storable(str(file)), read_file(file), at_home=False)
     problems = [{"path": str(session.workspace.root / path), "cause": cause} for path, cause in debts.problems]
     return {

@@ -62,9 +62,7 @@ def what_if(stream: Stream[Any], settings: Settings) -> Answer:
 
 
 def _missed(actual: RunState, other: RunState) -> list[Json]:
-    ours, theirs = (
-        [each for each in state.describe()["issues"] if each["severity"] in "CH"] for state in (actual, other)
-    )
+    ours, theirs = _heeded(actual), _heeded(other)
     lacking = [each for each in ours if all(each["description"] != kept["description"] for kept in theirs)]
     spare = [each for each in theirs if all(each["description"] != kept["description"] for kept in ours)]
     reworded = matcher.match(
@@ -72,6 +70,12 @@ def _missed(actual: RunState, other: RunState) -> list[Json]:
     )
     keys = ("id", "severity", "description", "location")
     return [{key: each[key] for key in keys} for each, twin in zip(lacking, reworded, strict=True) if twin is None]
+
+
+def _heeded(state: RunState) -> list[Json]:
+    """The C/H issues, less those that the run passed over."""
+    severe = [each for each in state.describe()["issues"] if each["severity"] in "CH"]
+    return [each for each in severe if each["status"] != "open" or state.outcome != "passed"]
 
 
 class _Replay:

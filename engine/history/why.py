@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 
 from ...projections.run import Json, RunState
 from ..errors import RelookError
+from ..loop.recall import Memory
 from ..session import Session
 from ..text import decode, digest_of, split_lines, storable
 from ..workflows import load_run
@@ -16,6 +17,7 @@ from .evidence import account
 _APPROVED = ("passed", "accepted")
 _MOST_RUNS = 10
 _MOST_VERSIONS = 200
+_LEAST_DISTINCTIVE = 16
 
 
 @dataclass(frozen=True)
@@ -72,19 +74,22 @@ class _Tracer:
         runs = self._holding(versions, line) if line else self._whole(versions)
         earlier = next((each.run for each in versions if each.verdict != "superseded"), None)
         text = {"line": line, "text": self._lines[line - 1] if line else None}
-        return {"path": self._path, **text, **_verdict(runs), "runs": runs, "earlier": None if runs else earlier}
+        return {"path": self._path, **text, **self._verdict(runs), "runs": runs, "earlier": None if runs else earlier}
 
     def change(self, before: bytes | None) -> Json:
-        """The file as the commit left it or, failing that, each line that it added."""
+        """The file as the commit left it or, failing that, each line that it added or left beside a deletion."""
         versions = self._versions(None)
         if runs := self._whole(versions):
-            return {"path": self._path, **_verdict(runs), "runs": runs[:1], "unreviewed_lines": []}
+            verdict = self._verdict(runs)
+            deciding = [each for each in runs if each["run"] == verdict["run"]]
+            return {"path": self._path, **verdict, "runs": deciding[:1], "unreviewed_lines": []}
         added = (
-            set(range(1, len(self._lines) + 1)) - _kept(self._lines, split_lines(decode(before or b"") or "")).keys()
+            set(range(1, len(self._lines) + 1))
+            - _undisturbed(self._lines, split_lines(decode(before or b"") or "")).keys()
         )
         lacking = set(added)
         for version in (each for each in versions if each.verdict in _APPROVED):
-            kept = self._kept_in(version.digest)
+            kept = _undisturbed(self._lines, self._lines_of(version.digest))
             state = load_run(self._store, version.run).state if lacking & kept.keys() else None
             if state and (shown := {line for line in lacking & kept.keys() if _was_shown(state, version, kept[line])}):
                 runs.append(self._account(state, version))
@@ -100,7 +105,12 @@ class _Tracer:
 
     def _whole(self, versions: list[_Version]) -> list[Json]:
         same = [each for each in versions if each.digest == self._digest][:_MOST_RUNS]
-        return [self._account(load_run(self._store, each.run).state, each) for each in same]
+        states = [(load_run(self._store, each.run).state, each) for each in same]
+        lines = range(1, len(self._lines) + 1)
+        return [
+            {**self._account(state, each), "shown_whole": all(_was_shown(state, each, line) for line in lines)}
+            for state, each in states
+        ]
 
     def _holding(self, versions: list[_Version], line: int) -> list[Json]:
         runs: dict[str, Json] = {}
@@ -126,7 +136,27 @@ class _Tracer:
         return any(line in self._kept_in(each.after) and line not in self._kept_in(each.before) for each in changes)
 
     def _kept_in(self, digest: str | None) -> dict[int, int]:
-        return _kept(self._lines, lines_of(self._store.blobs, digest) or [])
+        return _kept(self._lines, self._lines_of(digest))
+
+    def _lines_of(self, digest: str | None) -> list[str]:
+        """The present content needs no blob, which may have been forgotten."""
+        return self._lines if digest == self._digest else lines_of(self._store.blobs, digest) or []
+
+    def _verdict(self, runs: list[Json]) -> Json:
+        """The latest run that saw it through decides, unless another type of review still objects."""
+        ended = sorted((each for each in runs if each["verdict"] != "superseded"), key=lambda each: each["imported"])
+        seen = [each for each in ended if each.get("shown", True)]
+        latest = {each["type"]: each for each in reversed(seen)}
+        decider = next(filter(self._objects, latest.values()), next(iter(seen), None))
+        named = decider or next(iter(ended or runs), None)
+        return {"reviewed": bool(decider and decider["verdict"] in _APPROVED), "run": named and named["run"]}
+
+    def _objects(self, run: Json) -> bool:
+        raised = {each["id"] for each in run["issues"] if each["status"] == "open" and each["severity"] in "CH"}
+        if run["verdict"] in _APPROVED or not raised:
+            return False
+        remembered = Memory(self._session, ".", [self._path]).on_paths(self._path.__eq__)
+        return bool(raised - {each.issue.id for each in remembered if each.issue.status != "open"})
 
     def _versions(self, line: int | None) -> list[_Version]:
         """Of the file under any of its names, the latest run first, and within a run the content that it ended on."""
@@ -159,7 +189,23 @@ class _Tracer:
 def _kept(now: list[str], then: list[str]) -> dict[int, int]:
     """For each line that is unchanged, its number then."""
     blocks = SequenceMatcher(None, now, then, autojunk=len(now) > 2000).get_matching_blocks()
+    # One short line between changes, such as `return True`, is as likely to be another's twin.
+    blocks = [
+        each for each in blocks if each.size > 1 or (each.size and (now == then or _is_distinctive(now[each.a], then)))
+    ]
     return {start + step + 1: old + step + 1 for start, old, size in blocks for step in range(size)}
+
+
+def _is_distinctive(line: str, lines: list[str]) -> bool:
+    return len(line.strip()) >= _LEAST_DISTINCTIVE and lines.count(line) == 1
+
+
+def _undisturbed(now: list[str], then: list[str]) -> dict[int, int]:
+    """The kept lines, less each that marks the place of a deletion."""
+    kept = _kept(now, then)
+    edges = {0: 0, **kept, len(now) + 1: len(then) + 1}
+    gaps = {min(line, len(now)) for line, old in edges.items() if old - edges.get(line - 1, old) > 1}
+    return {line: old for line, old in kept.items() if line not in gaps}
 
 
 def _was_shown(state: RunState, version: _Version, line: int) -> bool:
@@ -169,11 +215,3 @@ def _was_shown(state: RunState, version: _Version, line: int) -> bool:
         return False
     spans = [span for part in evidence.parts for span in part.spans if span.path == version.path]
     return not spans or any(span.first <= line <= span.last for span in spans)
-
-
-def _verdict(runs: list[Json]) -> Json:
-    """The latest run that saw it through decides."""
-    ended = [each for each in runs if each["verdict"] != "superseded"]
-    decider = next((each for each in ended if each.get("shown", True)), None)
-    named = decider or next(iter(ended or runs), None)
-    return {"reviewed": bool(decider and decider["verdict"] in _APPROVED), "run": named and named["run"]}

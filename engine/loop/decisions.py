@@ -99,9 +99,10 @@ def _while_reviewing(state: LoopState) -> list[Event]:
         return [ev.GatesEnded(passed=ran.count("passed"), total=len(ran))]
     if not state.policy.early_termination or iteration.cut_short:
         return []
-    against = objectors(state)
+    if len(against := objectors(state)) < OBJECTORS_TO_CUT_SHORT:
+        return []
     waiting = any(seat.status in ("due", "running") for seat in reviewer_seats(state))
-    return [ev.IterationCutShort(objectors=against)] if waiting and len(against) >= OBJECTORS_TO_CUT_SHORT else []
+    return [ev.IterationCutShort(objectors=against)] if waiting else []
 
 
 def _blocking(state: LoopState) -> list[Issue]:

@@ -22,7 +22,7 @@ class Folder:
     def __init__(self, session: Session, project: str, path: str) -> None:
         self._session, self._store, self._workspace = session, session.store, session.workspace
         self._project, self.path, self._branch = project, path, session.workspace.branch
-        self.log = normpath(f"{path}/{LOG}")
+        self.log = self._workspace.spelled(normpath(f"{path}/{LOG}"))
         self.ledger = LEDGER.load(self._store, "ledger-" + digest_of(f"{project}\n{path}".encode())[:16])
 
     def record(self, observation: Observation) -> None:
@@ -39,7 +39,10 @@ class Folder:
         """In any log that is or was in this folder."""
         state = self.ledger.state
         kept = [self._store.blobs.find(text) for text in (*state.logs.values(), *(log.text for log in state.set_aside))]
-        present = [read_file(file) for file in (self._workspace.root / self.path).glob("review-log*.yaml")]
+        present = [
+            self._workspace.read(self.log),
+            *map(read_file, (self._workspace.root / self.path).glob("review-log*.yaml")),
+        ]
         return max((highest_number(decode(data or b"") or "", prefix) for data in kept + present), default=0)
 
     def highest_raised(self, prefix: str) -> int:
@@ -87,7 +90,7 @@ class Folder:
         return text
 
     def _set_aside(self, data: bytes, cause: str) -> None:
-        name = self.log.replace(LOG, KEPT.replace("*", digest_of(data)[:8]))
+        name = normpath(f"{self.path}/{KEPT.replace('*', digest_of(data)[:8])}")
         self._workspace.write(name, data)
         self.record(LogSetAside(branch=self._branch, name=name, text=self._store.blobs.put(data)))
         self._session.warn(f"{self.log} cannot be added to ({cause}); it is kept whole as {name}")

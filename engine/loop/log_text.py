@@ -13,7 +13,7 @@ from typing import cast
 from ...projections.run import Json
 from ...projections.yaml_text import dump_yaml
 from ..safe_yaml import load_yaml
-from ..text import decode, digest_of, encoding_of
+from ..text import decode, digest_of, rewritten
 
 _ENTRY = re.compile(r"^( *)- run: .*\n(?:\1  (?!seal: ).*\n)*+\1  seal: (\S+)/(\w+)\n", re.M)
 _SEAL = re.compile(r"""\bseal["']?: *["']?([\w@/-]+)""")
@@ -29,12 +29,10 @@ Sections = Mapping[str, Sequence[Json]]
 
 def extended(data: bytes | None, sections: Sections) -> bytes:
     """Raises ValueError if the entries cannot be added without harm."""
-    encoding = encoding_of(data or b"")
-    if encoding is None:
-        raise ValueError("it is not text")
-    text = (data or b"").decode(encoding)
-    crlf = "\r\n" in text and text.count("\r\n") == text.count("\n")
-    text = text.replace("\r\n", "\n") if crlf else text
+    return rewritten(data, lambda text: _extended(text, sections))
+
+
+def _extended(text: str, sections: Sections) -> str:
     if not text.strip():
         first = next(iter(sections.get("iterations", ())), None)
         header = {"type": first["type"], "target": first["target"]} if first else {}
@@ -42,14 +40,14 @@ def extended(data: bytes | None, sections: Sections) -> bytes:
     document(text)
     for key, entries in sections.items():
         text = _with_entries(text, key, dict(map(_sealed, entries)))
-    return (text.replace("\n", "\r\n") if crlf else text).encode(encoding)
+    return text
 
 
 def document(text: str) -> Json:
     loaded = load_yaml(text, as_text=True)
     if loaded and not isinstance(loaded, dict):
         raise ValueError("its top level is not a mapping")
-    return cast("Json", loaded or {})
+    return _folded(cast("Json", loaded or {}))
 
 
 def salvaged(text: str) -> list[Json]:
@@ -72,7 +70,11 @@ def salvaged(text: str) -> list[Json]:
 
 def mappings(value: object) -> list[Json]:
     items = cast("list[object]", value) if isinstance(value, list) else []
-    return [cast("Json", item) for item in items if isinstance(item, dict)]
+    return [_folded(cast("Json", item)) for item in items if isinstance(item, dict)]
+
+
+def _folded(mapping: Json) -> Json:
+    return {str(key).lower(): value for key, value in mapping.items()}
 
 
 def highest_number(text: str, prefix: str) -> int:
@@ -122,7 +124,7 @@ def _with_entries(text: str, key: str, blocks: dict[str, str]) -> str:
 
 
 def _appended(text: str, key: str, blocks: str) -> str:
-    heading = re.search(rf"^{key}:(?P<empty>[ \t]+(?:\[ *\]|null|~))?[ \t]*(?:#.*)?\n", text, re.M)
+    heading = re.search(rf"^{key}:(?P<empty>[ \t]+(?:\[ *\]|null|~))?[ \t]*(?:#.*)?\n", text, re.M | re.I)
     if heading is None:
         return f"{text}{key}:\n{textwrap.indent(blocks, '  ')}"
     following = _NEXT_KEY.search(text, heading.end())

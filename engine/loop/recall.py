@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from posixpath import normpath
-from typing import cast
 
 from pydantic import ValidationError
 
@@ -119,11 +118,11 @@ def _latest(copies: Iterable[Remembered]) -> list[Remembered]:
 
 def _issue_from(fields: Json) -> Issue | None:
     """Only relook's own entries have `tracking`. The issues of other tools' logs are history, and no more."""
-    tracking = fields.get("tracking")
-    if not isinstance(tracking, dict) or not ISSUE_ID.fullmatch(str(fields.get("id"))):
+    tracked = next(iter(mappings([fields.get("tracking")])), None)
+    if tracked is None or not ISSUE_ID.fullmatch(str(fields.get("id"))):
         return None
-    tracked = cast("Json", tracking)
-    given = {key: fields[key] for key in ("id", "severity", "status", "raised_by", "regression_of") if key in fields}
+    given = {key: fields[key] for key in ("id", "raised_by", "regression_of") if key in fields}
+    given |= {"severity": str(fields.get("severity"))[:1].upper(), "status": str(fields.get("status", "open")).lower()}
     given |= {key: one_line(mask(str(fields.get(key, "")))) for key in ("description", "location", "note")}
     given |= {key: tracked.get(key) for key in ("origin", "home", "path", "digest", "revision", "key")}
     try:

@@ -11,6 +11,7 @@ from ...projections.reviewer import Logged, ReviewerState
 from ..errors import RelookError
 from ..session import Session
 from ..text import digest_of, plain, rewritten
+from ..workspace.files import spelled
 from ..workspace.workspace import REVIEWERS_FOLDER
 from .layouts import FILES, LOG, Written, read_decisions
 from .metadata import new_metadata, read_probation, updated
@@ -124,7 +125,7 @@ class Desk:
             names |= {name for name, texts in self.state.files.items() if restore and branch in texts}
             changed: list[str] = []
             for name in sorted(names - {name for name, _ in shelf.problems}):
-                on_disk, path = shelf.files.get(name), f"{self.folder}/{shelf.names.get(name, name)}"
+                on_disk, path = shelf.files.get(name), self._place_of(shelf.names.get(name, name))
                 data = self._rendered(name, self._base(name) if on_disk is None else on_disk)
                 if data is not None and data != on_disk:
                     self._workspace.write(path, data)
@@ -137,11 +138,19 @@ class Desk:
     def file_for(self, chunk: str, iteration: int, run: str, plain_name: bool) -> str:
         """In the layout that the reviewer already has."""
         folder, known = self._workspace.root / self.folder, {each.entry.file for each in self.state.decisions.values()}
-        if not (folder / FILES).is_dir():
+        if not spelled(folder / FILES).is_dir():
             return LOG
         name = f"{FILES}/{chunk.rpartition('/')[2]}_{iteration}"
-        free = plain_name and f"{name}.md" not in known and not (folder / f"{name}.md").exists()
+        free = (
+            plain_name
+            and f"{name}.md" not in known
+            and not (self._workspace.root / self._place_of(f"{name}.md")).exists()
+        )
         return f"{name}.md" if free else f"{name}_{run}.md"
+
+    def _place_of(self, name: str) -> str:
+        first, slash, rest = name.partition("/")
+        return self._workspace.spelled(f"{self.folder}/{first}") + slash + rest
 
     def _own(self, file: str | None = None) -> list[Logged]:
         """This branch's decisions. One that trust left unwritten is written once it is marked, so that marks travel."""

@@ -15,7 +15,7 @@ from .shelf import EXAMPLES, NAME, PROMPT, Shelf
 
 def shelves(path: Path) -> Iterator[tuple[Path, Shelf]]:
     """With the reviewer's folder. `path` is that, one that holds several, or a part of one."""
-    if path.is_file() and path.suffix.lower() == ".md" and path.parent.name == FILES:
+    if path.is_file() and path.suffix.lower() == ".md" and path.parent.name.lower() == FILES:
         shelf = Shelf()
         shelf.add(f"{FILES}/{path.name}", path)
         yield path.parent.parent, shelf
@@ -24,7 +24,7 @@ def shelves(path: Path) -> Iterator[tuple[Path, Shelf]]:
         shelf.add(LOG, path)
         yield path.parent, shelf
     elif path.is_dir():
-        folder = path.parent if path.name == FILES else path
+        folder = path.parent if path.name.lower() == FILES else path
         shelf = Shelf.of(folder)
         if {*shelf.files, *dict(shelf.problems)} - {PROMPT, EXAMPLES}:
             yield folder, shelf

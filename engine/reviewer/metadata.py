@@ -1,6 +1,8 @@
 """METADATA.yaml: reading its settings, and updating its level and statistics without touching anything else."""
 
+import difflib
 import re
+from collections.abc import Iterable
 from typing import Any, cast
 
 import yaml
@@ -22,6 +24,7 @@ def read_metadata(text: str) -> tuple[str | None, Level, Profile]:
     level = (given(fields.get("trust_level")) or "observation").lower()
     if level not in LEVELS:
         raise ValueError(f"trust_level is {level!r}, which is not one of {', '.join(LEVELS)}")
+    _check_spelling(fields, [*Profile.model_fields, "trust_level"])
     values = {key: _setting(key, fields[key]) for key in Profile.model_fields if key in fields}
     try:
         profile = Profile.model_validate({key: value for key, value in values.items() if value})
@@ -38,11 +41,20 @@ def read_metadata(text: str) -> tuple[str | None, Level, Profile]:
 
 def _setting(key: str, value: object) -> object:
     if isinstance(value, dict) and key in _SECTIONS:
-        return {name.lower(): each for name, each in cast("dict[str, object]", value).items() if given(each)}
+        section = {name.lower(): each for name, each in cast("dict[str, object]", value).items() if given(each)}
+        _check_spelling(section, list(dict(getattr(Profile(), key))))
+        return section
     if not isinstance(value, str):
         return cast("object", value)
     text = one_line(given(value) or "")
     return [text] if text and key in _LISTS else text
+
+
+def _check_spelling(names: Iterable[str], ours: list[str]) -> None:
+    """Other keys are other tools' own, but a slip would leave a limit at its default unseen."""
+    for name in names:
+        if name not in ours and (close := difflib.get_close_matches(name, ours, 1, 0.9)):
+            raise ValueError(f"it has the key {name!r}; did you mean {close[0]!r}?")
 
 
 def new_metadata(name: str, profile: Profile) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...events.reviewer import Level, Profile
 from ..errors import RelookError
 from ..text import plain, storable
-from ..workspace.files import read_file
+from ..workspace.files import read_file, spelled
 from ..workspace.workspace import REVIEWERS_FOLDER, Workspace
 from .layouts import FILES, LOG, Written, read_decisions
 from .metadata import read_metadata
@@ -43,7 +43,7 @@ class Shelf:
             if name := _CORE.get(path.name.lower()):
                 shelf.add(name, path)
                 shelf.names[name] = path.name
-        for path in sorted((folder / FILES).glob("*.[mM][dD]")):
+        for path in sorted(spelled(folder / FILES).glob("*.[mM][dD]")):
             if path.name.lower() != "readme.md":
                 shelf.add(f"{FILES}/{storable(path.name)}", path)
         return shelf

@@ -52,8 +52,11 @@ class Seat:
 
     @classmethod
     def of(cls, state: RunState, agent: str, role: Role, iteration: int, part: int = 0) -> "Seat":
-        place = (agent, iteration, part)
-        calls = [c for c in state.calls.values() if (c.sent.agent, c.sent.iteration, c.sent.part) == place]
+        calls = [
+            call
+            for call in state.calls.values()
+            if (sent := call.sent).agent == agent and sent.iteration == iteration and sent.part == part
+        ]
         return cls(agent, role, iteration, part, tuple(calls), state.staff[agent].fallback is not None)
 
     @property

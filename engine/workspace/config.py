@@ -15,6 +15,7 @@ from ...events.policy import Budget
 from ...projections.words import listed
 from ..errors import RelookError
 from ..text import decode
+from .files import spelled
 from .settings import AgentSettings, BudgetSettings, Section, Settings
 from .workspace import CONFIG_FOLDER, FILID, NO_CONVENTIONS, Workspace
 
@@ -49,7 +50,7 @@ class Config:
         if commit and workspace.git and not named:
             data = workspace.git.file_at(commit, CONFIG_PATH)
             return cls._parsed(workspace, data, f"{ref}:{CONFIG_PATH}", None, commit)
-        path = workspace.cwd / Path(named).expanduser() if named else workspace.root / CONFIG_PATH
+        path = workspace.cwd / Path(named).expanduser() if named else spelled(workspace.root / CONFIG_PATH)
         name = named or CONFIG_PATH
         if not named and not path.exists():
             return cls._parsed(workspace, None, name, None, None)
@@ -98,7 +99,9 @@ class Config:
     def own_file(self, path: str) -> str | None:
         """A prompt or the like that the project supplies."""
         git = self.workspace.git
-        data = git.file_at(self.commit, path) if git and self.commit else self.workspace.read(path)
+        data = (
+            git.file_at(self.commit, path) if git and self.commit else self.workspace.read(self.workspace.spelled(path))
+        )
         return None if data is None else decode(data)
 
     def brief(self, agent: str, shipped: Path) -> str:

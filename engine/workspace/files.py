@@ -22,6 +22,14 @@ def read_file(path: Path) -> bytes | None:
         raise RelookError("unreadable_file", f"cannot read {path}: {error.strerror}. Check its permissions.") from error
 
 
+def spelled(path: Path) -> Path:
+    """The file as it was saved, in any letter case and with .yml for .yaml, if there is none under this very name."""
+    if os.path.lexists(path) or not os.path.isdir(path.parent):  # noqa: PTH112 (Path.is_dir raises on a long name)
+        return path
+    names = {path.name.lower(), path.name.lower().replace(".yaml", ".yml")}
+    return min((each for each in path.parent.iterdir() if each.name.lower() in names), default=path)
+
+
 def write_file(path: Path, data: bytes | None, executable: bool = False) -> None:
     """Replaces the file (or empty folders) in one step, keeping its mode. None deletes it."""
     with _explained(path):

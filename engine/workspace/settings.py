@@ -3,7 +3,7 @@
 import shlex
 from typing import Annotated, Literal, cast
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 _SHELL_WORDS = {"&&", "||", "|", ";", ">", ">>", "<", "2>&1"}
 
@@ -39,6 +39,15 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w-]*$")]
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="allow", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_any_letter_case(cls, value: object) -> object:
+        if not isinstance(value, dict):
+            return value
+        given = cast("dict[str, object]", value)
+        unset = cls.model_fields.keys() - given.keys()
+        return {key.lower() if key.lower() in unset else key: each for key, each in given.items()}
 
 
 class AgentSettings(Section):

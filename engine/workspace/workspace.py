@@ -11,7 +11,7 @@ from pathlib import Path
 from ..errors import RelookError
 from ..store.addresses import Address
 from ..text import digest_of, storable
-from .files import TEMPORARY, is_under, read_file, write_file
+from .files import TEMPORARY, is_under, read_file, spelled, write_file
 from .git import Git
 
 CONFIG_FOLDER = ".poor-dev"
@@ -20,9 +20,10 @@ REVIEWERS_FOLDER = "docs/reviewers"
 FILID = ".filid"
 NO_CONVENTIONS = f"{FILID}/no-conventions"
 _RECORD = re.compile(
-    rf"(^|/)(review-log(\.kept-\w+)?\.yaml|REVIEW_FEEDBACK\.md|[^/]*{re.escape(TEMPORARY)})$|^\.relook/"
-    rf"|^{REVIEWERS_FOLDER}/[^/]+/(METADATA\.yaml|DECISION_LOG\.md|decisions/[^/]+\.md)$"
-    rf"|^\.filid/(review|debt)/.*\.md$|^\.filid({re.escape(TEMPORARY)})?/no-conventions$"
+    rf"(^|/)(review-log(\.kept-\w+)?\.ya?ml|REVIEW_FEEDBACK\.md|[^/]*{re.escape(TEMPORARY)})$|^\.relook/"
+    rf"|^{REVIEWERS_FOLDER}/[^/]+/(METADATA\.ya?ml|DECISION_LOG\.md|decisions/[^/]+\.md)$"
+    rf"|^\.filid/(review|debt)/.*\.md$|^\.filid({re.escape(TEMPORARY)})?/no-conventions$",
+    re.I,
 )
 _LITTER = frozenset(
     ".git .hg .svn .relook .venv venv node_modules __pycache__ .pytest_cache .ruff_cache .mypy_cache .tox".split()  # noqa: SIM905
@@ -98,6 +99,9 @@ class Workspace:
 
     def read(self, path: str) -> bytes | None:
         return read_file(self.root / path) if self.holds(path) else None
+
+    def spelled(self, path: str) -> str:
+        return spelled(self.root / path).relative_to(self.root).as_posix() if self.holds(path) else path
 
     def fingerprint(self, path: str) -> str | None:
         """The hash of a file, of where a link leads, or of a submodule's commit. None if nothing is there."""

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
@@ -82,7 +83,7 @@ def run() -> NoReturn:
     except (click.Abort, KeyboardInterrupt):
         code = _report(RelookError("interrupted", "interrupted.", exit_code=130))
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
         code = 141
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
@@ -92,7 +93,17 @@ def run() -> NoReturn:
 
 def _report(error: RelookError) -> int:
     options = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
-    if "--json" in options:
-        print_json({"error": {"code": error.code, "message": error.message}})
-    say(("relook: ", "red"), error.message, err=True)
+    try:
+        if "--json" in options:
+            print_json({"error": {"code": error.code, "message": error.message}})
+        sys.stdout.flush()
+    except OSError:
+        _drop_output()
+    with suppress(OSError):
+        say(("relook: ", "red"), error.message, err=True)
     return error.exit_code
+
+
+def _drop_output() -> None:
+    """Or Python would try to write it once more as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -25,8 +25,8 @@ def _print_gate(result: Json) -> None:
     table(rows)
     covered = f"{len(result['files']) - len(closed)} of {counted(len(result['files']), 'changed file')} covered"
     say(("closed", "red") if closed else ("open", "green"), f" · {covered} · base {result['base']['name']}")
-    if closed:
-        say(
-            ("  next: ", "dim"),
-            "relook review" + (f" --base {result['base']['commit'][:12]}" if result["base"]["commit"] else ""),
-        )
+    base = f" --base {result['base']['commit'][:12]}" if result["base"]["commit"] else ""
+    if any(not file["reason"].startswith("open:") for file in closed):
+        say(("  next: ", "dim"), f"relook review{base}")
+    if any(file["reason"].startswith("open:") for file in closed):
+        say(("  next: ", "dim"), "mend each open issue and repeat the review that raised it, or dismiss it")

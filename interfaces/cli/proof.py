@@ -49,7 +49,7 @@ def why_command(context: Context, subject: str) -> None:
 
 @command("recall", "recall --model sonnet --since 30d", 'recall --reviewer api_v1 --revoke --reason "It skipped tests"')
 @click.option("--reviewer", metavar="NAME", help="A persona, a member or a chunk reviewer.")
-@click.option("--model", metavar="MODEL")
+@click.option("--model", metavar="MODEL", help="As the config names it, or CLI:MODEL.")
 @click.option("--prompt", metavar="FILE|HASH", help="An agent's own prompt.")
 @click.option("--since", metavar="TIME", help="Such as 2026-03-01 or 7d.")
 @click.option("--revoke", is_flag=True, help="Close their gates.")
@@ -150,6 +150,7 @@ def _print_evidence(run: Json) -> None:
     ]
     table(rows)
     notes = [f"the line was {'' if run['shown'] else 'not '}in what reviewers were shown"] if "shown" in run else []
+    notes += ["reviewers were shown only part of the file; name a line to trace it"] * (run.get("shown_whole") is False)
     notes += ["the fixer wrote it"] * bool(run.get("by_fixer"))
     notes += [f"not heard: {', '.join(run['skipped_personas'])}"] * bool(run["skipped_personas"])
     notes += [f"gates skipped: {', '.join(run['skipped_gates'])}"] * bool(run["skipped_gates"])

@@ -15,7 +15,11 @@ def review_options(function: F) -> F:
     options = [
         click.argument("targets", nargs=-1, metavar="[TARGET]...", type=click.Path()),
         click.option("--type", metavar="TYPE", help="plan, tasks, architecture, quality or phase."),
-        click.option("--depth", type=click.Choice(["auto", "light", "standard", "deep"], case_sensitive=False)),
+        click.option(
+            "--depth",
+            type=click.Choice(["auto", "light", "standard", "deep"], case_sensitive=False),
+            help="How many personas and iterations. auto goes by risk.",
+        ),
         click.option("--base", metavar="REF", help="What the change is measured against."),
         click.option("--no-fix", "fix", flag_value=False, default=True, help="Review once, and edit nothing."),
         click.option("--no-gates", "gates", flag_value=False, default=True, help="Skip the project's quality gates."),

@@ -174,6 +174,8 @@ def _next_step(run: Json) -> str | None:
         return (
             f"read {run['folder']}/review-report.md, then `relook committee resolve` and `relook committee revalidate`"
         )
+    if run["kind"] == "committee" and run["outcome"] == "needs_operator" and run["reason"] == "no_model":
+        return f"name a model in the config and review with --force, or `relook resolve {run['run']} --accept`"
     if run["kind"] == "chunk" and run["state"] == "passed" and run["surfaced"]:
         return f"`relook mark {run['run']} good` if you agree"
     return {

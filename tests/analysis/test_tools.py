@@ -5,7 +5,6 @@ import anyio
 import pytest
 from harness import CHECKOUT, Project
 from mcp import Client, StdioServerParameters
-from relook.engine import Relook
 from relook.engine.analysis.rules import RULES
 
 FILES = {
@@ -86,7 +85,7 @@ def test_the_tools_over_mcp_answer_as_the_command_does_a_page_at_a_time(bare, an
     async def talk():
         async with Client(server, read_timeout_seconds=60) as client:
             names = {tool.name for tool in (await client.list_tools()).tools}
-            assert names >= {tool["name"] for tool in Relook.analysis_tools()}
+            assert names >= {tool["name"] for tool in Services.analysis_tools()}
             pages = [{"entries": [], "next_offset": 0}]
             while (offset := pages[-1]["next_offset"]) is not None:
                 arguments = {"action": "cyclomatic-complexity", "paths": ["a.py"], "offset": offset}

@@ -274,6 +274,7 @@ def test_bad_input_records_nothing(project, files, arguments, cause):
     [
         GOAL.replace("\n", "\r\n").encode("utf-8-sig"),
         GOAL.encode("utf-16"),
+        ("Invites\n=======\n\n" + GOAL).encode(),
         (
             "# Invites\n\n" + GOAL.replace("## Success Criteria", "### success criteria:").replace("\n- ", "\n1. [ ] ")
         ).encode(),

@@ -26,7 +26,11 @@ def test_242_decisions_import_once_and_no_file_changes(real):
     shown = standing(real)
     assert shown["decisions"] == {"APPROVE": 203, "FEEDBACK": 33, "ESCALATE": 6}
     assert (shown["marks"], round(shown["lower_bound"], 3)) == ({"good": 18, "bad": 0}, 0.824)
-    assert (shown["trust_level"], shown["eligible_for"], shown["imported_decisions"]) == ("observation", "calibration", 242)
+    assert (shown["trust_level"], shown["eligible_for"], shown["imported_decisions"]) == (
+        "observation",
+        "calibration",
+        242,
+    )
     assert (len(real.events()), real.git("status", "--porcelain")) == (events, "")
     real.run("chunk", "gate", "cli_decompose", code=1)
     waiting = [item for item in real.json("inbox") if item["item"] == "decision"]

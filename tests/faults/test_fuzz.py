@@ -114,6 +114,7 @@ def test_a_long_run_of_any_scrap(name):
     [
         ("fix", "fixed:\n- id: ", "<", 200_000),
         ("review", "", "issues:\n", 19_000),
+        ("goal", "", "<!-- a -->\n", 20_000),
         ("decision log", "", "```a\n", 50_000),
         ("decision log", "", "````\n~~~a\n", 20_000),
     ],

@@ -153,6 +153,16 @@ def test_a_backup_restores_an_empty_store_as_it_was(project):
     assert not is_open(project)
 
 
+def test_a_recall_made_elsewhere_closes_the_gate_here(project):
+    project.write({f"{CHUNK}/GOAL.md": GOAL})
+    review(project, approve())
+    other = ("--store", "../other.db")
+    assert "open gates" in project.run("import", exported(project, "--all"), *other, code=0).err
+    project.run("recall", "--reviewer", "baseline", "--revoke", *other, code=0)
+    project.run("import", exported(project, "last", *other), code=0)
+    assert not is_open(project)
+
+
 def test_an_imported_runs_open_issues_carry_on(project):
     project.script(pm=HIGH)
     project.review("plan.md", "--no-fix", code=1)

@@ -124,6 +124,7 @@ def test_why_says_whether_a_line_was_shown_and_which_gates_were_skipped(project)
     project.write({"a.txt": LONG + "Last.\n"})
     project.configure(quality_gates={"tests": "true"})
     project.review("--base", "HEAD", "--no-gates")
+    assert not project.json("why", "a.txt")["runs"][0]["shown_whole"]
     near, far = (project.json("why", f"a.txt:{line}") for line in (101, 1))
     assert (near["reviewed"], far["reviewed"], far["runs"][0]["shown"], near["runs"][0]["skipped_gates"]) == (
         True,
@@ -176,3 +177,41 @@ def test_a_revoked_committee_sits_again(project):
     first = convene(project)["run"]
     project.run("recall", "--reviewer", "operations-sre", "--revoke", code=0)
     assert convene(project)["run"] != first
+
+
+def test_what_if_counts_the_issues_that_a_run_would_pass_over(project):
+    project.script(pm=HIGH)
+    project.review("plan.md", "--no-fix", code=1)
+    result = project.json("replay", "--set", "blocking_severity=C")
+    assert (result["changed"][0]["now"], [each["id"] for each in result["missed"]]) == ("passed", ["PR-001"])
+
+
+def test_why_a_commit_that_drops_a_reviewed_line(project):
+    project.write({"a.txt": LONG})
+    project.review("a.txt")
+    project.commit({"a.txt": LONG.replace("Line 50.\n", "")})
+    answer = project.json("why", "HEAD")
+    assert (answer["reviewed"], answer["files"][0]["unreviewed_lines"]) == (False, [50])
+
+
+def test_why_takes_no_short_twin_for_a_reviewed_line(project):
+    project.write({"a.txt": "One.\nreturn True\nTwo.\n"})
+    project.review("a.txt")
+    project.write({"a.txt": "Three.\nreturn True\nFour.\n"})
+    assert not project.json("why", "a.txt:2")["reviewed"]
+
+
+def test_why_shows_an_open_issue_behind_a_pass_of_another_type(project):
+    project.script(pm=HIGH)
+    objecting = project.review("plan.md", "--no-fix", code=1)["run"]
+    project.review("plan.md", "--type", "architecture")
+    assert [project.json("why", "plan.md")[key] for key in ("reviewed", "run")] == [False, objecting]
+    project.run("dismiss", "PR-001", "--reason", "fine", code=0)
+    assert project.json("why", "plan.md")["reviewed"]
+
+
+def test_recall_ignores_letter_case_and_warns_of_a_name_that_it_never_saw(project):
+    project.configure(overrides={"planreview": {"model": "weak"}})
+    project.review()
+    assert len(project.json("recall", "--model", "WEAK", "--reviewer", "PlanReview-PM")["approvals"]) == 1
+    assert "no call on record has the model 'waek'" in project.run("recall", "--model", "waek", code=0).err

@@ -102,6 +102,21 @@ def test_real_logs_are_kept_whole_and_their_issues_are_history(project, name):
     assert_rebuilds(project)
 
 
+@pytest.mark.parametrize("name", ["Review-Log.yaml", "review-log.yml"])
+def test_a_log_in_another_letter_case_keeps_its_open_issues(project, name):
+    project.script(pm=found(("H", ROLLBACK, "plan.md:4")))
+    project.review("plan.md", "--no-fix", code=1)
+    text = (
+        project.read("review-log.yaml").replace("status: open", "Status: Open").replace("severity: H", "severity: high")
+    )
+    (project.root / "review-log.yaml").unlink()
+    project.commit({name: text.replace("\niterations:", "\nIterations:").replace("\n", "\r\n", 5)})
+    clone = project.clone()
+    clone.script()
+    assert statuses(clone.review("plan.md", "--no-fix", code=1)) == {"PR-001": "open"}
+    assert (clone.read(name).count("seal:"), (clone.root / "review-log.yaml").exists()) == (2, False)
+
+
 def test_a_teammates_open_issues_and_dismissals_travel_with_the_log(project):
     project.script(pm=found(("H", ROLLBACK, "plan.md:4"), ("H", TOPICS[0])))
     project.review("plan.md", "--no-fix", code=1)

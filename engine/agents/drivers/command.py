@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from ....events.agents import Agent
+from ...text import mark_of
 from ..contract import Answer, Request
 from .base import Diagnosis, call, locate, process_failure
 
@@ -11,7 +12,8 @@ from .base import Diagnosis, call, locate, process_failure
 def ask(request: Request) -> Answer:
     agent = request.agent
     finished = call(agent.command, request, {"RELOOK_MODEL": agent.model} if agent.model else {})
-    text = finished.stdout.decode(errors="replace")
+    mark, encoding = mark_of(finished.stdout)
+    text = finished.stdout.removeprefix(mark).decode(encoding, errors="replace")
     if failed := process_failure(agent.command[0], finished, request):
         return Answer(text, *failed)
     return Answer(text)
