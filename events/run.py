@@ -158,3 +158,6 @@ class Escalated(Conclusion):
 class RunFailed(Conclusion):
     reason: str
     detail: str
+
+
+CALLS = (TaskDispatched, ReplyReceived, TaskFailed, TaskCancelled)

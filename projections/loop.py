@@ -90,6 +90,8 @@ class LoopState(RunState):
 
     def apply(self, event: Event, at: str) -> None:
         super().apply(event, at)
+        if type(event) in run_ev.CALLS:
+            return
         self._apply_to_files(event)
         self._apply_to_iteration(event, at)
         for touched in self.issues.apply(event, self.digest):

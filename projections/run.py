@@ -141,7 +141,9 @@ class RunState(Aggregate):
             passed = datetime.fromisoformat(at) - datetime.fromisoformat(self.updated_at)
             self.seconds += max(passed.total_seconds(), 0)
         self.updated_at = at
-        self._apply_to_calls(event)
+        if type(event) in ev.CALLS:
+            self._apply_to_calls(event)
+            return
         self._apply_to_edits(event)
         match event:
             case ev.RunStarted():

@@ -6,7 +6,7 @@ them.
 """
 
 from ...events import chunk, run
-from ..runs.machine import AFTERWARDS, ANY, CALLS, SAME, Machine
+from ..runs.machine import AFTERWARDS, ANY, SAME, Machine
 
 _JUDGEMENTS = (chunk.ConcernFlagged, chunk.ConcernCleared, chunk.DecisionMade)
 _OPEN = "capturing reviewing failed changes_needed awaiting"
@@ -16,7 +16,7 @@ MACHINE = Machine(
     (_OPEN, [chunk.ChunkSubmitted], "opening"),
     ("opening", [chunk.LimitNeared], SAME),
     ("opening", [run.IterationStarted], "reviewing"),
-    ("reviewing", [*CALLS, run.FilesChanged], SAME),
+    ("reviewing", [*run.CALLS, run.FilesChanged], SAME),
     ("reviewing", [chunk.ContentChecked], "judging"),
     ("judging", _JUDGEMENTS, SAME),
     ("judging", [run.Passed], "passed"),

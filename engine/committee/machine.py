@@ -7,7 +7,7 @@ relook rests only where it waits for the world, and in the states that are named
 
 from ...events import committee as ev
 from ...events import run
-from ..runs.machine import AFTERWARDS, ANY, CALLS, SAME, Machine
+from ..runs.machine import AFTERWARDS, ANY, SAME, Machine
 
 _PHASES = "structure election verification proposal debate"
 _ASKING = "proposal debate revalidating"
@@ -20,7 +20,7 @@ MACHINE = Machine(
     ("election", [ev.CommitteeElected], "verification"),
     ("verification", [ev.ChangeVerified], "proposal"),
     ("proposal revalidating", [run.IterationStarted], SAME),
-    (_ASKING, [*CALLS, run.FilesChanged], SAME),
+    (_ASKING, [*run.CALLS, run.FilesChanged], SAME),
     (_ASKING, [ev.RoundClosed], "tallying"),
     ("tallying", [ev.Vetoed], "veto"),
     ("tallying", [ev.Agreed], "synthesis"),

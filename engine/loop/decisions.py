@@ -4,7 +4,7 @@ from ...events import loop as ev
 from ...events import run as run_ev
 from ...events.base import Event
 from ...events.loop import Issue
-from ...events.replies import SEVERITIES, FixSummary, Severity
+from ...events.replies import SEVERITIES, FixSummary, Review, Severity
 from ...projections.loop import FIXER, LoopState
 from ...projections.words import listed
 from ..runs.budget import affordable, exhausted
@@ -99,10 +99,17 @@ def _while_reviewing(state: LoopState) -> list[Event]:
         return [ev.GatesEnded(passed=ran.count("passed"), total=len(ran))]
     if not state.policy.early_termination or iteration.cut_short:
         return []
-    if len(against := objectors(state)) < OBJECTORS_TO_CUT_SHORT:
+    # Counted first, since this runs after every event and judging their reports is slow.
+    if _no_gos(state) < OBJECTORS_TO_CUT_SHORT or len(against := objectors(state)) < OBJECTORS_TO_CUT_SHORT:
         return []
     waiting = any(seat.status in ("due", "running") for seat in reviewer_seats(state))
     return [ev.IterationCutShort(objectors=against)] if waiting else []
+
+
+def _no_gos(state: LoopState) -> int:
+    number = state.iteration.number
+    replies = [call.parsed for call in state.calls.values() if call.sent.iteration == number]
+    return sum(isinstance(reply, Review) and reply.verdict == "NO-GO" for reply in replies if reply)
 
 
 def _blocking(state: LoopState) -> list[Issue]:

@@ -6,7 +6,7 @@ conclusions are drawn from what was just observed.
 """
 
 from ...events import loop, run
-from ..runs.machine import AFTERWARDS, ANY, CALLS, SAME, Machine
+from ..runs.machine import AFTERWARDS, ANY, SAME, Machine
 
 _JUDGEMENTS = (loop.IssueRaised, loop.IssueRepeated, loop.ReportDiscarded, loop.ClaimUpheld, loop.ReportsJudged)
 _CLOSINGS = (loop.IssueFixed, loop.IssueRejected)
@@ -19,13 +19,13 @@ MACHINE = Machine(
     ("capturing", [loop.ContentCaptured], "opening"),
     ("opening", [loop.IssueCarried, loop.ClaimMade], SAME),
     ("opening", [run.IterationStarted], "reviewing"),
-    ("reviewing", [loop.GateChecked, loop.GatesEnded, *CALLS, loop.IterationCutShort, run.FilesChanged], SAME),
+    ("reviewing", [loop.GateChecked, loop.GatesEnded, *run.CALLS, loop.IterationCutShort, run.FilesChanged], SAME),
     ("reviewing", [loop.RepliesCollated], "judging"),
     ("judging", [*_JUDGEMENTS, *_CLOSINGS], SAME),
     ("judging", [run.Passed], "passed"),
     ("judging", [run.ChangesNeeded], "changes_needed"),
     ("judging resuming", [loop.FixRequested], "fixing"),
-    ("fixing", [*CALLS, *_FIXES, *_CLOSINGS], SAME),
+    ("fixing", [*run.CALLS, *_FIXES, *_CLOSINGS], SAME),
     ("fixing resuming", [run.ReviewRequested], "capturing"),
     ("opening judging fixing", [run.RunFailed], "failed"),
     ("judging fixing", [run.Escalated], "needs_operator"),

@@ -25,7 +25,8 @@ _KATAKANA = "\u30a1-\u30fa\u30fc"
 _HANGUL = "\uac00-\ud7af"
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # \w leaves out their vowel signs
 _LETTERS = rf"(?:[^\W{_UNSPACED}{_HIRAGANA}{_KATAKANA}{_HANGUL}]|[{_INDIC}])+"
-_TOKEN = re.compile(
+# Left to `re`'s own cache, since compiling its ranges would slow every command's start.
+_TOKEN = (
     rf"(?P<unspaced>[{_UNSPACED}]+)|(?P<hiragana>[{_HIRAGANA}]+)|(?P<syllables>[{_KATAKANA}]+|[{_HANGUL}]+)"
     rf"|(?P<word>{_LETTERS}(?:(?:[./]|-(?=\d)|'(?=t\b)){_LETTERS})*(?:\+\+|#)?)(?:'s\b)?"
     r"|(?P<operator>(?<![^\s`'\"])[-+*/%<>=!&|?]+(?=[`'\"])|(?<=\s)(?:[<>]=?|[=!]==?|&&|\|\|)(?=\s|$))"
@@ -96,7 +97,7 @@ def _fold(text: str) -> str:
 
 def _tokens(text: str) -> Iterator[tuple[str, bool]]:
     """Each token, and whether it is a name."""
-    for found in _TOKEN.finditer(text):
+    for found in re.finditer(_TOKEN, text):
         kind = found.lastgroup or ""
         token = found[kind]
         if kind == "unspaced":

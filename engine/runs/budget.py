@@ -12,7 +12,8 @@ BUDGET = "budget"
 
 def left(state: RunState) -> dict[str, float]:
     """For each limit that is set."""
-    limits, spent = state.started.budget.model_dump(exclude_none=True), state.spent()
+    limits = {name: limit for name, limit in vars(state.started.budget).items() if limit is not None}
+    spent = state.spent() if limits else {}
     return {name: limit - (spent[name] - state.spent_before.get(name, 0)) for name, limit in limits.items()}
 
 

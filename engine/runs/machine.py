@@ -8,11 +8,7 @@ from ...events.base import Event
 from ...events.run import (
     ApprovalRevoked,
     EditsUndone,
-    ReplyReceived,
     RunMarked,
-    TaskCancelled,
-    TaskDispatched,
-    TaskFailed,
 )
 
 Row = tuple[str, Sequence[type[Event]], str]
@@ -20,7 +16,6 @@ Row = tuple[str, Sequence[type[Event]], str]
 
 ANY = "*"
 SAME = "="
-CALLS = (TaskDispatched, ReplyReceived, TaskFailed, TaskCancelled)
 AFTERWARDS = (EditsUndone, RunMarked, ApprovalRevoked)
 """What can happen to any run in any state."""
 

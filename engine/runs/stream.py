@@ -8,12 +8,13 @@ from typing import Any, Generic, TypeVar
 from pydantic import ValidationError
 
 from ...events.base import Event, Observation, blobs_in
+from ...events.run import CALLS
 from ...projections.run import Aggregate, Rows, RunState
 from ..errors import RelookError
 from ..store.records import BrokenRecord, Record
 from ..store.store import Packed, Store
 from ..times import stamp
-from .machine import CALLS, IllegalTransition, Machine
+from .machine import IllegalTransition, Machine
 from .tasks import Work
 
 S = TypeVar("S", bound=Aggregate)

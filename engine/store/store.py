@@ -137,7 +137,7 @@ def flat(stream: str, row: Row) -> Row:
 
 
 def _encoded(document: dict[str, Any]) -> str | bytes:
-    return zlib.compress(orjson.dumps(document), 3) if isinstance(document, Packed) else orjson.dumps(document).decode()
+    return zlib.compress(orjson.dumps(document)) if isinstance(document, Packed) else orjson.dumps(document).decode()
 
 
 def unpacked(value: object) -> object:

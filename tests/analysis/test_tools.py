@@ -6,6 +6,7 @@ import pytest
 from harness import CHECKOUT, Project
 from mcp import Client, StdioServerParameters
 from relook.engine.analysis.rules import RULES
+from relook.engine.services import Services
 
 FILES = {
     "m/CLAUDE.md": "# M\n## Always do\n" + "text\n" * 95 + "## Ask first\n\n## Never do\n",
