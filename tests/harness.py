@@ -1,5 +1,6 @@
 """A scratch project in which relook's command line runs as a process of its own, with scripted agents."""
 
+import gc
 import json
 import os
 import pkgutil
@@ -88,15 +89,25 @@ class Result:
 def _warm_up():
     import relook.engine
     import relook.interfaces.cli
-    from relook.events.catalog import EVENT_TYPES
+    import relook.projections
+    from pydantic import BaseModel
+    from relook.engine import matcher, workflows
 
-    for package in (relook.engine, relook.interfaces.cli):
+    for package in (relook.engine, relook.interfaces.cli, relook.projections):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             if not module.name.endswith("__main__"):
                 __import__(module.name)
-    __import__("transitions")
-    for event in EVENT_TYPES.values():
-        event.model_rebuild()
+    for rules in (*workflows.RUNS.values(), *workflows.OTHERS.values()):
+        rules.machine.allows("new", BaseModel)
+    models = BaseModel.__subclasses__()
+    while models:
+        model = models.pop()
+        models += model.__subclasses__()
+        if model.__module__.startswith("relook."):
+            model.model_rebuild()
+    matcher.group([matcher.Finding("Two findings", ""), matcher.Finding("Compile its patterns", "")])
+    # Or each child's collector would touch, and so copy, every page.
+    gc.freeze()
 
 
 class Process:

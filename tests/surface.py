@@ -54,7 +54,7 @@ def thawed(folder, format=1):
 
 def keys_of(value, path):
     if isinstance(value, list):
-        return {key for each in value for key in keys_of(each, path)}
+        return {path, *(key for each in value for key in keys_of(each, path))}
     if not isinstance(value, dict) or path.rpartition(".")[2] in _FREE:
         return {path}
     return {path, *(key for name, each in value.items() for key in keys_of(each, f"{path}.{name}"))}

@@ -169,7 +169,7 @@ def test_without_the_extra_it_says_how_to_install_it(project, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     result = project.run("mcp", code=2)
     assert result.out == ""
-    assert "-m pip install" in result.err and "[mcp]" in result.err
+    assert "-m pip install" in result.err and "[mcp,parquet,postgres,web]" in result.err
     (project.folder / "pipx_metadata.json").touch()
     monkeypatch.setattr(sys, "prefix", str(project.folder))
     assert "pipx install --force" in project.run("init", "--for", "claude", code=0).err
