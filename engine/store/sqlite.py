@@ -39,6 +39,8 @@ class SQLite(Database):
         # Even switching a new file to WAL collides when two processes do it at once.
         with self.lock("open") if self.exists else nullcontext():
             if not self._is_store():
+                # A step changes a few small rows, and each page that it touches goes whole into the log.
+                self._run("PRAGMA page_size = 2048")
                 self._run("PRAGMA journal_mode = WAL")
                 with self.transaction():
                     self._create_tables()

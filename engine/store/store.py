@@ -110,7 +110,9 @@ class Store:
     def find_run(self, name: str, project: str) -> str:
         """`name` is an ID, a unique prefix of one, or `last`."""
         if name == "last":
-            found = self.runs("project = ?", project, limit=1) or self.runs(limit=1)
+            # CROSS JOIN makes SQLite walk back from the newest, and not sort all of a project's runs.
+            sql = "SELECT data FROM streams CROSS JOIN runs WHERE runs.stream = streams.stream AND project = ?"
+            found = self.documents(f"{sql} ORDER BY position DESC LIMIT 1", project) or self.runs(limit=1)
             if not found:
                 raise RelookError("unknown_run", "there is no run yet. Start one with `relook review`.")
         else:
