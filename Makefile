@@ -9,7 +9,7 @@ demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
 test: $(READY)
-	$(BIN)/pytest -q -n auto -rs
+	$(BIN)/pytest -q -n auto --dist worksteal -rs
 
 lint: $(READY)
 	$(BIN)/ruff check .

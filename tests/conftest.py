@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
@@ -8,6 +10,12 @@ from postgres import postgres  # noqa: E402, F401
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="Give each scratch project a PostgreSQL store.")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since tests also wait: for the disk, for agents and for servers."""
+    return min((os.cpu_count() or 1) + 1, 9)
 
 
 @pytest.fixture
