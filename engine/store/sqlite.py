@@ -33,7 +33,7 @@ class SQLite(Database):
         if self.exists:
             self.path.parent.mkdir(parents=True, exist_ok=True)
         name = self.path if self.exists else ":memory:"
-        self._connection = sqlite3.connect(name, lock_timeout(), isolation_level=None, check_same_thread=False)
+        self._connection = sqlite3.connect(name, timeout=lock_timeout(), isolation_level=None, check_same_thread=False)
         if self.exists and self._is_store():
             return
         # Even switching a new file to WAL collides when two processes do it at once.
