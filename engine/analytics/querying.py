@@ -52,7 +52,7 @@ def reading(database: Database, views: Iterable[str], seconds: float = math.inf)
     name = f"{database.path.absolute().as_uri()}?mode=ro" if isinstance(database, SQLite) and in_place else ""
     deadline = math.inf
     try:
-        with closing(sqlite3.connect(name, LOCK_TIMEOUT, isolation_level=None, uri=True)) as connection:
+        with closing(sqlite3.connect(name, timeout=LOCK_TIMEOUT, isolation_level=None, uri=True)) as connection:
             if not in_place:
                 _copy(database, connection, " ".join(VIEWS[view].sql for view in views))
             deadline = time.monotonic() + seconds
