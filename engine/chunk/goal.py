@@ -53,7 +53,7 @@ def _no_goal(workspace: Workspace, chunk: str) -> str:
 
 
 def goal_path(workspace: Workspace, chunk: str) -> str:
-    return _named(workspace, f"{chunk}/GOAL.md") or f"{chunk}/GOAL.md"
+    return workspace.spelled(f"{chunk}/GOAL.md")
 
 
 def goal_page(workspace: Workspace, chunk: str) -> Page:

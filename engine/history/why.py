@@ -1,7 +1,7 @@
 """Which run covered a file, a line or a commit. Content is traced through the store, so rewriting git loses nothing."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
@@ -90,8 +90,11 @@ class _Tracer:
         lacking = set(added)
         for version in (each for each in versions if each.verdict in _APPROVED):
             kept = _undisturbed(self._lines, self._lines_of(version.digest))
-            state = load_run(self._store, version.run).state if lacking & kept.keys() else None
-            if state and (shown := {line for line in lacking & kept.keys() if _was_shown(state, version, kept[line])}):
+            if not (held := lacking & kept.keys()):
+                continue
+            state = load_run(self._store, version.run).state
+            was_shown = _shown_in(state, version)
+            if shown := {line for line in held if was_shown(kept[line])}:
                 runs.append(self._account(state, version))
                 lacking -= shown
         run = runs[0]["run"] if runs else None
@@ -108,7 +111,7 @@ class _Tracer:
         states = [(load_run(self._store, each.run).state, each) for each in same]
         lines = range(1, len(self._lines) + 1)
         return [
-            {**self._account(state, each), "shown_whole": all(_was_shown(state, each, line) for line in lines)}
+            {**self._account(state, each), "shown_whole": all(map(_shown_in(state, each), lines))}
             for state, each in states
         ]
 
@@ -119,7 +122,7 @@ class _Tracer:
                 state = load_run(self._store, version.run).state
                 facts = {
                     "line": then,
-                    "shown": _was_shown(state, version, then),
+                    "shown": _shown_in(state, version)(then),
                     "by_fixer": self._is_the_fixers(state, version, line),
                 }
                 runs[version.run] = {**self._account(state, version), **facts}
@@ -208,10 +211,10 @@ def _undisturbed(now: list[str], then: list[str]) -> dict[int, int]:
     return {line: old for line, old in kept.items() if line not in gaps}
 
 
-def _was_shown(state: RunState, version: _Version, line: int) -> bool:
+def _shown_in(state: RunState, version: _Version) -> Callable[[int], bool]:
     """The built-in checks read whole files, and so does a reviewer of a file that no part lists."""
     evidence = state.evidence()
     if evidence is None or evidence.seen.get(version.path) != version.digest:
-        return False
+        return lambda _: False
     spans = [span for part in evidence.parts for span in part.spans if span.path == version.path]
-    return not spans or any(span.first <= line <= span.last for span in spans)
+    return lambda line: not spans or any(span.first <= line <= span.last for span in spans)
