@@ -13,13 +13,14 @@ from pathlib import Path
 
 import orjson
 from history_templates import PROBLEMS, git, record
-from relook.engine.runs.stream import Stream
-from relook.engine.session import Session
+from relook.engine.core.aggregate import Aggregate
+from relook.engine.core.session import Session
+from relook.engine.history.rebuild import rebuild_views
+from relook.engine.registry import OTHERS, rules_for
 from relook.engine.store.records import Record
 from relook.engine.store.store import Store
-from relook.engine.text import digest_of
-from relook.engine.times import stamp
-from relook.engine.workflows import OTHERS, rules_for
+from relook.engine.support.text import digest_of
+from relook.engine.support.times import stamp
 from relook.events import debt, reviewer
 from relook.events.run import Actor, RunMarked
 
@@ -39,7 +40,7 @@ def build(folder: Path, events: int = 1_000_000) -> Path:
     git(folder, "init", "-qb", "main")
     git(folder, "commit", "-qm", "start", "--allow-empty")
     chance, path = random.Random(7), folder.absolute() / ".git/relook/events.db"
-    session = Session(folder, str(path), None, None, None, "benchmark")
+    session = Session(folder, str(path), None, None, None, "benchmark", rebuild_views)
     store = session.create_store()
     with tempfile.TemporaryDirectory() as scratch:
         source = Store(record(Path(scratch), chance), create=False)
@@ -56,7 +57,7 @@ class Writer:
     """One aggregate, whose events get the times that they are given."""
 
     def __init__(self, store, rules, name):
-        self.stream, self.records = Stream(store, rules, name), []
+        self.stream, self.records = Aggregate(store, rules, name), []
 
     def add(self, kind, data, at):
         previous = self.records[-1].hash if self.records else ""

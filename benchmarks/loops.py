@@ -1,11 +1,11 @@
 """A review loop through the real rules and store, with instant agents and no files."""
 
+from relook.engine.core.aggregate import Aggregate
+from relook.engine.core.tasks import Task
+from relook.engine.loop.expected_replies import unjudged
 from relook.engine.loop.rules import LOOP
-from relook.engine.loop.seats import unjudged
-from relook.engine.runs.stream import Stream
-from relook.engine.runs.tasks import Task
 from relook.events import loop, run
-from relook.events.agents import Agent, Staffing, Usage
+from relook.events.agents import Agent, AgentChoice, Usage
 from relook.events.files import FileChange
 from relook.events.policy import LoopPolicy
 from relook.events.replies import FixNote, FixSummary, Report, Review
@@ -26,7 +26,7 @@ def findings(persona, iteration):
 
 def play(store, name, on_commit=lambda version: None):
     """Returns the number of durable steps."""
-    stream, put, steps = Stream(store, LOOP, name), store.blobs.put, []
+    stream, put, steps = Aggregate(store, LOOP, name), store.blobs.put, []
 
     def record(*observations):
         stream.record(*observations)
@@ -74,7 +74,7 @@ def started(put):
         light_personas=PERSONAS[:2],
         briefs={name: put(name) for name in agents},
     )
-    staff = dict.fromkeys(agents, Staffing(agent=Agent(cli="claude", model="sonnet"), key="default"))
+    staff = dict.fromkeys(agents, AgentChoice(agent=Agent(cli="claude", model="sonnet"), key="default"))
     by = run.Actor(name="bench", host="bench", via="python")
     return run.RunStarted(
         rules=LOOP.version, project="0" * 40, branch="main", head="0" * 40, by=by, policy=policy, staff=staff

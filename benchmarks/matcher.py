@@ -11,7 +11,7 @@ from collections import Counter
 from itertools import combinations, permutations, product
 from pathlib import Path
 
-from relook.engine.matcher import THRESHOLD, Finding, group, match
+from relook.engine.matcher import THRESHOLD, Remark, group, match
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared/corpus/duplicates/findings.jsonl"
 THRESHOLDS = [hundredths / 100 for hundredths in range(42, 55)]
@@ -24,7 +24,7 @@ def cross_tool_pairs(rows):
 
 def whole(rows, threshold, sources=True):
     """Counts of pairs by (same problem, merged)."""
-    findings = [Finding(row["text"], source=row["tool"] if sources else "") for row in rows]
+    findings = [Remark(row["text"], source=row["tool"] if sources else "") for row in rows]
     home = {i: members[0] for members in group(findings, threshold=threshold) for i in members}
     return Counter((rows[i]["problem"] == rows[j]["problem"], home[i] == home[j]) for i, j in cross_tool_pairs(rows))
 
@@ -47,7 +47,7 @@ def reply_against_reply(rows, threshold):
     replies = [[row for row in rows if row["tool"] == tool] for tool in sorted({row["tool"] for row in rows})]
     counts = Counter()
     for new, old in permutations(replies, 2):
-        found = match(*([Finding(row["text"]) for row in reply] for reply in (new, old)), threshold=threshold)
+        found = match(*([Remark(row["text"]) for row in reply] for reply in (new, old)), threshold=threshold)
         for (row, repeated), (i, issue) in product(zip(new, found, strict=True), enumerate(old)):
             counts[row["problem"] == issue["problem"], repeated == i] += 1
     return counts
@@ -89,10 +89,10 @@ def accuracy(changes):
 def speed(changes):
     texts = [row["text"] for rows in changes for row in rows] * 2
     batches = {
-        "100 findings": [Finding(f"{text} {i}") for i, text in enumerate(texts[:100])],
-        "500 findings": [Finding(f"{text} {i}") for i, text in enumerate(texts[:500])],
-        "500 from a template": [Finding(f"Unused import module{i}") for i in range(500)],
-        "10,000 keyed": [Finding("Unused import", key=str(i)) for i in range(10_000)],
+        "100 findings": [Remark(f"{text} {i}") for i, text in enumerate(texts[:100])],
+        "500 findings": [Remark(f"{text} {i}") for i, text in enumerate(texts[:500])],
+        "500 from a template": [Remark(f"Unused import module{i}") for i in range(500)],
+        "10,000 keyed": [Remark("Unused import", key=str(i)) for i in range(10_000)],
     }
     seconds = {}
     for name, findings in batches.items():

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from .errors import RelookError
+from .support.errors import RelookError
 
 if TYPE_CHECKING:
     from .facade import Relook

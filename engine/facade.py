@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, cast
 
-from .errors import RelookError
-from .session import Json, Listener, Session
+from .core.session import Json, Listener, Session
+from .support.errors import RelookError
 
 if TYPE_CHECKING:
-    from .runs.stream import Stream
-    from .runs.worker import Worker
+    from .core.aggregate import Aggregate
+    from .runner.worker import Worker
+    from .store.store import Store
 
 T = TypeVar("T")
 
@@ -31,7 +32,13 @@ class Relook:
         via: str = "python",
     ) -> None:
         self._session = Session(
-            Path(path), str(store or "") or None, str(config or "") or None, policy_from, on_progress, via
+            Path(path),
+            str(store or "") or None,
+            str(config or "") or None,
+            policy_from,
+            on_progress,
+            via,
+            _rebuild_views,
         )
 
     def __enter__(self) -> Self:
@@ -95,7 +102,7 @@ class Relook:
     ) -> Json:
         from .loop.commands import review
         from .loop.planning import request_for
-        from .runs.staff import host_for
+        from .runner.agent_access import host_for
 
         session = self._session
         return review(
@@ -103,13 +110,13 @@ class Relook:
         )
 
     def next(self, run: str) -> Json:
-        from .runs.steps import next_step
+        from .runner.steps import next_step
 
         return next_step(self._worker(run))
 
     def submit(self, run: str, task: str, reply: str | bytes) -> Json:
-        from .runs.steps import submit
-        from .text import decode
+        from .runner.steps import submit
+        from .support.text import decode
 
         return submit(self._worker(run), task, reply if isinstance(reply, str) else decode(reply) or "")
 
@@ -120,12 +127,12 @@ class Relook:
         return self.show(step["run"])
 
     def gate(self, *, base: str | None = None, strict: bool = False) -> Json:
-        from .gate import gate
+        from .history.gate import gate
 
         return gate(self._session, base, strict)
 
     def resume(self, run: str) -> Json:
-        from .runs.lifecycle import resume
+        from .runner.lifecycle import resume
 
         worker = self._worker(run)
         return resume(worker, worker.state.host)
@@ -133,7 +140,7 @@ class Relook:
     def resolve(
         self, run: str, action: Literal["continue", "accept", "abort"], *, more: int = 1, reason: str = ""
     ) -> Json:
-        from .runs.lifecycle import resolve
+        from .runner.lifecycle import resolve
 
         if action not in ("continue", "accept", "abort") or more < 1:
             raise RelookError("usage", "resolve with continue (by 1 or more), accept or abort.")
@@ -145,7 +152,7 @@ class Relook:
         return dismiss(self._session, issue, folder, reason)
 
     def undo(self, run: str, *, everything: bool = False) -> Json:
-        from .runs.undo import undo
+        from .runner.undo import undo
 
         return undo(self._worker(run), everything)
 
@@ -181,34 +188,34 @@ class Relook:
         return gate(self._session, chunk)
 
     def reviewer_list(self) -> list[Json]:
-        from .inbox import glance
+        from .history.inbox import inbox_summary
 
-        return glance(self._session, {})["reviewers"]
+        return inbox_summary(self._session, {})["reviewers"]
 
     def reviewer_show(self, name: str = "baseline") -> Json:
-        from .reviewer.commands import show
+        from .reviewers.commands import show
 
         return show(self._session, name)
 
     def reviewer_create(self, name: str, *, parent: str = "baseline", examples: Sequence[str] = ()) -> Json:
-        from .reviewer.commands import fork
+        from .reviewers.commands import fork
 
         return fork(self._session, parent, name, _many(examples))
 
     def reviewer_promote(self, name: str, *, force: bool = False, reason: str = "") -> Json:
-        from .reviewer.commands import promote
+        from .reviewers.commands import promote
 
         return promote(self._session, name, force, reason)
 
     def mark(self, decision: str, mark: Literal["good", "bad"] | None, *, feedback: str = "") -> Json:
-        from .marking import mark as give
+        from .history.marking import mark as give
 
         return give(self._session, decision, mark, feedback)
 
     def inbox(self) -> list[Json]:
-        from .inbox import glance
+        from .history.inbox import inbox_summary
 
-        return glance(self._session, {})["inbox"]
+        return inbox_summary(self._session, {})["inbox"]
 
     def committee_review(
         self,
@@ -247,12 +254,12 @@ class Relook:
         return revalidate(self._session, _host(step, runtime))
 
     def debt_list(self, *, everything: bool = False) -> Json:
-        from .committee.debt_commands import list_debts
+        from .debts.commands import list_debts
 
         return list_debts(self._session, everything)
 
     def debt_show(self, debt: str) -> Json:
-        from .committee.debt_commands import show_debt
+        from .debts.commands import show_debt
 
         return show_debt(self._session, debt)
 
@@ -312,7 +319,7 @@ class Relook:
     def analyze(
         self, tool: str, action: str | None = None, paths: Sequence[str | Path] = (), *, base: str | None = None
     ) -> Json:
-        from .analysis.tools import analyze
+        from .tools.catalog import analyze
 
         return analyze(self._session, tool, action, _many(paths), base)
 
@@ -381,19 +388,25 @@ class Relook:
 
         return rebuild(self._session)
 
-    def _run(self, run: str) -> "Stream[Any]":
-        from .workflows import load_run
+    def _run(self, run: str) -> "Aggregate[Any]":
+        from .registry import load_run
 
         return load_run(self._session.store, self._session.find_run(run))
 
     def _worker(self, run: str) -> "Worker[Any]":
-        from .workflows import own_run, worker_for
+        from .registry import own_run, worker_for
 
         return worker_for(self._session, own_run(self._session.store, self._session.find_run(run)))
 
 
+def _rebuild_views(store: "Store") -> None:
+    from .history.rebuild import rebuild_views
+
+    rebuild_views(store)
+
+
 def _host(step: bool, runtime: str | None) -> str | None:
-    from .runs.staff import host_for
+    from .runner.agent_access import host_for
 
     return host_for(runtime) if step or runtime else None
 

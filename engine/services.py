@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from .core.session import Json
 from .facade import Relook
-from .session import Json
 
 
 class Services(Relook):
@@ -22,18 +22,18 @@ class Services(Relook):
 
         return browse(self._session.store, kind, state, before, limit)
 
-    def glance(self, seen: dict[str, object]) -> Json:
+    def inbox_summary(self, seen: dict[str, object]) -> Json:
         """`{inbox, reviewers}`, quickly. Keep `seen` between calls: it notes which reviewers' files have been read."""
-        from .inbox import glance
+        from .history.inbox import inbox_summary
 
-        return glance(self._session, seen)
+        return inbox_summary(self._session, seen)
 
     @staticmethod
-    def gist(event: Json) -> str:
+    def event_summary(event: Json) -> str:
         """An event of `events`, in a line."""
-        from ..projections.timeline import gist
+        from ..projections.reports.timeline import event_summary
 
-        return gist(event["type"], event["data"])
+        return event_summary(event["type"], event["data"])
 
     @staticmethod
     def machine(kind: str) -> Json:
@@ -45,13 +45,13 @@ class Services(Relook):
     @staticmethod
     def analysis_tools() -> list[Json]:
         """What `analyze` takes: each tool's name, summary and actions."""
-        from .analysis.tools import describe_tools
+        from .tools.catalog import describe_tools
 
         return describe_tools()
 
     def comment(self, body: str, *, marker: str = "relook", pr: int | None = None) -> Json:
         """Posts Markdown on a pull request through `gh`, in place of this account's comment with the same marker."""
-        from .github import upsert_comment
+        from .workspace.github import upsert_comment
 
         return upsert_comment(self._session.workspace.root, marker, body, pr)
 

@@ -25,7 +25,7 @@ class Usage(Value):
     cost_usd: float | None = None
 
 
-class Staffing(Value):
+class AgentChoice(Value):
     """The agent behind one name, and the config key that chose it."""
 
     agent: Agent

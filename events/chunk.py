@@ -1,6 +1,6 @@
 """Events of a chunk's reviews."""
 
-from .agents import Staffing
+from .agents import AgentChoice
 from .base import Blob, Conclusion, Observation, Value
 from .files import Content, Part, Skipped
 from .policy import Base
@@ -36,7 +36,7 @@ class ChunkSubmitted(Observation):
     branch: str | None
     host: str | None
     reviewer: Standing
-    staffing: Staffing
+    staffing: AgentChoice
     goal: Goal
     base: Base | None
     content: Content

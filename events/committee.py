@@ -56,7 +56,7 @@ class Analysis(Value):
     skipped: tuple[Skipped, ...]
 
 
-class Request(Value):
+class FixRequest(Value):
     """One with a `key` is checked again by code, and one without by those who raised it."""
 
     id: str
@@ -146,7 +146,7 @@ class QuorumMissed(Conclusion):
 
 
 class RequestRaised(Conclusion):
-    request: Request
+    request: FixRequest
 
 
 class VerdictReached(Conclusion):

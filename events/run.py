@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from .agents import Failure, Role, Staffing, Usage
+from .agents import AgentChoice, Failure, Role, Usage
 from .base import Blob, Conclusion, Observation, Value
 from .files import FileChange
 from .policy import Budget, Policy
@@ -29,7 +29,7 @@ class RunStarted(Observation):
     head: str | None
     by: Actor
     policy: Policy
-    staff: dict[str, Staffing]
+    staff: dict[str, AgentChoice]
     budget: Budget = Budget()
     # In step mode, the CLI whose tasks go to the host, or "*" for all.
     host: str | None = None
@@ -92,14 +92,14 @@ class EditsUndone(Observation):
 
 class RunResumed(Observation):
     by: Actor
-    staff: dict[str, Staffing]
+    staff: dict[str, AgentChoice]
     changed: tuple[str, ...] = ()
     host: str | None = None
 
 
 class OperatorContinued(Observation):
     by: Actor
-    staff: dict[str, Staffing]
+    staff: dict[str, AgentChoice]
     changed: tuple[str, ...] = ()
     more: int
     reason: str = ""

@@ -2,10 +2,10 @@
 
 from ..events.loop import IssueDismissed
 from ..events.replies import Review
-from .issues import IssueBook
-from .ledger import dismissed
-from .loop import Iteration, LoopState
-from .run import Json
+from .state.issues import IssueBook
+from .state.ledger import dismissed
+from .state.loop import Iteration, LoopState
+from .state.run import Json
 from .yaml_text import Inline, dump_yaml
 
 RECENT = 2

@@ -91,13 +91,13 @@ def _warm_up():
     import relook.interfaces.cli
     import relook.projections
     from pydantic import BaseModel
-    from relook.engine import matcher, workflows
+    from relook.engine import matcher, registry
 
     for package in (relook.engine, relook.interfaces.cli, relook.projections):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             if not module.name.endswith("__main__"):
                 __import__(module.name)
-    for rules in (*workflows.RUNS.values(), *workflows.OTHERS.values()):
+    for rules in (*registry.RUNS.values(), *registry.OTHERS.values()):
         rules.machine.allows("new", BaseModel)
     models = BaseModel.__subclasses__()
     while models:
@@ -105,7 +105,7 @@ def _warm_up():
         models += model.__subclasses__()
         if model.__module__.startswith("relook."):
             model.model_rebuild()
-    matcher.group([matcher.Finding("Two findings", ""), matcher.Finding("Compile its patterns", "")])
+    matcher.group([matcher.Remark("Two findings", ""), matcher.Remark("Compile its patterns", "")])
     # Or each child's collector would touch, and so copy, every page.
     gc.freeze()
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import click
-from relook.engine.workflows import OTHERS, RUNS
+from relook.engine.registry import OTHERS, RUNS
 from relook.events.base import Event, Observation
 from relook.events.catalog import MODULES
 from relook.interfaces.cli.app import relook

@@ -5,7 +5,7 @@ from itertools import combinations
 from pathlib import Path
 
 import pytest
-from relook.engine.matcher import Finding, group, match
+from relook.engine.matcher import Remark, group, match
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared/corpus/duplicates/findings.jsonl"
 ROLLBACK = "No rollback step for the database migration"
@@ -59,14 +59,14 @@ DIFFERENT = [
 @pytest.mark.parametrize("texts", SAME)
 @pytest.mark.parametrize("places", [("plan.md:41", "plan.md:41"), ("plan.md:41", "plan.md:42"), ("", "")])
 def test_rewordings_are_one_problem(texts, places):
-    a, b = map(Finding, texts, places, "ab")
+    a, b = map(Remark, texts, places, "ab")
     assert group([a, b]) == group([b, a]) == [[0, 1]]
     assert match([a], [b]) == match([b], [a]) == [0]
 
 
 @pytest.mark.parametrize("texts", DIFFERENT)
 def test_different_subjects_stay_apart_even_at_one_line(texts):
-    a, b = (Finding(text, "plan.md:41") for text in texts)
+    a, b = (Remark(text, "plan.md:41") for text in texts)
     assert group([a, b]) == group([b, a]) == [[0], [1]]
     assert match([a], [b]) == match([b], [a]) == [None]
 
@@ -89,49 +89,49 @@ def test_different_subjects_stay_apart_even_at_one_line(texts):
     ],
 )
 def test_the_place_tells_one_wording_apart(here, there, grouped, matched):
-    a, b = Finding("Missing error handling", here), Finding("Missing error handling", there)
+    a, b = Remark("Missing error handling", here), Remark("Missing error handling", there)
     assert (group([a, b]) == [[0, 1]]) is grouped
     assert (match([a], [b]) == [0]) is matched
 
 
 def test_a_vague_finding_does_not_bridge_two_problems():
     texts = ["Missing timeout on the payment call", "Missing timeout on the call", "Missing timeout on the email call"]
-    assert group([Finding(text) for text in texts]) in ([[0, 1], [2]], [[0], [1, 2]])
+    assert group([Remark(text) for text in texts]) in ([[0, 1], [2]], [[0], [1, 2]])
 
 
 def test_one_source_repeats_itself_only_word_for_word():
     texts = [ROLLBACK, "The database migration has no rollback plan", ROLLBACK]
-    assert group([Finding(text, source="qa") for text in texts]) == [[0, 2], [1]]
+    assert group([Remark(text, source="qa") for text in texts]) == [[0, 2], [1]]
 
 
 def test_keys_overrule_the_text():
-    findings = [Finding("x", key="1"), Finding("x", key="2"), Finding("y", key="1"), Finding("x")]
+    findings = [Remark("x", key="1"), Remark("x", key="2"), Remark("y", key="1"), Remark("x")]
     assert group(findings) == [[0, 2, 3], [1]]
-    assert match([Finding("z", key="1"), Finding("x", key="3")], findings[:3]) == [0, None]
-    assert match([Finding("x", key="3")], findings) == [3]
+    assert match([Remark("z", key="1"), Remark("x", key="3")], findings[:3]) == [0, None]
+    assert match([Remark("x", key="3")], findings) == [3]
 
 
 def test_thousands_of_keys():
-    findings = [Finding("Unused import", key=str(i % 3000)) for i in range(6000)]
+    findings = [Remark("Unused import", key=str(i % 3000)) for i in range(6000)]
     assert group(findings) == [[i, i + 3000] for i in range(3000)]
     assert match(findings, findings) == [*range(3000)] * 2
 
 
 def test_match_prefers_the_nearer_issue_and_then_the_earlier():
-    known = [Finding(ROLLBACK, place) for place in ("plan.md:3", "plan.md:90", "plan.md:90")]
-    assert match([Finding(ROLLBACK, "plan.md:80")], known) == [1]
+    known = [Remark(ROLLBACK, place) for place in ("plan.md:3", "plan.md:90", "plan.md:90")]
+    assert match([Remark(ROLLBACK, "plan.md:80")], known) == [1]
 
 
 def test_a_known_issue_goes_to_the_closest_finding_and_its_copies():
-    reply = [Finding("Migration cannot be rolled back"), Finding(ROLLBACK), Finding(ROLLBACK)]
-    assert match(reply, [Finding(ROLLBACK)]) == [None, 0, 0]
+    reply = [Remark("Migration cannot be rolled back"), Remark(ROLLBACK), Remark(ROLLBACK)]
+    assert match(reply, [Remark(ROLLBACK)]) == [None, 0, 0]
 
 
 def test_nothing_and_very_long_input():
-    assert group([]) == match([], [Finding("x")]) == []
-    assert match([Finding("x")], []) == [None]
+    assert group([]) == match([], [Remark("x")]) == []
+    assert match([Remark("x")], []) == [None]
     long = f"{RACE} " * 500 + "x" * 50_000 + " " + "9" * 50_000
-    findings = [Finding(long + ending, "a" * 50_000) for ending in (" alpha", " alpha.", " beta")]
+    findings = [Remark(long + ending, "a" * 50_000) for ending in (" alpha", " alpha.", " beta")]
     assert group(findings) == [[0, 1], [2]]
 
 
@@ -140,7 +140,7 @@ def test_groups_partition_the_findings_and_respect_files_sources_and_keys(seed):
     rng = random.Random(seed)
     texts = [text for pair in rng.sample(SAME + DIFFERENT, 3) for text in pair]
     choices = texts, ["", "a.py:1", "a.py:2", "b.py:1"], ["", "p", "q", "r"], [None] * 6 + ["k", "l"]
-    findings = [Finding(*map(rng.choice, choices)) for _ in range(25)]
+    findings = [Remark(*map(rng.choice, choices)) for _ in range(25)]
     groups = group(findings)
     assert sorted(i for members in groups for i in members) == list(range(25))
     assert groups == sorted(map(sorted, groups))
@@ -158,7 +158,7 @@ def test_the_corpus_floor():
     pairs = Counter()
     for line in CORPUS.read_text(encoding="utf-8").splitlines():
         rows = json.loads(line)["findings"]
-        groups = group([Finding(row["text"], source=row["tool"]) for row in rows])
+        groups = group([Remark(row["text"], source=row["tool"]) for row in rows])
         home = {i: members[0] for members in groups for i in members}
         for (i, a), (j, b) in combinations(enumerate(rows), 2):
             if a["tool"] != b["tool"]:

@@ -9,7 +9,7 @@ from ...events.agents import Agent, Failure, Role, Usage
 
 
 @dataclass(frozen=True)
-class Request:
+class AgentCall:
     agent: Agent
     name: str
     role: Role

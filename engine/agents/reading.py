@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import cast
 
-from ..safe_yaml import load_yaml
+from ..support.safe_yaml import load_yaml
 
 CUT_SHORT = "the reply was cut short"
 LONGEST_REPLY = 1_000_000
 # Each is looked for in the reviewed text, as it may be a quotation.
 MOST_LINES = 20_000
 # The rest of a line is scanned again after each.
+READER_VERSION = 3
 MOST_OBJECTS = 1000
 # Each is compared with every other.
 MOST_ISSUES = 200

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..text import split_lines
+from ..support.text import split_lines
 from .rules import Violation
 
 MAX_LINES = 100
@@ -39,7 +39,7 @@ def is_limited(path: str) -> bool:
 
 
 def read_document(text: str) -> Document:
-    from ..checks.markdown import parse_blocks
+    from ..support.markdown import parse_blocks
 
     length = len(split_lines(text))
     starts = [(block.text, block.lines[0].number) for block in parse_blocks(text) if block.kind == "heading"]

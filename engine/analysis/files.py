@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from ..checks.secrets import MASK, find_secrets
-from ..text import decode, digest_of
+from ..support.secrets import MASK, find_secrets
+from ..support.text import decode, digest_of
 from .cases import MAX_CASES, count_cases, decide
 from .cohesion import Class, classes_of
 from .complexity import MAX_COMPLEXITY, Function, functions_of

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from ..checks.secrets import mask
-from ..text import digest_of, storable
+from ..support.secrets import mask
+from ..support.text import digest_of, storable
 from .results import Finding, Result, Severity
 from .rules import RULES, Violation
 

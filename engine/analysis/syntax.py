@@ -7,7 +7,7 @@ from functools import cache
 
 from tree_sitter import Language, Node, Parser
 
-from ..text import decode
+from ..support.text import decode
 from .languages import grammar_of, is_python
 from .respelling import respelled
 

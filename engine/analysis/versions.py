@@ -10,7 +10,7 @@ from functools import cache, cached_property, lru_cache
 
 import orjson
 
-from ..errors import RelookError
+from ..support.errors import RelookError
 from ..workspace.files import read_file, write_file
 from ..workspace.workspace import Workspace, is_litter
 from .imports import Import, imports_in, load_imports

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...projections.committee import CommitteeState
-from ...projections.facts.findings import findings_of
-from ...projections.loop import LoopState
-from ...projections.run import RunState
+from ...projections.state.committee import CommitteeState
+from ...projections.state.loop import LoopState
+from ...projections.state.run import RunState
+from ...projections.tables.findings import findings_of
+from ..core.aggregate import Aggregate
+from ..core.session import Json
 from ..history.replay import first_difference
 from ..history.settings import Settings
 from ..history.what_if import what_if
-from ..runs.stream import Stream
-from ..session import Json
-from ..workflows import load_run
+from ..registry import load_run
 from .scope import Scope
 from .tables import Column, cost, rate, table
 
@@ -47,7 +47,7 @@ class Trial:
     def __post_init__(self) -> None:
         self.settings = Settings.of(dict([self.change]))
 
-    def add(self, stream: Stream[Any]) -> None:
+    def add(self, stream: Aggregate[Any]) -> None:
         answer = what_if(stream, self.settings)
         self.runs += 1
         if answer.unknown:
@@ -63,7 +63,7 @@ class Trial:
         self.unpriced += answer.saved_of_unknown_cost
         self.usd += answer.cost_saved
 
-    def _drops_a_sole_reporter(self, stream: Stream[Any]) -> bool:
+    def _drops_a_sole_reporter(self, stream: Aggregate[Any]) -> bool:
         state: RunState = stream.state
         dropped = set(self.settings.without_persona)
         if self.settings.depth and isinstance(state, LoopState):

@@ -1,6 +1,6 @@
 """How many iterations a review needs, and what each one adds."""
 
-from ..session import Json
+from ..core.session import Json
 from .scope import Scope
 from .tables import Column, bars, cost, count_if, rate, table
 

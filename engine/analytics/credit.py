@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from ..session import Json
+from ..core.session import Json
 from .scope import Scope
 from .tables import Column, bars, cost, count_if, rate, table
 from .views import LATEST_UPDATE

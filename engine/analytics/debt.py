@@ -3,7 +3,7 @@
 from datetime import datetime
 from statistics import median
 
-from ..session import Json
+from ..core.session import Json
 from ..workspace.workspace import FILID
 from .scope import Scope
 from .tables import Column, bars, rate, table
@@ -14,7 +14,7 @@ _OPEN = "FROM fact_debts WHERE status = 'open' AND {debts:issued_at}"
 
 def tables(scope: Scope) -> list[Json]:
     if any((scope.session.workspace.root / FILID / "debt").glob("*")):
-        from ..committee.debts import Debts
+        from ..debts.repository import Debts
 
         for path, cause in Debts(scope.session).problems:
             scope.session.warn(f"{path} is not counted as a debt, since {cause}")

@@ -5,7 +5,7 @@ from itertools import groupby
 from statistics import median
 from typing import Any
 
-from ..session import Json
+from ..core.session import Json
 from .scope import Scope
 from .tables import Column, bars, rate, table
 

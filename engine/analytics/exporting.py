@@ -7,11 +7,11 @@ from typing import Any
 
 import orjson
 
-from ..errors import RelookError
-from ..extras import require_extra
-from ..session import Json
+from ..core.session import Json
 from ..store import schema
 from ..store.database import Database
+from ..support.errors import RelookError
+from ..support.extras import require_extra
 from ..workspace.files import replacing
 from .querying import reading
 from .spreadsheet import csv_line

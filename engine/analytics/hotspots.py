@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import matcher
-from ..session import Json
+from ..core.session import Json
 from .scope import Scope
 from .tables import Column, bars, count_if, table
 from .views import LATEST_UPDATE
@@ -39,7 +39,7 @@ def _problems(scope: Scope) -> Json:
         FROM {_ISSUES} WHERE {{runs:it.stream}} GROUP BY it.problem ORDER BY 2 DESC, 5 DESC, 1 LIMIT {_MOST_WORDINGS}"""
     )
     rows: list[tuple[Any, ...]] = []
-    for group in matcher.group([matcher.Finding(description) for description, *_ in wordings]):
+    for group in matcher.group([matcher.Remark(description) for description, *_ in wordings]):
         descriptions, *counts, seen = zip(*(wordings[index] for index in group), strict=True)
         rows.append((descriptions[0], *map(sum, counts), max(seen)))
     rows = sorted((row for row in rows if row[1] > 1), key=lambda row: -row[1])[:_MOST_ROWS]

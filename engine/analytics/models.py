@@ -1,6 +1,6 @@
 """Which model should review."""
 
-from ..session import Json
+from ..core.session import Json
 from .credit import Credit
 from .scope import Scope
 

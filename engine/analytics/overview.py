@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import date, timedelta
 from typing import Any
 
-from ..session import Json
+from ..core.session import Json
 from .scope import Scope
 from .tables import Column, bars, cost, count_if, rate, table
 

@@ -1,6 +1,6 @@
 """Which persona, committee member or chunk reviewer earns its cost."""
 
-from ..session import Json
+from ..core.session import Json
 from .credit import Credit
 from .scope import Scope
 

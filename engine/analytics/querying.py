@@ -9,12 +9,12 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from ..errors import RelookError
-from ..session import Json
+from ..core.session import Json
 from ..store import schema
 from ..store.database import LOCK_TIMEOUT, Database
 from ..store.sqlite import SQLite
-from ..text import storable
+from ..support.errors import RelookError
+from ..support.text import storable
 from .views import VIEWS
 
 _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE, sqlite3.SQLITE_FUNCTION)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..session import Session
+from ..core.session import Session
 
 _MARKER = re.compile(r"\{(runs|own|debts):([\w.]*)\}")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from ...projections.trust import interval
-from ..session import Json
+from ..core.session import Json
 
 Kind = Literal["text", "run", "time", "count", "number", "share", "seconds", "rate", "cost"]
 

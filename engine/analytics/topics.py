@@ -3,10 +3,10 @@
 import pkgutil
 import re
 
-from ..errors import RelookError
-from ..session import Json, Session
-from ..text import storable
-from ..times import parse_time
+from ..core.session import Json, Session
+from ..support.errors import RelookError
+from ..support.text import storable
+from ..support.times import parse_time
 from .scope import Scope
 
 TOPICS = {

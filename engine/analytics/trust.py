@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from ..session import Json
+from ..core.session import Json
 from ..workspace.workspace import REVIEWERS_FOLDER
 from .scope import Scope
 from .tables import Column, count_if, lines, rate, table
@@ -14,7 +14,7 @@ _MOST_POINTS = 200
 
 def tables(scope: Scope) -> list[Json]:
     if any((scope.session.workspace.root / REVIEWERS_FOLDER).glob("*/")):
-        from ..reviewer.commands import everyone
+        from ..reviewers.commands import everyone
 
         everyone(scope.session)
     # One name in two projects is two reviewers.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...events.replies import SEVERITIES, Report
 from ..analysis.languages import CODE
-from .findings import CheckError, Finding, Outcome, to_reports
+from .findings import CheckError, CheckFinding, Outcome, to_reports
 from .source import read_source
 
 __all__ = ["CHECKS", "Check", "CheckError", "Inspection", "inspect"]
@@ -55,7 +55,7 @@ CHECKS = (
     ),
     Check(
         "secrets",
-        "secrets:check_secrets",
+        "credentials:check_secrets",
         ANY_TEXT,
         ("critical", "senior", "security", "security", "qa"),
         "Revoke the credential and read its replacement from the environment. "
@@ -131,9 +131,9 @@ def inspect(persona: str, root: Path, paths: Sequence[str]) -> Inspection:
     return Inspection(reports, {name: outcome.examined for name, outcome in outcomes.items()})
 
 
-def _without_secrets(root: Path, findings: Sequence[Finding]) -> list[Finding]:
+def _without_secrets(root: Path, findings: Sequence[CheckFinding]) -> list[CheckFinding]:
     """Any check may quote a line that holds a credential, which must reach neither a description nor a key."""
-    from .secrets import find_secrets, mask
+    from ..support.secrets import find_secrets, mask
 
     known = {
         path: [secret.value for secret in find_secrets(path, read_source(root, path).text)]

@@ -10,9 +10,9 @@ from ..analysis.cycles import cycles_through
 from ..analysis.languages import is_python
 from ..analysis.syntax import Source, UnreadableError, parse
 from ..analysis.versions import WorkingTree
-from ..errors import RelookError
+from ..support.errors import RelookError
 from ..workspace.workspace import Workspace
-from .findings import CheckError, Finding, Outcome
+from .findings import CheckError, CheckFinding, Outcome
 from .ruff import included
 from .source import read_source
 
@@ -21,7 +21,7 @@ _NEXT_TOO_COMPLEX = re.compile(rb"eslint-disable-next-line\b.*\bcomplexity\b")
 
 
 def check_complexity(root: Path, paths: Sequence[str]) -> Outcome:
-    findings: list[Finding] = []
+    findings: list[CheckFinding] = []
     examined = 0
     for path in [
         *included(root, [*filter(is_python, paths)], "C901"),
@@ -35,7 +35,7 @@ def check_complexity(root: Path, paths: Sequence[str]) -> Outcome:
                     _TOO_COMPLEX.search(lines[each.line]) or _NEXT_TOO_COMPLEX.search(lines[each.line - 1])
                 ):
                     message = f"`{each.name}` is too complex ({each.complexity} > {MAX_COMPLEXITY})"
-                    findings.append(Finding("C901", "M", path, each.line, message, each.name))
+                    findings.append(CheckFinding("C901", "M", path, each.line, message, each.name))
     return Outcome(findings, examined)
 
 
@@ -48,7 +48,9 @@ def check_cycles(root: Path, paths: Sequence[str]) -> Outcome:
         raise CheckError(f"Cannot follow the imports: {error.message}") from error
     tree.remember()
     # With no subject, the key holds while the file is in any cycle, whichever files are checked with it.
-    findings = [Finding(each.rule, "M", each.path, each.line, f"{each.title}: {each.current}", "") for each in cycles]
+    findings = [
+        CheckFinding(each.rule, "M", each.path, each.line, f"{each.title}: {each.current}", "") for each in cycles
+    ]
     return Outcome(findings, len(readable))
 
 

@@ -15,7 +15,7 @@ class CheckError(Exception):
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckFinding:
     rule: str
     severity: Severity
     path: str
@@ -27,11 +27,11 @@ class Finding:
 
 @dataclass(frozen=True)
 class Outcome:
-    findings: list[Finding]
+    findings: list[CheckFinding]
     examined: int
 
 
-def to_reports(check: str, findings: Iterable[Finding]) -> list[Report]:
+def to_reports(check: str, findings: Iterable[CheckFinding]) -> list[Report]:
     """One report for each finding, except that many advisory ones of one rule in one file share a report."""
     reports: list[Report] = []
     for group in _by_file_and_rule(findings):
@@ -45,7 +45,7 @@ def to_reports(check: str, findings: Iterable[Finding]) -> list[Report]:
     return reports
 
 
-def live_keys(check: str, findings: Iterable[Finding]) -> set[str]:
+def live_keys(check: str, findings: Iterable[CheckFinding]) -> set[str]:
     """Every key that these findings could have been reported under, alone or folded."""
     keys: set[str] = set()
     for group in _by_file_and_rule(findings):
@@ -59,14 +59,14 @@ def check_and_rule(key: str) -> tuple[str, str]:
     return check, rest.partition(":")[0]
 
 
-def _by_file_and_rule(findings: Iterable[Finding]) -> Iterable[list[Finding]]:
-    groups: defaultdict[tuple[str, str], list[Finding]] = defaultdict(list)
+def _by_file_and_rule(findings: Iterable[CheckFinding]) -> Iterable[list[CheckFinding]]:
+    groups: defaultdict[tuple[str, str], list[CheckFinding]] = defaultdict(list)
     for finding in sorted(findings, key=lambda finding: (finding.path, finding.line)):
         groups[finding.path, finding.rule].append(finding)
     return groups.values()
 
 
-def _keyed(check: str, group: Sequence[Finding]) -> Iterator[tuple[Finding, str]]:
+def _keyed(check: str, group: Sequence[CheckFinding]) -> Iterator[tuple[CheckFinding, str]]:
     seen: Counter[str] = Counter()
     for finding in group:
         subject = " ".join(finding.subject.split())
@@ -74,12 +74,12 @@ def _keyed(check: str, group: Sequence[Finding]) -> Iterator[tuple[Finding, str]
         yield finding, _key(check, finding, subject, str(seen[subject]))
 
 
-def _key(check: str, finding: Finding, *details: str) -> str:
+def _key(check: str, finding: CheckFinding, *details: str) -> str:
     identity = "\0".join((finding.path, *details)).encode(errors="backslashreplace")
     return f"{check}:{finding.rule}:{hashlib.sha256(identity).hexdigest()[:16]}"
 
 
-def _fold(check: str, group: Sequence[Finding]) -> Report:
+def _fold(check: str, group: Sequence[CheckFinding]) -> Report:
     first, *others = group
     lines = [str(line) for line in dict.fromkeys(finding.line for finding in others)]
     listed = ", ".join(lines[:5]) + (", ..." if len(lines) > 5 else "")
@@ -88,5 +88,5 @@ def _fold(check: str, group: Sequence[Finding]) -> Report:
     return _report(first, severity, message, _key(check, first))
 
 
-def _report(finding: Finding, severity: Severity, description: str, key: str) -> Report:
+def _report(finding: CheckFinding, severity: Severity, description: str, key: str) -> Report:
     return Report(severity=severity, description=description, location=f"{finding.path}:{finding.line}", key=key)

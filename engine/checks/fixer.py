@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...events.replies import FixNote, Report
-from ..errors import RelookError
+from ..support.errors import RelookError
 from ..workspace.files import write_file
 from .catalog import CHECKS, Check
 from .findings import check_and_rule, live_keys

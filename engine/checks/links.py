@@ -10,8 +10,9 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
-from .findings import Finding, Outcome
-from .markdown import Block, is_template, read_blocks
+from ..support.markdown import Block, is_template
+from .findings import CheckFinding, Outcome
+from .source import read_blocks
 
 _MARKDOWN = (".md", ".markdown")
 # A missing document or picture is a hole in the text. Any other file may be one that a plan is about to create.
@@ -30,13 +31,13 @@ class _Link:
 
 
 def check_links(root: Path, paths: Sequence[str]) -> Outcome:
-    findings: list[Finding] = []
+    findings: list[CheckFinding] = []
     for path in paths:
         for link in _relative_links(path, read_blocks(root, path)):
             if not _resolves(root, link.target):
                 severity = "H" if link.target.lower().endswith(_PART_OF_THE_TEXT) else "M"
                 message = f"Broken link to `{link.written}`: {link.target} does not exist"
-                findings.append(Finding("missing-file", severity, path, link.line, message, link.written))
+                findings.append(CheckFinding("missing-file", severity, path, link.line, message, link.written))
     return Outcome(findings, len(paths))
 
 
@@ -45,7 +46,7 @@ def check_anchors(root: Path, paths: Sequence[str]) -> Outcome:
     def anchors_of(path: str) -> set[str]:
         return _anchors(read_blocks(root, path))
 
-    findings: list[Finding] = []
+    findings: list[CheckFinding] = []
     for path in paths:
         for link in _relative_links(path, read_blocks(root, path)):
             checkable = link.target.lower().endswith(_MARKDOWN) and os.path.isfile(root / link.target)  # noqa: PTH113
@@ -53,7 +54,7 @@ def check_anchors(root: Path, paths: Sequence[str]) -> Outcome:
                 continue
             if _loosely(link.anchor.removeprefix("user-content-")) not in anchors_of(link.target):
                 message = f"Broken link to `{link.written}`: {link.target} has no such heading"
-                findings.append(Finding("missing-anchor", "M", path, link.line, message, link.written))
+                findings.append(CheckFinding("missing-anchor", "M", path, link.line, message, link.written))
     return Outcome(findings, len(paths))
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from ...events.replies import Severity
-from .findings import Finding, Outcome
-from .markdown import Block, Line, is_template, read_blocks
+from ..support.markdown import Block, Line, is_template
+from .findings import CheckFinding, Outcome
+from .source import read_blocks
 
 _WORD = r"(?:TBD|TBC|TODO|FIXME|NEEDS CLARIFICATION)"
 _LINE_START = r"^(?:\[[ xX]\] )?"
@@ -45,7 +46,7 @@ def check_placeholders(root: Path, paths: Sequence[str]) -> Outcome:
     return Outcome(findings, len(paths))
 
 
-def _placeholders(root: Path, path: str) -> Iterator[Finding]:
+def _placeholders(root: Path, path: str) -> Iterator[CheckFinding]:
     living = _LIVING_DOCUMENT.match(PurePosixPath(path).name.lower()) is not None
     for block in read_blocks(root, path):
         for line in block.lines:
@@ -53,7 +54,9 @@ def _placeholders(root: Path, path: str) -> Iterator[Finding]:
                 rule, severity, start = found
                 excerpt = line.text if len(line.text) <= 160 else _shortened(line, start)
                 message = f"Unresolved placeholder: {excerpt}"
-                yield Finding(rule, "M" if living or block.quoted else severity, path, line.number, message, excerpt)
+                yield CheckFinding(
+                    rule, "M" if living or block.quoted else severity, path, line.number, message, excerpt
+                )
 
 
 def _classify(block: Block, line: Line) -> tuple[str, Severity, int] | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...events.replies import Severity
-from .findings import Finding, Outcome
+from .findings import CheckFinding, Outcome
 from .ruff import SYNTAX_ERROR, Diagnostic, diagnose
 from .source import Source, declared_encoding, split_lines
 
@@ -36,7 +36,7 @@ _MAKES_NAMES = re.compile(
 
 
 def check_defects(root: Path, paths: Sequence[str]) -> Outcome:
-    findings: list[Finding] = []
+    findings: list[CheckFinding] = []
     examined = 0
     for source, diagnostics in diagnose(root, paths, [f"--select={_DEFECTS}"]):
         examined += 1
@@ -51,7 +51,7 @@ def check_defects(root: Path, paths: Sequence[str]) -> Outcome:
 
 
 def check_lint(root: Path, paths: Sequence[str]) -> Outcome:
-    findings: list[Finding] = []
+    findings: list[CheckFinding] = []
     examined = 0
     for source, diagnostics in diagnose(root, paths, [f"--ignore={_DEFECTS},C901"], [f"--select={_DEFAULT_LINT}"]):
         if any(diagnostic.code == SYNTAX_ERROR for diagnostic in diagnostics):
@@ -66,7 +66,7 @@ def check_lint(root: Path, paths: Sequence[str]) -> Outcome:
     return Outcome(findings, examined)
 
 
-def _encoding_errors(source: Source) -> Iterator[Finding]:
+def _encoding_errors(source: Source) -> Iterator[CheckFinding]:
     if source.encoding == "utf-8":
         return
     data = source.encode(source.text)
@@ -74,7 +74,7 @@ def _encoding_errors(source: Source) -> Iterator[Finding]:
         data.decode(declared_encoding(data))
     except (UnicodeError, LookupError):
         message = "Python cannot run this file: it is not UTF-8 and declares no encoding that fits"
-        yield Finding(ENCODING_ERROR, "C", source.path, 1, message, "")
+        yield CheckFinding(ENCODING_ERROR, "C", source.path, 1, message, "")
 
 
 def _weigh_defect(source: Source, lines: Sequence[str], diagnostic: Diagnostic) -> Severity:
@@ -101,12 +101,12 @@ def _may_be_defined(source: Source, lines: Sequence[str], diagnostic: Diagnostic
     )
 
 
-def _finding(source: Source, lines: Sequence[str], diagnostic: Diagnostic, severity: Severity) -> Finding:
+def _finding(source: Source, lines: Sequence[str], diagnostic: Diagnostic, severity: Severity) -> CheckFinding:
     if diagnostic.code == SYNTAX_ERROR:
         message, subject = f"Syntax error: {diagnostic.message.removeprefix('SyntaxError: ')}", diagnostic.message
     else:
         message, subject = f"{diagnostic.message} (ruff {diagnostic.code})", _quoted(lines, diagnostic)
-    return Finding(diagnostic.code, severity, source.path, diagnostic.start[0], message, subject)
+    return CheckFinding(diagnostic.code, severity, source.path, diagnostic.start[0], message, subject)
 
 
 def _quoted(lines: Sequence[str], diagnostic: Diagnostic) -> str:

@@ -3,10 +3,12 @@
 import io
 import re
 import tokenize
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..text import mark_of
+from ..support.markdown import Block, parse_blocks
+from ..support.text import mark_of
 from .findings import CheckError
 
 
@@ -48,3 +50,7 @@ def declared_encoding(data: bytes) -> str:
 def split_lines(text: str) -> list[str]:
     """Lines as editors number them: unlike str.splitlines, a form feed or U+2028 ends none."""
     return re.split(r"\r\n|\r|\n", text)
+
+
+def read_blocks(root: Path, path: str) -> Sequence[Block]:
+    return parse_blocks(read_source(root, path).text)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path, PurePosixPath
 
-from .findings import Finding, Outcome
-from .markdown import Block, Line, is_template, read_blocks
+from ..support.markdown import Block, Line, is_template
+from .findings import CheckFinding, Outcome
+from .source import read_blocks
 
 _ID = r"(?:T-?|TASK[-_ ]?|Task[- ])\d{1,6}(?:\.\d{1,3})*[a-z]?(?![\w]|-(?!T)\w)"
 _MENTIONED = re.compile(rf"(?<![\w-]){_ID}|(?<=\d-){_ID}")
@@ -42,7 +43,7 @@ class _TaskList:
 
 
 def check_task_ids(root: Path, paths: Sequence[str]) -> Outcome:
-    findings: list[Finding] = []
+    findings: list[CheckFinding] = []
     for path in paths:
         tasks = _read_tasks(read_blocks(root, path))
         if tasks.definitions and not is_template(path):
@@ -136,7 +137,7 @@ def _read_order(tasks: _TaskList, line: Line, owner: str | None, is_entry: bool)
                     tasks.waits.append((subject, other, line) if pattern is _WAITS else (other, subject, line))
 
 
-def _duplicates(path: str, tasks: _TaskList) -> Iterator[Finding]:
+def _duplicates(path: str, tasks: _TaskList) -> Iterator[CheckFinding]:
     for definitions in tasks.definitions.values():
         first_of: dict[str, Line] = {}
         for form, line, written in definitions:
@@ -146,7 +147,7 @@ def _duplicates(path: str, tasks: _TaskList) -> Iterator[Finding]:
                 certain = form.startswith(("checkbox", "number")) and _is_another_task(first, line)
                 certain = certain or (form.startswith("heading") and " " not in written and _is_task_file(path))
                 message = f"Task ID {written} is used twice: it is already taken on line {first.number}"
-                yield Finding("duplicate", "H" if certain else "M", path, line.number, message, written)
+                yield CheckFinding("duplicate", "H" if certain else "M", path, line.number, message, written)
 
 
 def _is_another_task(first: Line, second: Line) -> bool:
@@ -161,7 +162,7 @@ def _is_task_file(path: str) -> bool:
     return "task" in PurePosixPath(path).name.lower()
 
 
-def _unknown(path: str, tasks: _TaskList) -> Iterator[Finding]:
+def _unknown(path: str, tasks: _TaskList) -> Iterator[CheckFinding]:
     # Any other document may list a few tasks and refer to the rest.
     severity = "H" if _is_task_file(path) else "M"
     reported: set[tuple[str, int]] = set()
@@ -171,10 +172,10 @@ def _unknown(path: str, tasks: _TaskList) -> Iterator[Finding]:
             if not (known or line.silenced or (task, line.number) in reported):
                 reported.add((task, line.number))
                 message = f"{waiting} depends on {awaited}, but this document has no task {task}"
-                yield Finding("unknown", severity, path, line.number, message, f"{waiting} {awaited} {task}")
+                yield CheckFinding("unknown", severity, path, line.number, message, f"{waiting} {awaited} {task}")
 
 
-def _cycles(path: str, tasks: _TaskList) -> Iterator[Finding]:
+def _cycles(path: str, tasks: _TaskList) -> Iterator[CheckFinding]:
     written = {_normal(task): task for wait in tasks.waits for task in wait[:2]}
     graph: dict[str, dict[str, Line]] = {}
     for waiting, awaited, line in tasks.waits:
@@ -184,7 +185,7 @@ def _cycles(path: str, tasks: _TaskList) -> Iterator[Finding]:
         line = graph[cycle[0]][cycle[1 % len(cycle)]]
         chain = " → ".join(written[task] for task in (*cycle, cycle[0]))
         message = f"Circular task dependency, so none of these can start: {chain}"
-        yield Finding("cycle", "H", path, line.number, message, chain)
+        yield CheckFinding("cycle", "H", path, line.number, message, chain)
         for task in cycle:
             del graph[task]
 

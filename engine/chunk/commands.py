@@ -7,24 +7,24 @@ from pathlib import Path
 from ...events.chunk import ChunkSubmitted
 from ...events.policy import Base, Budget, ChunkPolicy
 from ...events.run import OperatorContinued
-from ...projections.chunk import ChunkState, bound_files, is_goal, subject_of
-from ...projections.progress import line
-from ...projections.run import Json
+from ...projections.reports.progress import line
+from ...projections.state.chunk import ChunkState, bound_files, is_goal, subject_of
+from ...projections.state.run import Json
 from ...projections.words import listed
-from ..errors import RelookError
-from ..reviewer import commands as reviewers
-from ..runs import lifecycle
-from ..runs.runner import is_taken_over
-from ..runs.stream import Stream
-from ..session import Session
+from ..core.aggregate import Aggregate
+from ..core.session import Session
+from ..reviewers import commands as reviewers
+from ..runner import lifecycle
+from ..runner.dispatch import is_taken_over
 from ..store.store import OWN
-from ..text import digest_of, storable
+from ..support.errors import RelookError
+from ..support.text import digest_of, storable
 from ..workspace.change import find_base
 from ..workspace.content import changed_since
 from ..workspace.workspace import Workspace
 from .goal import find_chunk, goal_digest, goal_page
 from .rules import CHUNK
-from .submission import Request, files_of, submission
+from .submission import ChunkRequest, files_of, submission
 from .worker import ChunkWorker
 
 
@@ -57,23 +57,23 @@ def review(
         reviewer = reviewer or (run.state.review.reviewer if run else reviewers.BASELINE)
         asked = tuple(question for question in questions if question.strip())
         return _submit(
-            session, run, Request(policy, reviewer, _base(session.workspace, run, base), asked, host), budget
+            session, run, ChunkRequest(policy, reviewer, _base(session.workspace, run, base), asked, host), budget
         )
     finally:
         lock.release()
 
 
-def _submit(session: Session, run: Stream[ChunkState] | None, request: Request, budget: Budget) -> Json:
+def _submit(session: Session, run: Aggregate[ChunkState] | None, request: ChunkRequest, budget: Budget) -> Json:
     submitted = submission(session, request)
     if run:
         return lifecycle.start(ChunkWorker(session, run), [submitted])
     agents = {request.reviewer: submitted.staffing}
     started = lifecycle.opening(session, CHUNK.version, request.policy, agents, request.host, budget)
-    worker = ChunkWorker(session, Stream(session.create_store(), CHUNK, lifecycle.new_run_id()))
+    worker = ChunkWorker(session, Aggregate(session.create_store(), CHUNK, lifecycle.new_run_id()))
     return lifecycle.start(worker, [started, submitted])
 
 
-def _latest(session: Session, policy: ChunkPolicy) -> Stream[ChunkState] | None:
+def _latest(session: Session, policy: ChunkPolicy) -> Aggregate[ChunkState] | None:
     found = session.store.runs(
         f"project = ? AND subject = ? AND kind = 'chunk' AND {OWN}", session.project, subject_of(policy), limit=1
     )
@@ -84,7 +84,7 @@ def _latest(session: Session, policy: ChunkPolicy) -> Stream[ChunkState] | None:
 
 
 def _standing_answer(
-    session: Session, run: Stream[ChunkState], reviewer: str | None, base: str | None, host: str | None
+    session: Session, run: Aggregate[ChunkState], reviewer: str | None, base: str | None, host: str | None
 ) -> Json | None:
     """Asking again, or asking someone else, gets no second opinion on the same content."""
     state, worker = run.state, ChunkWorker(session, run)
@@ -112,7 +112,7 @@ def _standing_answer(
     return state.describe()
 
 
-def _judged_before(workspace: Workspace, run: Stream[ChunkState]) -> int | None:
+def _judged_before(workspace: Workspace, run: Aggregate[ChunkState]) -> int | None:
     """Since the operator last spoke, by the order of events: clocks jump, and differ between machines."""
     state, newest_first = run.state, (event for event, _ in reversed(run.history))
     since = [*takewhile(lambda event: not isinstance(event, OperatorContinued), newest_first)]
@@ -130,7 +130,7 @@ def _require_not_renamed(session: Session, policy: ChunkPolicy) -> None:
                 raise RelookError("run_waiting", message, exit_code=3)
 
 
-def _base(workspace: Workspace, run: Stream[ChunkState] | None, ref: str | None) -> Base | None:
+def _base(workspace: Workspace, run: Aggregate[ChunkState] | None, ref: str | None) -> Base | None:
     """An open run keeps its base, so that committing between reviews takes nothing out of the change."""
     base, git = find_base(workspace, ref, whole_branch=True), workspace.git
     if run and ref and (before := run.state.review.submitted.base):

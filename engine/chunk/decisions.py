@@ -5,21 +5,21 @@ from ...events import run as run_ev
 from ...events.base import Event
 from ...events.replies import Concern, Decision, Judgement, Reason
 from ...events.reviewer import Detail, Level
-from ...projections.chunk import ChunkState
+from ...projections.state.chunk import ChunkState
 from ...projections.words import counted, listed
-from ..runs.budget import affordable, exhausted
-from ..runs.tasks import Chore, Seat, Work
+from ..core.budget import affordable, exhausted
+from ..core.tasks import ExpectedReply, LocalTask, Work
 
 _ENDINGS = {"FEEDBACK": run_ev.ChangesNeeded, "ESCALATE": run_ev.Escalated}
 
 
 def next_tasks(state: ChunkState) -> list[Work]:
     if state.phase == "capturing":
-        return [Chore("capture")]
+        return [LocalTask("capture")]
     if state.phase != "reviewing" or state.running:
         return []
-    seat = _seat(state)
-    return [*affordable(state, [seat.task()] if seat.status == "due" else [])] or [Chore("check")]
+    expected = _expected(state)
+    return [*affordable(state, [expected.task()] if expected.status == "due" else [])] or [LocalTask("check")]
 
 
 def conclude(state: ChunkState) -> list[Event]:
@@ -35,8 +35,8 @@ def conclude(state: ChunkState) -> list[Event]:
             return []
 
 
-def _seat(state: ChunkState) -> Seat:
-    return Seat.of(state, state.review.reviewer, "review", state.review.number)
+def _expected(state: ChunkState) -> ExpectedReply:
+    return ExpectedReply.of(state, state.review.reviewer, "review", state.review.number)
 
 
 def _open(state: ChunkState) -> list[Event]:
@@ -49,12 +49,12 @@ def _open(state: ChunkState) -> list[Event]:
 
 
 def _judge(state: ChunkState) -> list[Event]:
-    review, seat = state.review, _seat(state)
+    review, expected = state.review, _expected(state)
     if review.disturbed:
         return [run_ev.RunFailed(reason="files_changed", detail=f"changed under review: {listed(review.disturbed)}")]
     if (judgement := review.judgement) is None:
-        spent = exhausted(state, [review.reviewer] if seat.status == "due" else [])
-        return [spent or run_ev.RunFailed(reason="incomplete", detail=f"no readable answer from {seat.failure()}")]
+        spent = exhausted(state, [review.reviewer] if expected.status == "due" else [])
+        return [spent or run_ev.RunFailed(reason="incomplete", detail=f"no readable answer from {expected.failure()}")]
     flagged = _flag(state, judgement)
     decision, reason, summary = _decide(state, judgement, flagged)
     surfaced, detail = _visibility(_trust(state), decision, judgement, review.submitted.reviewer.delegated)

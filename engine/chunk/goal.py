@@ -10,12 +10,12 @@ from typing import Any, cast
 from markdown_it import MarkdownIt
 
 from ...events.chunk import Goal
-from ..checks.secrets import mask
-from ..errors import RelookError
-from ..front_matter import Page, given, mapping, read_page
-from ..runs.material import fenced
+from ..runner.prompt_content import fenced
 from ..store.blobs import Blobs
-from ..text import digest_of, one_line, plain
+from ..support.errors import RelookError
+from ..support.front_matter import Page, given, mapping, read_page
+from ..support.secrets import mask
+from ..support.text import digest_of, one_line, plain
 from ..workspace.workspace import Workspace
 from .replies import MOST_CRITERIA
 

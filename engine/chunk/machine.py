@@ -6,7 +6,7 @@ them.
 """
 
 from ...events import chunk, run
-from ..runs.machine import AFTERWARDS, ANY, SAME, Machine
+from ..core.machine import AFTERWARDS, ANY, SAME, Machine
 
 _JUDGEMENTS = (chunk.ConcernFlagged, chunk.ConcernCleared, chunk.DecisionMade)
 _OPEN = "capturing reviewing failed changes_needed awaiting"

@@ -2,9 +2,9 @@
 
 from ...events import chunk as ev
 from ...events.base import Event
-from ...projections.chunk import ChunkState
-from ...projections.progress import line, warning
-from ...projections.run import Json
+from ...projections.reports.progress import line, warning
+from ...projections.state.chunk import ChunkState
+from ...projections.state.run import Json
 from ...projections.words import counted
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ...projections.chunk import ChunkState
+from ...projections.state.chunk import ChunkState
 from ...projections.yaml_text import dump_yaml
-from ..runs.material import fenced
+from ..runner.prompt_content import fenced
 from ..store.blobs import Blobs
 
 _RULES = """## How to decide

@@ -10,7 +10,6 @@ from ..agents.reading import CUT_SHORT, MOST_ISSUES, Unreadable, excerpt, find_m
 from ..agents.schemas import TEXT, list_of, object_of, one_of
 
 # Raise this when any reply would be read differently.
-VERSION = 2
 MOST_CRITERIA = 200
 
 SCHEMA = object_of(
@@ -169,3 +168,7 @@ def _concern(entry: object) -> Concern:
 def _sentences(value: object) -> tuple[str, ...]:
     texts = [" ".join(map(str, mapping_of(item).values())) or str(item) for item in items_of(value)]
     return tuple(text for text in texts if not PLACEHOLDER.fullmatch(text))
+
+
+def schema() -> dict[str, object]:
+    return SCHEMA

@@ -1,8 +1,8 @@
 """The pure side of a chunk's reviews."""
 
-from ...projections.chunk import ChunkState
-from ..runs.stream import Rules
+from ...projections.state.chunk import ChunkState
+from ..core.aggregate import AggregateType
 from .decisions import conclude, next_tasks
 from .machine import MACHINE
 
-CHUNK = Rules(1, MACHINE, ChunkState, conclude, next_tasks)
+CHUNK = AggregateType(1, MACHINE, ChunkState, conclude, next_tasks)

@@ -3,23 +3,23 @@
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from ...events.agents import Staffing
+from ...events.agents import AgentChoice
 from ...events.chunk import ChunkSubmitted, Goal, Standing
 from ...events.files import Content, Part
 from ...events.policy import Base, ChunkPolicy
 from ...events.reviewer import LEVELS
-from ...projections.chunk import is_goal
-from ..checks.secrets import mask
-from ..errors import RelookError
-from ..reviewer import commands as reviewers
-from ..reviewer import examples
-from ..reviewer.desk import Desk
-from ..reviewer.metadata import read_metadata
-from ..reviewer.shelf import EXAMPLES, METADATA, PROMPT, stock_prompt
-from ..runs import staff
-from ..runs.material import room_for, split
-from ..session import Session
-from ..text import one_line, plain
+from ...projections.state.chunk import is_goal
+from ..core.session import Session
+from ..reviewers import commands as reviewers
+from ..reviewers import examples
+from ..reviewers.files import EXAMPLES, METADATA, PROMPT, stock_prompt
+from ..reviewers.metadata import read_metadata
+from ..reviewers.repository import ReviewerRepository
+from ..runner import agent_access
+from ..runner.prompt_content import prompt_capacity, split
+from ..support.errors import RelookError
+from ..support.secrets import mask
+from ..support.text import one_line, plain
 from ..workspace.change import changed_paths
 from ..workspace.config import CHUNK_GROUP
 from ..workspace.content import read_content
@@ -29,7 +29,7 @@ from .goal import goal_path, read_goal
 
 
 @dataclass(frozen=True)
-class Request:
+class ChunkRequest:
     policy: ChunkPolicy
     reviewer: str
     base: Base | None
@@ -43,12 +43,12 @@ def files_of(workspace: Workspace, base: Base | None) -> list[str]:
     return [path for path in paths if not is_under(path, REVIEWERS_FOLDER)]
 
 
-def submission(session: Session, request: Request) -> ChunkSubmitted:
+def submission(session: Session, request: ChunkRequest) -> ChunkSubmitted:
     """Whatever can be refused is, before the reviewer's files are read into the store."""
     workspace, blobs, config, chunk = session.workspace, session.store.blobs, session.config, request.policy.chunk
-    desk = reviewers.named(session, request.reviewer)
-    staffing = config.staffing(desk.name, CHUNK_GROUP, request.host)
-    staff.require(config, {desk.name: staffing}, [desk.name], request.host)
+    repository = reviewers.named(session, request.reviewer)
+    staffing = config.staffing(repository.name, CHUNK_GROUP, request.host)
+    agent_access.require(config, {repository.name: staffing}, [repository.name], request.host)
     goal, warnings = read_goal(workspace, blobs, chunk)
     paths = files_of(workspace, request.base)
     if not paths and not request.questions:
@@ -57,19 +57,23 @@ def submission(session: Session, request: Request) -> ChunkSubmitted:
         raise RelookError("nothing_to_review", message)
     reading = read_content(workspace, blobs, [*paths, goal_path(workspace, chunk)])
     shown = _shown(session, request, reading.content, goal, staffing)
-    reviewers.up_to_date(desk, session)
-    standing = _standing(session, desk, chunk, goal, paths)
-    warnings += [*config.warnings, *reviewers.unearned(desk), *_steering(session, desk, request.base, paths)]
+    reviewers.up_to_date(repository, session)
+    standing = _standing(session, repository, chunk, goal, paths)
+    warnings += [
+        *config.warnings,
+        *reviewers.unearned(repository),
+        *_steering(session, repository, request.base, paths),
+    ]
     if not standing.in_scope and standing.trust != "observation":
         warnings.append(
-            f"this change lies mostly outside {desk.name}'s domain_scope, so it is treated as at observation"
+            f"this change lies mostly outside {repository.name}'s domain_scope, so it is treated as at observation"
         )
     return ChunkSubmitted(
         by=session.actor(),
         branch=workspace.branch,
         host=request.host,
         reviewer=standing,
-        staffing=staff.for_the_record({desk.name: staffing})[desk.name],
+        staffing=agent_access.for_the_record({repository.name: staffing})[repository.name],
         goal=goal,
         base=request.base,
         content=reading.content,
@@ -80,9 +84,9 @@ def submission(session: Session, request: Request) -> ChunkSubmitted:
     )
 
 
-def _shown(session: Session, request: Request, content: Content, goal: Goal, staffing: Staffing) -> Part:
+def _shown(session: Session, request: ChunkRequest, content: Content, goal: Goal, staffing: AgentChoice) -> Part:
     """The criteria are about the whole, so a chunk cannot be reviewed in parts."""
-    blobs, chunk, room = session.store.blobs, request.policy.chunk, room_for([staffing])
+    blobs, chunk, room = session.store.blobs, request.policy.chunk, prompt_capacity([staffing])
     work = {path: digest for path, digest in content.items() if not is_goal(chunk, path) and path != f"{chunk}/PLAN.md"}
     (part,) = split(session.workspace, blobs, work, request.base, 10**9)
     size = len(blobs.text(part.text)) + len(blobs.text(goal.documents))
@@ -95,27 +99,27 @@ def _shown(session: Session, request: Request, content: Content, goal: Goal, sta
     return part
 
 
-def _standing(session: Session, desk: Desk, chunk: str, goal: Goal, paths: list[str]) -> Standing:
-    state, blobs, config = desk.state, session.store.blobs, session.config
+def _standing(session: Session, repository: ReviewerRepository, chunk: str, goal: Goal, paths: list[str]) -> Standing:
+    state, blobs, config = repository.state, session.store.blobs, session.config
     level, profile, decisions = state.level, state.profile, list(state.decisions.values())
     brief = plain(blobs.get(state.prompt)) if state.prompt else None
     if config.commit:
         # The working tree's files may be the change's own, and so may the marks that were read from them.
         brief, decisions = (
-            config.own_file(f"{desk.folder}/{PROMPT}"),
+            config.own_file(f"{repository.folder}/{PROMPT}"),
             [each for each in decisions if not each.entry.imported],
         )
         try:
-            _, claimed, profile = read_metadata(config.own_file(f"{desk.folder}/{METADATA}") or "")
+            _, claimed, profile = read_metadata(config.own_file(f"{repository.folder}/{METADATA}") or "")
         except ValueError as error:
-            message = f"{session.policy_from}:{desk.folder}/{METADATA} cannot be read: {error}. Correct it there."
+            message = f"{session.policy_from}:{repository.folder}/{METADATA} cannot be read: {error}. Correct it there."
             raise RelookError("bad_reviewer", message) from error
         level = LEVELS[min(state.rank, LEVELS.index(claimed))]
-    inherited = (config.own_file(f"{desk.folder}/{EXAMPLES}") or "")[: examples.BUDGET]
+    inherited = (config.own_file(f"{repository.folder}/{EXAMPLES}") or "")[: examples.BUDGET]
     subject = " ".join([chunk.rpartition("/")[2].replace("_", " "), goal.summary, *goal.criteria])
     shots = "\n\n".join(filter(None, [examples.chosen(decisions, subject), inherited]))
     return Standing(
-        name=desk.name,
+        name=repository.name,
         trust=level,
         in_scope=_in_scope(profile.domain_scope, chunk, [path for path in paths if not is_under(path, chunk)]),
         delegated=profile.delegated_categories,
@@ -135,11 +139,11 @@ def _in_scope(globs: tuple[str, ...], chunk: str, paths: list[str]) -> bool:
     return not globs or by_name or 2 * sum(map(fits, paths)) >= max(len(paths), 1)
 
 
-def _steering(session: Session, desk: Desk, base: Base | None, paths: list[str]) -> list[str]:
+def _steering(session: Session, repository: ReviewerRepository, base: Base | None, paths: list[str]) -> list[str]:
     workspace = session.workspace
     edited = [path for path in paths if is_under(path, CONFIG_FOLDER)]
     for name in (PROMPT, EXAMPLES, METADATA):
-        path = f"{desk.folder}/{name}"
+        path = f"{repository.folder}/{name}"
         before = workspace.git.file_at(base.commit, path, checked_out=True) if base and workspace.git else None
         if before and _settings(name, before) != _settings(name, workspace.read(path) or b""):
             edited.append(path)

@@ -9,26 +9,24 @@ from ...events.chunk import ContentChecked
 from ...events.replies import Concern, Judgement
 from ...events.reviewer import DecisionLogged
 from ...events.run import Parsed, TaskDispatched
-from ...projections.chunk import ChunkState, subject_of
-from ...projections.decision_log import feedback, log_entry
-from ...projections.run import Json
+from ...projections.reports.decision_log import feedback, log_entry
+from ...projections.state.chunk import ChunkState, subject_of
+from ...projections.state.run import Json
 from .. import matcher
-from ..agents.schemas import Schema
-from ..reviewer.desk import Desk
-from ..runs.material import assembled
-from ..runs.tasks import Chore, Task
-from ..runs.worker import Worker
+from ..core.tasks import LocalTask, Task
+from ..reviewers.repository import ReviewerRepository
+from ..runner.prompt_content import assembled
+from ..runner.worker import Worker
 from ..workspace.config import CHUNK_GROUP
 from ..workspace.sections import write_section
 from . import builtin, prompts, replies
 from .narration import narrate
-from .submission import Request, files_of, submission
+from .submission import ChunkRequest, files_of, submission
 
 FEEDBACK = "REVIEW_FEEDBACK.md"
 
 
 class ChunkWorker(Worker[ChunkState]):
-    reader_version = replies.VERSION
     resolved_in_place = False
 
     @property
@@ -48,8 +46,8 @@ class ChunkWorker(Worker[ChunkState]):
     def prompt(self, task: Task) -> str:
         return assembled(prompts.sections(self.state, self.blobs), task)
 
-    def schema(self, task: Task) -> Schema:
-        return replies.SCHEMA
+    def schema(self, task: Task) -> Json:
+        return replies.schema()
 
     def read(self, sent: TaskDispatched, reply: str) -> Parsed:
         submitted = self.state.review.submitted
@@ -70,23 +68,25 @@ class ChunkWorker(Worker[ChunkState]):
         paths = [path for path, digest in self.state.content.items() if digest]
         return partial(builtin.review, self.workspace.root, paths)
 
-    def perform(self, chore: Chore) -> None:
+    def perform(self, task: LocalTask) -> None:
         state, last = self.state, self.state.review.submitted
-        if chore.name == "capture":
+        if task.name == "capture":
             self.record(
                 submission(
-                    self.session, Request(state.policy, last.reviewer.name, last.base, last.questions, state.host)
+                    self.session, ChunkRequest(state.policy, last.reviewer.name, last.base, last.questions, state.host)
                 )
             )
             self.take_snapshot()
             return
-        desk, meanwhile = Desk(self.session, last.reviewer.name), self.changes_meanwhile()
+        repository, meanwhile = ReviewerRepository(self.session, last.reviewer.name), self.changes_meanwhile()
         with self.run.store.database.transaction():
             self.run.record(*filter(None, [meanwhile]), ContentChecked())
             state = self.state
             if state.review.made:
-                file = desk.file_for(state.policy.chunk, state.review.number, state.id, state.policy.mode == "final")
-                desk.record(DecisionLogged(entry=state.entry(state.review, file)))
+                file = repository.file_for(
+                    state.policy.chunk, state.review.number, state.id, state.policy.mode == "final"
+                )
+                repository.record(DecisionLogged(entry=state.entry(state.review, file)))
         self.announce()
         self.write_files()
 
@@ -97,9 +97,9 @@ class ChunkWorker(Worker[ChunkState]):
 
     def write_files(self) -> None:
         if self.is_on_its_branch():
-            desk = Desk(self.session, self.state.review.reviewer)
-            desk.read()
-            desk.write()
+            repository = ReviewerRepository(self.session, self.state.review.reviewer)
+            repository.read()
+            repository.write()
             self.write_feedback()
         if self.state.ended:
             self.snapshot.discard()
@@ -124,5 +124,5 @@ class ChunkWorker(Worker[ChunkState]):
         return {"run": self.run.id, "decisions": decisions, "text": text or "No decision has been made."}
 
 
-def _finding(concern: Concern) -> matcher.Finding:
-    return matcher.Finding(concern.description, concern.location, key=concern.key)
+def _finding(concern: Concern) -> matcher.Remark:
+    return matcher.Remark(concern.description, concern.location, key=concern.key)

@@ -5,26 +5,26 @@ from pathlib import Path
 
 from ...events import committee as ev
 from ...events.policy import Base, Budget, CommitteePolicy
-from ...projections.committee import CommitteeState, is_deferrable
-from ...projections.debt import allows, bias_of
-from ...projections.progress import line
-from ...projections.run import Json
+from ...projections.reports.progress import line
+from ...projections.state.committee import CommitteeState, is_deferrable
+from ...projections.state.debt import allows, bias_of
+from ...projections.state.run import Json
 from ...projections.words import listed
-from .. import github
-from ..checks.secrets import mask
-from ..errors import RelookError
-from ..runs import lifecycle, staff
-from ..runs.budget import exhausted
-from ..runs.runner import abandon_calls, holding
-from ..runs.stream import Stream
-from ..session import Session
+from ..core.aggregate import Aggregate
+from ..core.budget import exhausted
+from ..core.session import Session
+from ..debts.repository import Debts
+from ..runner import agent_access, lifecycle
+from ..runner.dispatch import abandon_calls, holding
 from ..store.store import OWN
-from ..text import one_line
+from ..support.errors import RelookError
+from ..support.secrets import mask
+from ..support.text import one_line
+from ..workspace import github
 from ..workspace.change import find_base, last_commit
 from ..workspace.config import COMMITTEE_GROUP
 from ..workspace.files import is_under
 from ..workspace.workspace import CONFIG_FOLDER
-from .debts import Debts
 from .folder import folder_for
 from .measuring import analysis_of, capture, examine
 from .rules import COMMITTEE
@@ -59,7 +59,7 @@ def review(
     if last and not force and (answer := _from_checkpoint(last, policy, host)):
         return answer
     agents = {member: config.staffing(member, COMMITTEE_GROUP, host) for member in ev.MEMBERS}
-    staff.require(config, agents, ev.MEMBERS, host)
+    agent_access.require(config, agents, ev.MEMBERS, host)
     captured = capture(session, policy, agents)
     if not captured.content:
         message = f"the change against {policy.base.name} holds no text, so there is nothing to review."
@@ -69,7 +69,7 @@ def review(
         *config.steering_warning([path for path in captured.content if is_under(path, CONFIG_FOLDER)]),
     ]
     started = lifecycle.opening(session, COMMITTEE.version, policy, agents, host, budget, warnings)
-    worker = CommitteeWorker(session, Stream(session.create_store(), COMMITTEE, lifecycle.new_run_id()))
+    worker = CommitteeWorker(session, Aggregate(session.create_store(), COMMITTEE, lifecycle.new_run_id()))
     if last and not last.state.ended:
         with holding(last):
             abandon_calls(last)
@@ -166,7 +166,7 @@ def resolve(session: Session, accept: Sequence[str], defer: Mapping[str, str]) -
     return worker.state.describe()
 
 
-def _request(state: CommitteeState, name: str) -> ev.Request:
+def _request(state: CommitteeState, name: str) -> ev.FixRequest:
     number = name.upper().removeprefix("FIX-")
     if request := state.requests.get(f"FIX-{number:0>3}"):
         return request

@@ -3,11 +3,11 @@
 from ...events import committee as ev
 from ...events import run as run_ev
 from ...events.base import Event
-from ...projections.committee import CommitteeState
-from ...projections.debt import allows
+from ...projections.state.committee import CommitteeState
+from ...projections.state.debt import allows
 from ...projections.words import listed
-from ..runs.budget import affordable, exhausted
-from ..runs.tasks import Chore, Seat, Work, review_seats
+from ..core.budget import affordable, exhausted
+from ..core.tasks import ExpectedReply, LocalTask, Work, expected_reviews
 from .election import elect, grave
 from .verdicts import checkers, raise_requests, revalidate, verdict
 
@@ -17,11 +17,11 @@ _BROKER = "business-driver"
 
 def next_tasks(state: CommitteeState) -> list[Work]:
     if state.phase in ("structure", "election", "verification"):
-        return [Chore(state.phase)]
+        return [LocalTask(state.phase)]
     if state.phase not in _ASKING:
         return []
-    due = affordable(state, [seat.task() for seat in _seats(state) if seat.status == "due"])
-    return [*due] if due or state.running else [Chore("close")]
+    due = affordable(state, [expected.task() for expected in _expected(state) if expected.status == "due"])
+    return [*due] if due or state.running else [LocalTask("close")]
 
 
 def conclude(state: CommitteeState) -> list[Event]:
@@ -48,12 +48,12 @@ def conclude(state: CommitteeState) -> list[Event]:
             return []
 
 
-def _seats(state: CommitteeState) -> list[Seat]:
-    return review_seats(state, state.round.members, state.round.number, len(state.captured.parts))
+def _expected(state: CommitteeState) -> list[ExpectedReply]:
+    return expected_reviews(state, state.round.members, state.round.number, len(state.captured.parts))
 
 
 def _silent(state: CommitteeState) -> list[str]:
-    return [seat.failure() for seat in _seats(state) if seat.status != "answered"]
+    return [expected.failure() for expected in _expected(state) if expected.status != "answered"]
 
 
 def _next_round(state: CommitteeState, members: tuple[str, ...]) -> Event:
@@ -71,7 +71,7 @@ def _tally(state: CommitteeState) -> list[Event]:
     round, silent = state.round, _silent(state)
     if round.disturbed:
         return [run_ev.RunFailed(reason="files_changed", detail=f"changed under review: {listed(round.disturbed)}")]
-    spent = exhausted(state, [seat.agent for seat in _seats(state) if seat.status == "due"])
+    spent = exhausted(state, [expected.agent for expected in _expected(state) if expected.status == "due"])
     if round.asked and spent:
         return [
             run_ev.RunFailed(

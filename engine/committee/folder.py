@@ -3,18 +3,16 @@
 import re
 from contextlib import suppress
 
-from ...projections.committee_files import NAMES
+from ...projections.reports.committee_files import NAMES
 from ...projections.words import unescaped
-from ..session import Session
-from ..store.locks import FileLock
-from ..text import digest_of, plain
-from ..workspace.files import TEMPORARY
-from ..workspace.workspace import FILID, NO_CONVENTIONS, Workspace
+from ..core.session import Session
+from ..support.text import digest_of, plain
+from ..workspace.filid import make_room
+from ..workspace.workspace import FILID
 
 REVIEWS = f"{FILID}/review"
 _SEAL = re.compile(r"(?s)(.*)\n<!-- relook run (\w+) (\w+) -->\n")
 _TITLE = re.compile(r"# .*? — (.*)")
-_WHY = "relook made this folder for its records. Delete this file to turn on the checks of the fractal architecture.\n"
 
 
 def normalized(branch: str | None) -> str:
@@ -38,15 +36,6 @@ def folder_for(session: Session, branch: str | None) -> str:
     )
     clash = other or any(each.lower() == folder.lower() for _, each in taken)
     return f"{folder}-{digest_of((branch or '').encode())[:6]}" if clash else folder
-
-
-def make_room(workspace: Workspace) -> None:
-    """A `.filid` folder turns the conventions on, which relook's own records must not do."""
-    with FileLock(workspace.worktree_local / "filid.lock"):
-        if not (workspace.root / FILID).exists():
-            # So that no crash can leave the folder without the file.
-            workspace.write(NO_CONVENTIONS.replace(FILID, FILID + TEMPORARY), _WHY.encode())
-            (workspace.root / (FILID + TEMPORARY)).rename(workspace.root / FILID)
 
 
 def write_folder(session: Session, folder: str, run: str, files: dict[str, str]) -> list[str]:

@@ -7,7 +7,7 @@ relook rests only where it waits for the world, and in the states that are named
 
 from ...events import committee as ev
 from ...events import run
-from ..runs.machine import AFTERWARDS, ANY, SAME, Machine
+from ..core.machine import AFTERWARDS, ANY, SAME, Machine
 
 _PHASES = "structure election verification proposal debate"
 _ASKING = "proposal debate revalidating"

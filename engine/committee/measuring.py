@@ -3,20 +3,23 @@
 from dataclasses import asdict
 
 from ...events import committee as ev
-from ...events.agents import Staffing
+from ...events.agents import AgentChoice
 from ...events.files import Skipped
 from ...events.policy import CommitteePolicy
 from ..analysis.change import Examination, examine_change
-from ..runs.material import room_for, split
-from ..session import Session
-from ..text import storable
+from ..core.session import Session
+from ..runner.prompt_content import prompt_capacity, split
+from ..support.text import storable
 from ..workspace.change import changed_paths
 from ..workspace.content import read_content
 
 
-def capture(session: Session, policy: CommitteePolicy, staff: dict[str, Staffing]) -> ev.ChangeCaptured:
+def capture(session: Session, policy: CommitteePolicy, staff: dict[str, AgentChoice]) -> ev.ChangeCaptured:
     workspace, blobs = session.workspace, session.store.blobs
-    reading, room = read_content(workspace, blobs, changed_paths(workspace, policy.base)), room_for(staff.values())
+    reading, room = (
+        read_content(workspace, blobs, changed_paths(workspace, policy.base)),
+        prompt_capacity(staff.values()),
+    )
     parts = split(workspace, blobs, reading.content, policy.base, room) if room else ()
     return ev.ChangeCaptured(content=reading.content, skipped=tuple(reading.skipped), parts=parts)
 

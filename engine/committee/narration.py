@@ -2,7 +2,7 @@
 
 from ...events import committee as ev
 from ...events.base import Event
-from ...projections.committee import CommitteeState
+from ...projections.state.committee import CommitteeState
 from ...projections.words import counted, listed
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ...projections import committee_files
-from ...projections.committee import CommitteeState
-from ...projections.debt import Bias
-from ..runs.material import shown
-from ..runs.tasks import Task
+from ...projections.reports import committee_files
+from ...projections.state.committee import CommitteeState
+from ...projections.state.debt import Bias
+from ..core.tasks import Task
+from ..runner.prompt_content import shown
 from ..store.blobs import Blobs
 from .election import OPPONENTS
 from .verdicts import to_check

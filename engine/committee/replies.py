@@ -9,7 +9,6 @@ from ..agents.reading import MOST_ISSUES, Unreadable, excerpt, find_mappings, re
 from ..agents.schemas import TEXT, list_of, object_of, one_of
 
 # Raise this when any reply would be read differently.
-VERSION = 2
 
 SCHEMA = object_of(
     position=one_of(*get_args(Stance)),
@@ -74,3 +73,7 @@ def _item(entry: object) -> FixItem:
         action=text_of(fields, "action"),
         id=text_of(fields, "id").upper(),
     )
+
+
+def schema() -> dict[str, object]:
+    return SCHEMA

@@ -5,8 +5,8 @@ from typing import get_args
 from ...events import committee as ev
 from ...events.base import Event
 from ...events.replies import FixItem, Grade, Position
-from ...projections.committee import CommitteeState
-from ...projections.debt import allows, bias_of
+from ...projections.state.committee import CommitteeState
+from ...projections.state.debt import allows, bias_of
 from ...projections.words import counted, listed
 from .election import grave
 
@@ -48,7 +48,7 @@ def _repaid(state: CommitteeState) -> tuple[str, ...]:
     )
 
 
-def _requests(state: CommitteeState, from_members: bool) -> list[ev.Request]:
+def _requests(state: CommitteeState, from_members: bool) -> list[ev.FixRequest]:
     """The computed ones first, the gravest leading. LOW findings are only reported."""
     findings = sorted(
         (each for each in state.findings if each.severity != "LOW"), key=lambda each: _rank(each.severity)
@@ -74,7 +74,7 @@ def _requests(state: CommitteeState, from_members: bool) -> list[ev.Request]:
     return _numbered(requests, 1)
 
 
-def _numbered(requests: list[ev.Request], first: int) -> list[ev.Request]:
+def _numbered(requests: list[ev.FixRequest], first: int) -> list[ev.FixRequest]:
     return [each.model_copy(update={"id": f"FIX-{number:03}"}) for number, each in enumerate(requests, first)]
 
 
@@ -82,16 +82,16 @@ def _rank(severity: Grade) -> int:
     return get_args(Grade).index(severity)
 
 
-def _computed(finding: ev.Finding, by: str) -> ev.Request:
+def _computed(finding: ev.Finding, by: str) -> ev.FixRequest:
     source = "structure" if grave([finding]) else "code-quality"
-    return ev.Request(id="", source=source, raised_by=(by,), **finding.model_dump(exclude={"check", "preexisting"}))
+    return ev.FixRequest(id="", source=source, raised_by=(by,), **finding.model_dump(exclude={"check", "preexisting"}))
 
 
-def _asked(item: FixItem, members: tuple[str, ...]) -> ev.Request:
-    return ev.Request(source="code-quality", raised_by=members, **item.model_dump())
+def _asked(item: FixItem, members: tuple[str, ...]) -> ev.FixRequest:
+    return ev.FixRequest(source="code-quality", raised_by=members, **item.model_dump())
 
 
-def to_check(state: CommitteeState, member: str) -> list[ev.Request]:
+def to_check(state: CommitteeState, member: str) -> list[ev.FixRequest]:
     requests = state.requests.values()
     return [each for each in requests if not each.key and member in each.raised_by and not state.is_deferred(each.id)]
 
@@ -141,7 +141,7 @@ def revalidate(state: CommitteeState, asked: ev.RevalidationAsked) -> list[Event
     return [*(ev.RequestRaised(request=each) for each in raised), revalidated]
 
 
-def _is_resolved(state: CommitteeState, request: ev.Request, analysis: ev.Analysis) -> bool:
+def _is_resolved(state: CommitteeState, request: ev.FixRequest, analysis: ev.Analysis) -> bool:
     if request.key:
         # A file that no longer parses has no findings, and a renamed function or file has another key.
         unseen = any(each.path == request.path for each in analysis.skipped) and request.rule != "secret"

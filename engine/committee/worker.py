@@ -7,24 +7,24 @@ from ...events import committee as ev
 from ...events.base import Event, Observation
 from ...events.replies import Position
 from ...events.run import Parsed, TaskDispatched
-from ...projections import committee_files
-from ...projections.committee import CommitteeState
-from ...projections.progress import line
-from ...projections.run import Json
-from .. import github, matcher
-from ..agents.schemas import Schema
+from ...projections.reports import committee_files
+from ...projections.reports.progress import line
+from ...projections.state.committee import CommitteeState
+from ...projections.state.run import Json
+from .. import matcher
 from ..analysis.change import Examination
 from ..checks.catalog import NO_MODEL
-from ..errors import RelookError
-from ..runs.material import assembled
-from ..runs.tasks import Chore, Task
-from ..runs.worker import Worker
+from ..core.tasks import LocalTask, Task
+from ..debts.repository import Debts
+from ..runner.prompt_content import assembled
+from ..runner.worker import Worker
 from ..store.store import OWN
+from ..support.errors import RelookError
+from ..workspace import github
 from ..workspace.change import changed_paths
 from ..workspace.config import COMMITTEE_GROUP
 from ..workspace.content import changed_since
 from . import prompts, replies
-from .debts import Debts
 from .folder import write_folder
 from .measuring import analysis_of, examine, paths_of
 from .narration import narrate
@@ -34,8 +34,6 @@ _WRITTEN_AFTER = (ev.ChangeCaptured, ev.StructureChecked, ev.ChangeSized, ev.Cha
 
 
 class CommitteeWorker(Worker[CommitteeState]):
-    reader_version = replies.VERSION
-
     @property
     def group(self) -> str:
         return COMMITTEE_GROUP
@@ -58,8 +56,8 @@ class CommitteeWorker(Worker[CommitteeState]):
     def prompt(self, task: Task) -> str:
         return assembled(prompts.sections(self.state, self.blobs, task), task)
 
-    def schema(self, task: Task) -> Schema:
-        return replies.SCHEMA
+    def schema(self, task: Task) -> Json:
+        return replies.schema()
 
     def read(self, sent: TaskDispatched, reply: str) -> Parsed:
         return replies.read_position(reply, self.blobs.text(self.state.captured.parts[max(sent.part - 1, 0)].text))
@@ -72,8 +70,8 @@ class CommitteeWorker(Worker[CommitteeState]):
         """Phases A to C share it."""
         return examine(self.session, self.state.policy, self.state.captured)
 
-    def perform(self, chore: Chore) -> None:
-        match chore.name:
+    def perform(self, task: LocalTask) -> None:
+        match task.name:
             case "structure":
                 self.record(ev.StructureChecked(analysis=analysis_of(self._examination)))
             case "election":
@@ -94,7 +92,7 @@ class CommitteeWorker(Worker[CommitteeState]):
 
     def _close_round(self) -> None:
         items = [
-            ((member, index), matcher.Finding(item.title, item.path, member))
+            ((member, index), matcher.Remark(item.title, item.path, member))
             for member, said in self.state.final_positions().items()
             for index, item in enumerate(said.fix_items)
             if said.position != "ABSTAIN"

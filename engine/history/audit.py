@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...events.base import blobs_in
-from ...projections.run import Json
-from ..errors import RelookError
-from ..runs.stream import Stream
+from ...projections.state.run import Json
+from ..core.aggregate import Aggregate
 from ..store import schema
 from ..store.database import Row
 from ..store.records import BrokenRecord
 from ..store.store import Store, flat, unpacked
-from ..text import digest_of
+from ..support.errors import RelookError
+from ..support.text import digest_of
 from .streams import folded
 
 
@@ -50,7 +50,7 @@ def _heads(store: Store, wanted: str | None) -> tuple[int, str, bool]:
     return count, head, seen
 
 
-def _blob_problems(stream: Stream[Any], checked: set[str]) -> Iterator[str]:
+def _blob_problems(stream: Aggregate[Any], checked: set[str]) -> Iterator[str]:
     for version, (event, _) in enumerate(stream.history, 1):
         for digest in sorted(set(blobs_in(event)) - checked):
             checked.add(digest)
@@ -58,7 +58,7 @@ def _blob_problems(stream: Stream[Any], checked: set[str]) -> Iterator[str]:
                 yield f"{stream.id} version {version}: its blob {digest[:12]} is missing or changed"
 
 
-def _view_problems(stream: Stream[Any]) -> Iterator[str]:
+def _view_problems(stream: Aggregate[Any]) -> Iterator[str]:
     expected, query = stream.rows(), stream.store.database.query
     known = query("SELECT version FROM streams WHERE stream = ?", stream.id)
     if known and known[0][0] > stream.state.version:

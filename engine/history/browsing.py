@@ -1,6 +1,6 @@
 """Reads for a person who browses: runs a page at a time, and the machine that a run follows."""
 
-from ..session import Json
+from ..core.session import Json
 from ..store.store import Store
 
 RUNNING = "running"
@@ -21,8 +21,8 @@ def browse(store: Store, kind: str | None, state: str | None, before: str | None
 
 
 def machine(kind: str) -> Json:
-    from ..runs.machine import SAME
-    from ..workflows import RUNS
+    from ..core.machine import SAME
+    from ..registry import RUNS
 
     found = RUNS[kind].machine
     moves: dict[tuple[str, str], list[str]] = {}

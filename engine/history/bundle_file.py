@@ -12,12 +12,12 @@ from typing import IO, Any, cast
 
 import orjson
 
-from ..errors import RelookError
 from ..store import schema
 from ..store.records import Record
 from ..store.store import Store
-from ..text import digest_of
-from ..times import stamp
+from ..support.errors import RelookError
+from ..support.text import digest_of
+from ..support.times import stamp
 
 LONGEST_LINE = 64 * 2**20
 LONGEST_EVENT = 16 * 2**20

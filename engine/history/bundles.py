@@ -11,17 +11,17 @@ from pathlib import Path
 from ...events.archive import BundleImported
 from ...events.base import blobs_in
 from ...events.run import ApprovalRevoked, RunMarked
-from ...projections.run import Json
-from ..errors import RelookError
-from ..runs.stream import Stream
-from ..session import Session
+from ...projections.state.run import Json
+from ..core.aggregate import Aggregate
+from ..core.session import Session
 from ..store.records import BrokenRecord, Record
 from ..store.store import Store
+from ..support.errors import RelookError
 from ..workspace.files import replacing
 from .audit import audit
 from .bundle_file import Unpacked, is_bundle, lines, unpack
+from .machines import NOTE
 from .replay import replay
-from .rules import NOTE
 from .streams import folded
 
 
@@ -119,7 +119,7 @@ def import_bundle(session: Session, path: Path, as_history: bool) -> Json:
             added = _copy(source, store, held)
             runs = [run for run in added if source.runs("stream = ?", run)]
             if not restoring and (unlabelled := tuple(run for run in runs if not store.is_imported(run))):
-                Stream(store, NOTE, f"note-{secrets.token_hex(8)}").record(
+                Aggregate(store, NOTE, f"note-{secrets.token_hex(8)}").record(
                     BundleImported(by=session.actor(), runs=unlabelled)
                 )
     if restoring:

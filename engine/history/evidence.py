@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from ...events.run import ApprovalRevoked
-from ...projections.run import Call, Json, RunState
+from ...projections.state.run import Call, Json, RunState
 from ...projections.words import listed
-from ..checks.secrets import mask
-from ..errors import RelookError
-from ..session import Session
+from ..core.session import Session
+from ..registry import load_run
 from ..store.store import OWN
-from ..text import digest_of, one_line, plain
-from ..times import parse_time
-from ..workflows import load_run
+from ..support.errors import RelookError
+from ..support.secrets import mask
+from ..support.text import digest_of, one_line, plain
+from ..support.times import parse_time
 
 
 def account(state: RunState, path: str) -> Json:

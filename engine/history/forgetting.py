@@ -4,13 +4,13 @@ import secrets
 from collections.abc import Sequence
 
 from ...events.archive import BlobsForgotten
-from ...projections.run import Json
-from ..checks.secrets import mask
-from ..errors import RelookError
-from ..runs.stream import Stream
-from ..session import Session
-from ..text import decode, one_line
-from .rules import NOTE
+from ...projections.state.run import Json
+from ..core.aggregate import Aggregate
+from ..core.session import Session
+from ..support.errors import RelookError
+from ..support.secrets import mask
+from ..support.text import decode, one_line
+from .machines import NOTE
 
 _SHORTEST = 6
 
@@ -27,7 +27,7 @@ def forget(session: Session, hashes: Sequence[str], containing: str | None, reas
     if digests:
         said = one_line(mask(reason, [containing] if containing else []))
         with store.database.transaction():
-            Stream(store, NOTE, f"note-{secrets.token_hex(8)}").record(
+            Aggregate(store, NOTE, f"note-{secrets.token_hex(8)}").record(
                 BlobsForgotten(by=by, digests=tuple(sorted(digests)), reason=said)
             )
             store.database.execute("DELETE FROM blobs WHERE hash = ?", [(digest,) for digest in digests])

@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...events.archive import LogImported
-from ...projections.run import Json
-from ..committee.debts import DEBTS, Debts, debt_files
-from ..errors import RelookError
+from ...projections.state.run import Json
+from ..core.session import Session
+from ..debts.repository import DEBTS, Debts, debt_files
 from ..loop.importing import read_log, runs_in
-from ..reviewer.importing import import_reviewer, shelves
-from ..session import Session
-from ..text import decode, digest_of, one_line, plain, storable
+from ..reviewers.importing import import_reviewer, reviewer_folders
+from ..support.errors import RelookError
+from ..support.text import decode, digest_of, one_line, plain, storable
 from ..workspace.files import read_file
 from ..workspace.workspace import is_litter
 from .bundle_file import is_bundle
 from .bundles import import_bundle
-from .rules import LOG
+from .machines import LOG
 
 
 def import_paths(session: Session, names: Sequence[str | Path], as_history: bool) -> Json:
@@ -46,7 +46,7 @@ def _import(session: Session, path: Path, as_history: bool, named: bool = False)
     if path.is_dir() and path.name.lower() == "debt" and (files := list(debt_files(path))):
         yield _debts(session, path, files)
         return
-    found = [import_reviewer(session, *each) for each in shelves(path)]
+    found = [import_reviewer(session, *each) for each in reviewer_folders(path)]
     yield from found
     for inner in sorted(path.iterdir()) if path.is_dir() and not found else ():
         if not inner.is_symlink() and not is_litter(f"{inner.name}/"):

@@ -4,10 +4,10 @@ import time
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from ..errors import RelookError
-from ..session import Session
+from ..core.session import Session
 from ..store.records import BrokenRecord, Record
 from ..store.store import Store, unpacked
+from ..support.errors import RelookError
 
 _POLL_SECONDS = 0.2
 
@@ -16,7 +16,7 @@ def events(
     session: Session, run: str | None, types: Collection[str], since: str | None, after: int, follow: bool
 ) -> Iterator[dict[str, Any]]:
     """Following a run ends when it has an outcome. Following the store never does."""
-    from ..times import parse_time
+    from ..support.times import parse_time
 
     run, start, wanted = run and session.find_run(run), parse_time(since) if since else "", _known(types)
 

@@ -1,14 +1,14 @@
 """Writing every projection again from the events."""
 
-from ...projections.run import Json
+from ...projections.state.run import Json
 from ..chunk.commands import write_feedback
 from ..committee.commands import write_files
-from ..errors import RelookError
+from ..core.session import Session
 from ..loop.folder import Folder
-from ..reviewer.desk import Desk
-from ..session import Session
+from ..reviewers.repository import ReviewerRepository
 from ..store.records import BrokenRecord
 from ..store.store import Store
+from ..support.errors import RelookError
 from .streams import folded
 
 
@@ -39,10 +39,10 @@ def rebuild(session: Session) -> Json:
             written += [folder.log] if folder.write_log() else []
             written += folder.restore_set_aside()
     for (name,) in store.database.query("SELECT name FROM reviewers WHERE project = ? ORDER BY name", project):
-        desk = Desk(session, name)
+        repository = ReviewerRepository(session, name)
         # One that was only imported from elsewhere has no files here.
-        if desk.state.files or not all(each.entry.imported for each in desk.state.decisions.values()):
-            desk.read()
-            written += desk.write(restore=True)
+        if repository.state.files or not all(each.entry.imported for each in repository.state.decisions.values()):
+            repository.read()
+            written += repository.write(restore=True)
     written += [*write_feedback(session), *write_files(session)]
     return {"aggregates": aggregates, "written": written}

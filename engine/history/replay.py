@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...events.base import Event, Observation
-from ...projections.run import Json, RunState
-from ..errors import RelookError
-from ..runs.machine import IllegalTransition
-from ..runs.stream import Stream
+from ...projections.state.run import Json, RunState
+from ..core.aggregate import Aggregate
+from ..core.machine import IllegalTransition
 from ..store.records import BrokenRecord
 from ..store.store import Store
+from ..support.errors import RelookError
 from .settings import Settings
 from .streams import unfolded
 from .what_if import Answer, what_if
@@ -41,7 +41,7 @@ def replay(store: Store, run: str | None, settings: Mapping[str, object] | None 
     return {**result, **tally.describe()} if policy else result
 
 
-def _replayed(store: Store, stream_id: str) -> tuple[Stream[Any], bool]:
+def _replayed(store: Store, stream_id: str) -> tuple[Aggregate[Any], bool]:
     """The stream, and whether each conclusion in it is the one that its rules give."""
     stream, records = unfolded(store, stream_id)
     due, agrees = deque[Event](), True
@@ -91,7 +91,7 @@ class Tally:
         }
 
 
-def first_difference(stream: Stream[Any]) -> Json | None:
+def first_difference(stream: Aggregate[Any]) -> Json | None:
     state, stored = stream.rules.new_state(stream.id), [event for event, _ in stream.history]
     while state.version < len(stored):
         start: int = state.version

@@ -10,8 +10,8 @@ from ...events.base import Event, Value
 from ...events.chunk import ChunkSubmitted
 from ...events.policy import CommitteePolicy, Depth, LoopPolicy
 from ...events.run import RunStarted
-from ..errors import RelookError
 from ..loop.depth import MAX_ITERATIONS
+from ..support.errors import RelookError
 
 
 def _share(value: object) -> float:

@@ -7,18 +7,18 @@ from ...events.base import Event
 from ...events.files import FileChange
 from ...events.loop import PatchRecorded
 from ...events.run import FilesChanged
-from ...projections.archive import ImportedLog
-from ...projections.run import Json
-from ...projections.timeline import gist
-from ..errors import RelookError
-from ..runs.stream import Stream
-from ..session import Session
-from ..times import parse_time
-from ..workflows import worker_for
+from ...projections.reports.timeline import event_summary
+from ...projections.state.archive import ImportedLog
+from ...projections.state.run import Json
+from ..core.aggregate import Aggregate
+from ..core.session import Session
+from ..registry import worker_for
+from ..support.errors import RelookError
+from ..support.times import parse_time
 from ..workspace.patches import unified_diff
 
 
-def show(run: Stream[Any], at: int | str | None, prompts: bool, patches: bool) -> Json:
+def show(run: Aggregate[Any], at: int | str | None, prompts: bool, patches: bool) -> Json:
     run = run if at is None else _as_it_was(run, at)
     blobs = run.store.blobs
     shown: Json = {**run.state.describe(), "imported": run.store.is_imported(run.id)}
@@ -34,7 +34,7 @@ def show(run: Stream[Any], at: int | str | None, prompts: bool, patches: bool) -
     return shown
 
 
-def _as_it_was(run: Stream[Any], at: int | str) -> Stream[Any]:
+def _as_it_was(run: Aggregate[Any], at: int | str) -> Aggregate[Any]:
     times = [time for _, time in run.history]
     if re.fullmatch(r"-?\d{1,7}", str(at)):
         version, span = int(at), f"versions 1 to {len(times)}"
@@ -43,18 +43,18 @@ def _as_it_was(run: Stream[Any], at: int | str) -> Stream[Any]:
         version = next((index for index, time in enumerate(times) if time > moment), len(times))
     if not 0 < version <= len(times):
         raise RelookError("bad_version", f"run {run.id} has {span}, so there is nothing at {at}.")
-    earlier = Stream(run.store, run.rules, run.id)
+    earlier = Aggregate(run.store, run.rules, run.id)
     for record in run.store.read(run.id)[:version]:
         earlier.take(record)
     return earlier
 
 
-def timeline(run: Stream[Any]) -> list[Json]:
+def timeline(run: Aggregate[Any]) -> list[Json]:
     lines: list[Json] = []
     state = "new"
     for version, (event, at) in enumerate(run.history, 1):
         name, state = type(event).__name__, run.rules.machine.step(state, event)
-        text = gist(name, event.model_dump(mode="json"))
+        text = event_summary(name, event.model_dump(mode="json"))
         lines.append({"version": version, "at": at, "type": name, "state": state, "text": text})
     return lines
 
@@ -69,7 +69,7 @@ def _edits(event: Event) -> list[tuple[str, tuple[FileChange, ...]]]:
             return []
 
 
-def log(session: Session, run: Stream[Any], windowed: bool) -> Json:
+def log(session: Session, run: Aggregate[Any], windowed: bool) -> Json:
     if isinstance(run.state, ImportedLog):
         return {"run": run.id, "text": run.store.blobs.shown(run.state.log.text)}
     return worker_for(session, run).log(windowed)

@@ -11,14 +11,14 @@ from typing import Any
 from ...events import chunk, committee, loop, run
 from ...events.agents import Usage
 from ...events.base import Event, Observation
-from ...projections.chunk import ChunkState
-from ...projections.committee import CommitteeState
-from ...projections.loop import LoopState
-from ...projections.run import Json, RunState
+from ...projections.state.chunk import ChunkState
+from ...projections.state.committee import CommitteeState
+from ...projections.state.loop import LoopState
+from ...projections.state.run import Json, RunState
 from .. import matcher
-from ..loop.seats import unjudged
-from ..runs.stream import Stream
-from ..runs.tasks import Cancel, Chore, Task
+from ..core.aggregate import Aggregate
+from ..core.tasks import Cancel, LocalTask, Task
+from ..loop.expected_replies import unjudged
 from .settings import Settings
 
 _CLOSINGS = (loop.RepliesCollated, chunk.ContentChecked, committee.RoundClosed)
@@ -42,7 +42,7 @@ class Answer:
     missed: tuple[Json, ...] = ()
 
 
-def what_if(stream: Stream[Any], settings: Settings) -> Answer:
+def what_if(stream: Aggregate[Any], settings: Settings) -> Answer:
     actual: RunState = stream.state
     try:
         other = _Replay(stream, settings).to_the_end()
@@ -66,7 +66,7 @@ def _missed(actual: RunState, other: RunState) -> list[Json]:
     lacking = [each for each in ours if all(each["description"] != kept["description"] for kept in theirs)]
     spare = [each for each in theirs if all(each["description"] != kept["description"] for kept in ours)]
     reworded = matcher.match(
-        *([matcher.Finding(each["description"], each["location"]) for each in side] for side in (lacking, spare))
+        *([matcher.Remark(each["description"], each["location"]) for each in side] for side in (lacking, spare))
     )
     keys = ("id", "severity", "description", "location")
     return [{key: each[key] for key in keys} for each, twin in zip(lacking, reworded, strict=True) if twin is None]
@@ -79,7 +79,7 @@ def _heeded(state: RunState) -> list[Json]:
 
 
 class _Replay:
-    def __init__(self, stream: Stream[Any], settings: Settings) -> None:
+    def __init__(self, stream: Aggregate[Any], settings: Settings) -> None:
         self._stream, self._rules, self._settings = stream, stream.rules, settings
         self._actual: RunState = stream.rules.new_state(stream.id)
         self._other: RunState = stream.rules.new_state(stream.id)
@@ -142,7 +142,7 @@ class _Replay:
 
     def _closing(self, event: Event) -> Event:
         other = self._other
-        if not all(isinstance(work, Chore) for work in self._rules.next_tasks(other)) or other.running:
+        if not all(isinstance(work, LocalTask) for work in self._rules.next_tasks(other)) or other.running:
             raise _Unknown("it needs a reply that was never recorded")
         if isinstance(other, LoopState) and isinstance(event, loop.RepliesCollated):
             heard = set(unjudged(other))

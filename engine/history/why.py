@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from ...projections.run import Json, RunState
-from ..errors import RelookError
-from ..loop.recall import Memory
-from ..session import Session
-from ..text import decode, digest_of, split_lines, storable
-from ..workflows import load_run
+from ...projections.state.run import Json, RunState
+from ..core.session import Session
+from ..loop.earlier_issues import EarlierIssues
+from ..registry import load_run
+from ..support.errors import RelookError
+from ..support.text import decode, digest_of, split_lines, storable
 from ..workspace.patches import lines_of
 from .evidence import account
 
@@ -158,7 +158,7 @@ class _Tracer:
         raised = {each["id"] for each in run["issues"] if each["status"] == "open" and each["severity"] in "CH"}
         if run["verdict"] in _APPROVED or not raised:
             return False
-        remembered = Memory(self._session, ".", [self._path]).on_paths(self._path.__eq__)
+        remembered = EarlierIssues(self._session, ".", [self._path]).on_paths(self._path.__eq__)
         return bool(raised - {each.issue.id for each in remembered if each.issue.status != "open"})
 
     def _versions(self, line: int | None) -> list[_Version]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path, PurePosixPath
 
 from ...events.replies import FixSummary, Report, Review
-from ...projections.loop import LoopState
+from ...projections.state.loop import LoopState
 from ...projections.yaml_text import Inline, dump_yaml
 from ..checks import catalog, fixer
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from ...events.loop import ContentCaptured, Issue
 from ...events.policy import Base, LoopPolicy
-from ..errors import RelookError
-from ..runs.material import split
+from ..runner.prompt_content import split
 from ..store.blobs import Blobs
-from ..text import decode
+from ..support.errors import RelookError
+from ..support.text import decode
 from ..workspace.change import changed_paths
-from ..workspace.content import Reading, read_content
+from ..workspace.content import FileContents, read_content
 from ..workspace.patches import is_taken_out
 from ..workspace.workspace import Workspace
 
@@ -36,7 +36,7 @@ def files_of(workspace: Workspace, targets: tuple[str, ...], base: Base | None) 
     return [path for target in targets for path in (workspace.files_in(target) if target in folders else [target])]
 
 
-def require_content(blobs: Blobs, targets: tuple[str, ...], base: Base | None, reading: Reading) -> None:
+def require_content(blobs: Blobs, targets: tuple[str, ...], base: Base | None, reading: FileContents) -> None:
     """Nothing to review is not a pass."""
     texts = (decode(blobs.get(digest)) or "" for digest in reading.content.values() if digest)
     if any(text.strip() for text in texts) or (reading.content and not targets):
@@ -53,7 +53,12 @@ def require_content(blobs: Blobs, targets: tuple[str, ...], base: Base | None, r
 
 
 def captured(
-    workspace: Workspace, blobs: Blobs, policy: LoopPolicy, reading: Reading, room: int | None, known: Iterable[Issue]
+    workspace: Workspace,
+    blobs: Blobs,
+    policy: LoopPolicy,
+    reading: FileContents,
+    room: int | None,
+    known: Iterable[Issue],
 ) -> ContentCaptured:
     base = None if policy.targets else policy.base
     return ContentCaptured(
@@ -65,7 +70,7 @@ def captured(
     )
 
 
-def read_again(workspace: Workspace, blobs: Blobs, policy: LoopPolicy, earlier: Iterable[str]) -> Reading:
+def read_again(workspace: Workspace, blobs: Blobs, policy: LoopPolicy, earlier: Iterable[str]) -> FileContents:
     """A file stays under review even if a fix deletes it, or brings it back to the base."""
     return read_content(workspace, blobs, [*earlier, *files_of(workspace, policy.targets, policy.base)])
 

@@ -1,24 +1,24 @@
 """What a user can do with review loops."""
 
 from ...events.loop import IssueDismissed
-from ...projections.loop import FIXER, LoopState, subject_of
-from ...projections.progress import line
-from ...projections.run import Json
-from ..checks.secrets import mask
-from ..errors import RelookError
-from ..runs import lifecycle, staff
-from ..runs.stream import Stream
-from ..runs.tasks import Task
-from ..session import Session
+from ...projections.reports.progress import line
+from ...projections.state.loop import FIXER, LoopState, subject_of
+from ...projections.state.run import Json
+from ..core.aggregate import Aggregate
+from ..core.session import Session
+from ..core.tasks import Task
+from ..runner import agent_access, lifecycle
 from ..store.store import OWN
-from ..text import one_line
+from ..support.errors import RelookError
+from ..support.secrets import mask
+from ..support.text import one_line
+from .earlier_issues import ISSUE_ID, EarlierIssues, Remembered
+from .expected_replies import expected_from_personas
 from .folder import LOG, Folder
 from .narration import headline
 from .planning import ReviewRequest, plan
 from .prompts import prompt_for
-from .recall import ISSUE_ID, Memory, Remembered
 from .rules import LOOP
-from .seats import reviewer_seats
 from .worker import LoopWorker
 
 
@@ -42,10 +42,10 @@ def review(session: Session, request: ReviewRequest) -> Json:
             )
     planned, run = plan(session, request), lifecycle.new_run_id()
     preview = planned.preview(run)
-    staff.require(
+    agent_access.require(
         session.config, planned.staff, [*preview.iteration.personas, *([FIXER] if request.fix else [])], request.host
     )
-    worker = LoopWorker(session, Stream(session.create_store(), LOOP, run))
+    worker = LoopWorker(session, Aggregate(session.create_store(), LOOP, run))
     return lifecycle.start(worker, planned.observations)
 
 
@@ -63,8 +63,10 @@ def _asks_the_same(session: Session, state: LoopState, request: ReviewRequest) -
 def dry_run(session: Session, request: ReviewRequest) -> Json:
     planned = plan(session, request)
     state = planned.preview("")
-    tasks: list[Task] = [seat.task() for seat in reviewer_seats(state)]
-    obstacles = {error.message for each in planned.staff.values() if (error := staff.obstacle(session.config, each))}
+    tasks: list[Task] = [expected.task() for expected in expected_from_personas(state)]
+    obstacles = {
+        error.message for each in planned.staff.values() if (error := agent_access.obstacle(session.config, each))
+    }
     described = state.describe()
     return {
         **{key: described[key] for key in ("type", "depth", "targets", "base", "risk", "max_iterations", "skipped")},
@@ -131,10 +133,10 @@ def _find_issue(session: Session, issue_id: str, folder: str | None) -> Remember
         if workspace.git
         else []
     )
-    memory = Memory(session, folder or workspace.relative("."), logs)
+    earlier = EarlierIssues(session, folder or workspace.relative("."), logs)
     found = [
         each
-        for each in memory.numbered(named["prefix"], int(named["number"]))
+        for each in earlier.numbered(named["prefix"], int(named["number"]))
         if folder in (None, each.issue.home) and each.issue.origin.startswith(origin)
     ]
     candidates = [each for each in found if each.issue.status == "open"]

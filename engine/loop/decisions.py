@@ -5,12 +5,12 @@ from ...events import run as run_ev
 from ...events.base import Event
 from ...events.loop import Issue
 from ...events.replies import SEVERITIES, FixSummary, Review, Severity
-from ...projections.loop import FIXER, LoopState
+from ...projections.state.loop import FIXER, LoopState
 from ...projections.words import listed
-from ..runs.budget import affordable, exhausted
-from ..runs.tasks import Cancel, Chore, Work
+from ..core.budget import affordable, exhausted
+from ..core.tasks import Cancel, LocalTask, Work
+from .expected_replies import expected_from_fixer, expected_from_personas, personas_for
 from .judging import judge_fix, judge_reports, objectors
-from .seats import fixer_seat, personas_for, reviewer_seats
 
 STALLED_AFTER = 2
 OBJECTORS_TO_CUT_SHORT = 2
@@ -20,7 +20,7 @@ GROWTH_LIMIT = 1.5
 def next_tasks(state: LoopState) -> list[Work]:
     match state.phase:
         case "capturing":
-            return [Chore("capture")]
+            return [LocalTask("capture")]
         case "reviewing":
             return _review_work(state)
         case "fixing":
@@ -47,29 +47,29 @@ def conclude(state: LoopState) -> list[Event]:
 
 def _review_work(state: LoopState) -> list[Work]:
     if gate := next((gate for gate in state.policy.gates if gate.name not in state.iteration.gates), None):
-        return [Chore("gate", gate.name)]
+        return [LocalTask("gate", gate.name)]
     if state.iteration.cut_short:
-        return [Cancel(call.sent.task) for call in state.running] or [Chore("collate")]
-    due = affordable(state, [seat.task() for seat in reviewer_seats(state) if seat.status == "due"])
-    return [*due] if due or state.running else [Chore("collate")]
+        return [Cancel(call.sent.task) for call in state.running] or [LocalTask("collate")]
+    due = affordable(state, [expected.task() for expected in expected_from_personas(state) if expected.status == "due"])
+    return [*due] if due or state.running else [LocalTask("collate")]
 
 
 def _fix_work(state: LoopState) -> list[Work]:
-    if chore := unfinished_fix(state):
-        return [chore]
-    seat = fixer_seat(state)
-    return [*affordable(state, [seat.task()])] if seat.status == "due" else []
+    if task := unfinished_fix(state):
+        return [task]
+    expected = expected_from_fixer(state)
+    return [*affordable(state, [expected.task()])] if expected.status == "due" else []
 
 
-def unfinished_fix(state: LoopState) -> Chore | None:
+def unfinished_fix(state: LoopState) -> LocalTask | None:
     """However a call of the fixer ended, its edits are recorded, and the refused ones put back, before all else."""
     if state.phase != "fixing":
         return None
     if state.to_restore:
-        return Chore("restore")
-    calls = fixer_seat(state).calls
+        return LocalTask("restore")
+    calls = expected_from_fixer(state).calls
     if calls and calls[-1].status != "running" and len(state.iteration.patches) < len(calls):
-        return Chore("patch", calls[-1].sent.task)
+        return LocalTask("patch", calls[-1].sent.task)
     return None
 
 
@@ -102,7 +102,7 @@ def _while_reviewing(state: LoopState) -> list[Event]:
     # Counted first, since this runs after every event and judging their reports is slow.
     if _no_gos(state) < OBJECTORS_TO_CUT_SHORT or len(against := objectors(state)) < OBJECTORS_TO_CUT_SHORT:
         return []
-    waiting = any(seat.status in ("due", "running") for seat in reviewer_seats(state))
+    waiting = any(expected.status in ("due", "running") for expected in expected_from_personas(state))
     return [ev.IterationCutShort(objectors=against)] if waiting else []
 
 
@@ -117,7 +117,7 @@ def _blocking(state: LoopState) -> list[Issue]:
 
 
 def _end_iteration(state: LoopState) -> list[Event]:
-    silent = [seat.failure() for seat in reviewer_seats(state) if seat.status != "answered"]
+    silent = [expected.failure() for expected in expected_from_personas(state) if expected.status != "answered"]
     ending = _ending(state, silent)
     actions: dict[type, ev.Action] = {ev.FixRequested: "FIX", run_ev.Escalated: "CONFIRM", run_ev.RunFailed: "FAILED"}
     complete = not silent and not state.iteration.disturbed
@@ -161,7 +161,11 @@ def _ending(state: LoopState, silent: list[str]) -> Event:
 
 
 def _unasked(state: LoopState) -> list[str]:
-    return [] if state.iteration.cut_short else [seat.agent for seat in reviewer_seats(state) if seat.status == "due"]
+    return (
+        []
+        if state.iteration.cut_short
+        else [expected.agent for expected in expected_from_personas(state) if expected.status == "due"]
+    )
 
 
 def _stalled(state: LoopState) -> bool:
@@ -180,14 +184,14 @@ def _fix_request(state: LoopState) -> ev.FixRequested | None:
 
 
 def _after_fix(state: LoopState) -> list[Event]:
-    seat = fixer_seat(state)
-    if unfinished_fix(state) or seat.status == "running":
+    expected = expected_from_fixer(state)
+    if unfinished_fix(state) or expected.status == "running":
         return []
-    if seat.status == "due":
+    if expected.status == "due":
         return [spent] if (spent := exhausted(state, [FIXER])) else []
-    summary = seat.calls[-1].parsed
+    summary = expected.calls[-1].parsed
     if not isinstance(summary, FixSummary):
-        return [run_ev.RunFailed(reason="fixer_failed", detail="no readable answer from " + seat.failure())]
+        return [run_ev.RunFailed(reason="fixer_failed", detail="no readable answer from " + expected.failure())]
     events = [*judge_fix(state, summary), ev.FixEnded()]
     if state.iteration.changes and state.drift in state.visited:
         detail = "the last fix brought the files back to an earlier state of this run"

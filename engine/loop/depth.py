@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ...events.policy import Base, Depth, Risk
-from ..text import decode, split_lines
+from ..support.text import decode, split_lines
 from ..workspace.change import changed_paths
 from ..workspace.workspace import Workspace
 from .manifests import is_manifest, new_dependencies

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from ..agents.drivers.output import Json
 from ..agents.reading import MOST_OBJECTS, Unreadable, excerpt, require_at_most
-from ..errors import RelookError
-from ..text import encoding_of
+from ..support.errors import RelookError
+from ..support.text import encoding_of
 from ..workspace.workspace import Workspace
 
 EDITS_FORMAT = """## Your reply

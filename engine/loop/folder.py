@@ -6,10 +6,10 @@ from posixpath import normpath
 
 from ...events.base import Observation
 from ...events.ledger import LedgerOpened, LogRead, LogSetAside
-from ...projections.loop import LoopState
 from ...projections.review_log import dismissal_entry, iteration_entries
-from ..session import Session
-from ..text import decode, digest_of
+from ...projections.state.loop import LoopState
+from ..core.session import Session
+from ..support.text import decode, digest_of
 from ..workspace.files import read_file, write_file
 from .log_text import Sections, extended, highest_number
 from .rules import LEDGER, LOOP

@@ -8,9 +8,9 @@ from ...events.loop import GateChecked
 from ...events.policy import Gate
 from ..agents.drivers.base import locate
 from ..agents.process import run_process
-from ..checks.secrets import mask
 from ..store.blobs import Blobs
-from ..text import one_line
+from ..support.secrets import mask
+from ..support.text import one_line
 from ..workspace.config import Config
 from ..workspace.gate_detection import detect_gates
 from ..workspace.permits import Permits

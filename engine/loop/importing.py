@@ -7,10 +7,10 @@ from typing import Any, cast, get_args
 from ...events.archive import LoggedIssue, LoggedIteration
 from ...events.loop import Status
 from ...events.replies import SEVERITIES
-from ...projections.run import Json
+from ...projections.state.run import Json
 from ..agents.fields import mapping_of, text_of
-from ..checks.secrets import mask
-from ..text import one_line
+from ..support.secrets import mask
+from ..support.text import one_line
 from .log_text import document, mappings
 
 _LISTS: dict[str, Status] = {"issues": "open", "fixes_applied": "fixed", "fixed": "fixed", "rejected": "rejected"}

@@ -8,8 +8,8 @@ from ...events import loop as ev
 from ...events.base import Event
 from ...events.loop import Issue
 from ...events.replies import SEVERITIES, FixSummary, Report
-from ...projections.loop import LoopState
-from .seats import GATE, answered, unjudged
+from ...projections.state.loop import LoopState
+from .expected_replies import GATE, answered, unjudged
 
 Fate = Literal["new", "regression", "repeat", "fixed", "dismissed"]
 

@@ -10,10 +10,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import cast
 
-from ...projections.run import Json
+from ...projections.state.run import Json
 from ...projections.yaml_text import dump_yaml
-from ..safe_yaml import load_yaml
-from ..text import decode, digest_of, rewritten
+from ..support.safe_yaml import load_yaml
+from ..support.text import decode, digest_of, rewritten
 
 _ENTRY = re.compile(r"^( *)- run: .*\n(?:\1  (?!seal: ).*\n)*+\1  seal: (\S+)/(\w+)\n", re.M)
 _SEAL = re.compile(r"""\bseal["']?: *["']?([\w@/-]+)""")

@@ -6,7 +6,7 @@ conclusions are drawn from what was just observed.
 """
 
 from ...events import loop, run
-from ..runs.machine import AFTERWARDS, ANY, SAME, Machine
+from ..core.machine import AFTERWARDS, ANY, SAME, Machine
 
 _JUDGEMENTS = (loop.IssueRaised, loop.IssueRepeated, loop.ReportDiscarded, loop.ClaimUpheld, loop.ReportsJudged)
 _CLOSINGS = (loop.IssueFixed, loop.IssueRejected)

@@ -4,9 +4,9 @@ from ...events import loop as ev
 from ...events.base import Event
 from ...events.policy import LoopPolicy
 from ...events.run import IterationStarted
-from ...projections.loop import LoopState
-from ...projections.progress import line
-from ...projections.run import Json
+from ...projections.reports.progress import line
+from ...projections.state.loop import LoopState
+from ...projections.state.run import Json
 from ...projections.words import counted
 
 

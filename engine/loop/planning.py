@@ -5,31 +5,31 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from posixpath import commonpath
 
-from ...events.agents import Staffing
+from ...events.agents import AgentChoice
 from ...events.base import Observation
 from ...events.loop import HistoryRecalled
 from ...events.policy import Base, Budget, Depth, Gate, LoopPolicy, Risk
-from ...projections.loop import LoopState
+from ...projections.state.loop import LoopState
 from ...projections.words import listed
-from ..checks.secrets import mask
-from ..errors import RelookError
-from ..runs.lifecycle import opening
-from ..runs.material import room_for
-from ..session import Session
+from ..core.session import Session
+from ..runner.lifecycle import opening
+from ..runner.prompt_content import prompt_capacity
+from ..support.errors import RelookError
+from ..support.secrets import mask
 from ..workspace.change import changed_paths, find_base
-from ..workspace.content import Reading, read_content
+from ..workspace.content import FileContents, read_content
 from ..workspace.files import is_under
 from ..workspace.workspace import CONFIG_FOLDER
 from . import builtin
 from .capture import captured, files_of, require_content, resolve_targets
+from .carried_issues import carried_issues
 from .depth import MAX_ITERATIONS, depth_for, measure
+from .earlier_issues import EarlierIssues, for_a_run
+from .expected_replies import GATE
 from .folder import Folder
-from .following import following
 from .gates import gates_of
-from .recall import Memory, for_a_run
 from .review_types import BRIEFS, QUALITY, ReviewType, choose_type
 from .rules import LOOP
-from .seats import GATE
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def request_for(
 @dataclass(frozen=True)
 class Plan:
     observations: tuple[Observation, ...]
-    staff: dict[str, Staffing]
+    staff: dict[str, AgentChoice]
 
     def preview(self, run: str) -> LoopState:
         state = LOOP.new_state(run)
@@ -89,12 +89,12 @@ def plan(session: Session, request: ReviewRequest) -> Plan:
     history = _recall(session, policy, reading)
     warnings = [*_warnings(session, policy, staff, reading), *_lost_gates(policy, history)]
     started = opening(session, LOOP.version, policy, staff, request.host, request.budget, warnings)
-    room = room_for(staff[persona] for persona in policy.personas)
+    room = prompt_capacity(staff[persona] for persona in policy.personas)
     return Plan((started, history, captured(workspace, blobs, policy, reading, room, history.issues)), staff)
 
 
 def _policy(
-    session: Session, request: ReviewRequest, base: Base | None, risk: Risk | None, staff: dict[str, Staffing]
+    session: Session, request: ReviewRequest, base: Base | None, risk: Risk | None, staff: dict[str, AgentChoice]
 ) -> LoopPolicy:
     config, kind = session.config, request.type
     depth = request.depth or depth_for(risk.score if risk else 0)
@@ -122,11 +122,11 @@ def _policy(
     )
 
 
-def _recall(session: Session, policy: LoopPolicy, reading: Reading) -> HistoryRecalled:
-    memory = Memory(session, policy.folder, reading.content)
-    remembered = following(session, memory, policy, reading.content)
+def _recall(session: Session, policy: LoopPolicy, reading: FileContents) -> HistoryRecalled:
+    earlier = EarlierIssues(session, policy.folder, reading.content)
+    remembered = carried_issues(session, earlier, policy, reading.content)
     issues = for_a_run(remembered, policy.type, Folder(session, session.project, policy.folder), policy.prefix)
-    return HistoryRecalled(issues=issues, earlier_fixes=memory.earlier_fixes())
+    return HistoryRecalled(issues=issues, earlier_fixes=earlier.earlier_fixes())
 
 
 def _lost_gates(policy: LoopPolicy, history: HistoryRecalled) -> list[str]:
@@ -138,7 +138,7 @@ def _lost_gates(policy: LoopPolicy, history: HistoryRecalled) -> list[str]:
     ]
 
 
-def _warnings(session: Session, policy: LoopPolicy, staff: dict[str, Staffing], reading: Reading) -> list[str]:
+def _warnings(session: Session, policy: LoopPolicy, staff: dict[str, AgentChoice], reading: FileContents) -> list[str]:
     config, workspace = session.config, session.workspace
     warnings = list(config.warnings)
     changed = changed_paths(workspace, policy.base) if policy.base else []

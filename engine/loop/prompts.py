@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 from ...events.loop import Issue
-from ...projections.issues import Claim
-from ...projections.loop import FIXER, LoopState
 from ...projections.review_log import window
+from ...projections.state.issues import Claim
+from ...projections.state.loop import FIXER, LoopState
 from ...projections.words import listed
 from ...projections.yaml_text import dump_yaml
-from ..runs.material import assembled, fenced, room_for, shown
-from ..runs.tasks import Task
+from ..core.tasks import Task
+from ..runner.prompt_content import assembled, fenced, prompt_capacity, shown
 from ..store.blobs import Blobs
 from ..workspace.patches import lines_of, unified_diff
 from .edits import EDITS_FORMAT
+from .expected_replies import GATE
 from .judging import checkers
-from .seats import GATE
 
 SIZE_WARNING = "WARNING: Target file has grown >150%. Consolidation priority."
 _GATE_OUTPUT = 4000
@@ -112,7 +112,7 @@ def _claims(state: LoopState, blobs: Blobs, persona: str) -> Iterator[str]:
     }
     if edits:
         patch = "\n".join(unified_diff(blobs, *edit) for edit in sorted(edits, key=str))
-        room = (room_for([state.staff[persona]]) or 0) // 3
+        room = (prompt_capacity([state.staff[persona]]) or 0) // 3
         cut = f"\n(The patch goes on for {len(patch) - room} more characters.)" if len(patch) > room else ""
         yield f"The patch:\n\n{fenced(patch[:room], 'diff')}{cut}"
 
@@ -148,7 +148,7 @@ def _fix(state: LoopState, blobs: Blobs, with_edits: bool) -> Iterator[str]:
 
 def _files(state: LoopState, blobs: Blobs, with_issues: set[str]) -> Iterator[str]:
     """As many whole files as fit, those with issues first."""
-    room, left_out = room_for([state.staff[FIXER]]) or 0, list[str]()
+    room, left_out = prompt_capacity([state.staff[FIXER]]) or 0, list[str]()
     yield "## The files"
     for path, digest in sorted(state.content.items(), key=lambda file: file[0] not in with_issues):
         text = "\n".join(lines_of(blobs, digest) or [])

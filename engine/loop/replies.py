@@ -8,7 +8,6 @@ from ..agents.fields import PLACEHOLDER, location_of, says_nothing, text_of
 from ..agents.reading import CUT_SHORT, MOST_ISSUES, Block, Reading, Unreadable, excerpt, find_mappings, require_at_most
 
 # Raise this when any reply would be read differently.
-VERSION = 2
 
 _Status = Literal["fixed", "rejected", "cannot_fix", "remaining"]
 _STATUSES: tuple[_Status, ...] = get_args(_Status)
@@ -224,3 +223,9 @@ def _note(status: _Status, entry: object) -> FixNote:
     if not found or re.match(rf"[,/& ]*+(?:and )?{_ID}", found[2], re.I):
         raise Unreadable(f"the entry {excerpt(cast(object, entry))} under '{status}' does not give one issue's id")
     return FixNote(id=_issue_id(found[1]), status=status, note=note or found[2])
+
+
+def schema(role: str, with_edits: bool) -> dict[str, object]:
+    from . import schemas
+
+    return schemas.REVIEW if role == "review" else schemas.FIX_WITH_EDITS if with_edits else schemas.FIX

@@ -6,18 +6,18 @@ from posixpath import normpath
 
 from ...events.loop import Issue
 from ...events.replies import Report, Review
-from ...projections.loop import LoopState
+from ...projections.state.loop import LoopState
 from .. import matcher
-from ..runs.stream import Stream
-from ..text import decode, split_lines
+from ..core.aggregate import Aggregate
+from ..support.text import decode, split_lines
 from ..workspace.workspace import Workspace
-from .seats import unjudged
+from .expected_replies import unjudged
 
 _PLACE = re.compile(r"`?(?P<name>.*?)`?(?:(?::L?|#L|,? \(?lines? )(?P<line>\d{1,9})(?P<rest>.*))?", re.I)
 
 
 class Examiner:
-    def __init__(self, workspace: Workspace, run: Stream[LoopState]) -> None:
+    def __init__(self, workspace: Workspace, run: Aggregate[LoopState]) -> None:
         self._workspace, self._blobs, self._run = workspace, run.store.blobs, run
 
     @property
@@ -77,5 +77,5 @@ def collate(state: LoopState) -> tuple[tuple[tuple[str, int], ...], ...]:
     return tuple(tuple(reports[member][0] for member in group) for group in groups)
 
 
-def _finding(source: Report | Issue, agent: str = "") -> matcher.Finding:
-    return matcher.Finding(source.description, source.location, agent, source.key)
+def _finding(source: Report | Issue, agent: str = "") -> matcher.Remark:
+    return matcher.Remark(source.description, source.location, agent, source.key)

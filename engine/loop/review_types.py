@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
-from ...events.agents import Staffing
+from ...events.agents import AgentChoice
 from ...events.committee import MEMBERS
-from ...projections.loop import FIXER
-from ..errors import RelookError
+from ...projections.state.loop import FIXER
+from ..support.errors import RelookError
 from ..workspace.config import CHUNK_GROUP, COMMITTEE_GROUP, Config
 
 BRIEFS = Path(__file__).with_name("personas")
@@ -30,7 +30,7 @@ class ReviewType:
     def personas(self) -> tuple[str, ...]:
         return self.named(self.roles)
 
-    def staff(self, config: Config, host: str | None = None) -> dict[str, Staffing]:
+    def staff(self, config: Config, host: str | None = None) -> dict[str, AgentChoice]:
         return {agent: config.staffing(agent, self.name, host) for agent in (*self.personas, FIXER)}
 
 

@@ -1,16 +1,16 @@
 """The pure side of the review loop and of a folder's ledger."""
 
 from ...events import ledger, loop
-from ...projections.ledger import LedgerState
-from ...projections.loop import LoopState
-from ..runs.machine import SAME, Machine
-from ..runs.stream import Rules
+from ...projections.state.ledger import LedgerState
+from ...projections.state.loop import LoopState
+from ..core.aggregate import AggregateType
+from ..core.machine import SAME, Machine
 from .decisions import conclude, next_tasks
 from .machine import MACHINE
 
-LOOP = Rules(2, MACHINE, LoopState, conclude, next_tasks)
+LOOP = AggregateType(2, MACHINE, LoopState, conclude, next_tasks)
 
-LEDGER = Rules(
+LEDGER = AggregateType(
     1,
     Machine(
         ("new", [ledger.LedgerOpened], "open"),

@@ -10,50 +10,47 @@ from ...events.base import Event, Observation
 from ...events.files import FileChange
 from ...events.replies import Review
 from ...events.run import Parsed, TaskDispatched
-from ...projections.loop import FIXER, LoopState
-from ...projections.progress import line
+from ...projections.reports.progress import line
 from ...projections.review_log import iteration_entries, target_label, window
-from ...projections.run import Json
+from ...projections.state.loop import FIXER, LoopState
+from ...projections.state.run import Json
 from ...projections.yaml_text import dump_yaml
 from .. import matcher
 from ..agents.drivers import has_tools
-from ..agents.schemas import Schema
-from ..checks.secrets import mask
-from ..errors import RelookError
-from ..runs.material import room_for
-from ..runs.stream import Stream
-from ..runs.tasks import Chore, Task
-from ..runs.worker import Worker
-from ..safe_yaml import load_yaml
-from ..session import Session
+from ..core.aggregate import Aggregate
+from ..core.session import Session
+from ..core.tasks import LocalTask, Task
+from ..runner.prompt_content import prompt_capacity
+from ..runner.worker import Worker
 from ..store.locks import FileLock
-from ..text import decode
+from ..support.errors import RelookError
+from ..support.safe_yaml import load_yaml
+from ..support.secrets import mask
+from ..support.text import decode
 from ..workspace.content import changed_since
 from ..workspace.files import is_under, read_file, write_file
 from ..workspace.patches import as_change
 from ..workspace.snapshots import Difference
 from ..workspace.workspace import CONFIG_FOLDER
-from . import replies, schemas
+from . import replies
 from .capture import captured, files_of, read_again
 from .decisions import unfinished_fix
+from .earlier_issues import number_of
 from .edits import apply_edits
+from .expected_replies import personas_for
 from .folder import Folder
 from .gates import check_gate
 from .log_text import only_relook_wrote
 from .narration import narrate
 from .prompts import prompt_for
-from .recall import number_of
 from .reports import Examiner, collate
 from .rules import LOOP
-from .seats import personas_for
 
 _LOGGED_AFTER = (ev.IterationEnded, ev.FixEnded)
 
 
 class LoopWorker(Worker[LoopState]):
-    reader_version = replies.VERSION
-
-    def __init__(self, session: Session, run: Stream[LoopState]) -> None:
+    def __init__(self, session: Session, run: Aggregate[LoopState]) -> None:
         super().__init__(session, run)
         self._examiner = Examiner(self.workspace, run)
         self._fixing = FileLock(self.workspace.worktree_local / "fixer.lock")
@@ -73,10 +70,8 @@ class LoopWorker(Worker[LoopState]):
     def prompt(self, task: Task) -> str:
         return prompt_for(self.state, self.blobs, task, self._answers_with_edits(task))
 
-    def schema(self, task: Task) -> Schema:
-        if task.role == "review":
-            return schemas.REVIEW
-        return schemas.FIX_WITH_EDITS if self._answers_with_edits(task) else schemas.FIX
+    def schema(self, task: Task) -> Json:
+        return replies.schema(task.role, self._answers_with_edits(task))
 
     def _answers_with_edits(self, task: Task) -> bool:
         return task.role == "fix" and not self.is_for_host(task) and not has_tools(self.agent_for(task))
@@ -162,8 +157,8 @@ class LoopWorker(Worker[LoopState]):
         return {"run": state.id, **data, "text": text}
 
     def settle(self) -> None:
-        while chore := unfinished_fix(self.state):
-            self.perform(chore)
+        while task := unfinished_fix(self.state):
+            self.perform(task)
 
     def release(self) -> None:
         self._fixing.release()
@@ -176,16 +171,16 @@ class LoopWorker(Worker[LoopState]):
         present = files_of(self.workspace, state.policy.targets, state.policy.base)
         return super().changed() + self.joined(present, state.captured.skipped)
 
-    def perform(self, chore: Chore) -> None:
-        match chore.name:
+    def perform(self, task: LocalTask) -> None:
+        match task.name:
             case "capture":
                 self._capture()
             case "gate":
-                self._check_gate(chore.argument)
+                self._check_gate(task.argument)
             case "collate":
                 self._collate()
             case "patch":
-                self._record_patch(chore.argument)
+                self._record_patch(task.argument)
             case _:
                 self._restore()
 
@@ -223,7 +218,7 @@ class LoopWorker(Worker[LoopState]):
         # What a gate writes leaves the review once git ignores it.
         generated = {path for each in state.iterations for gate in each.gates.values() for path in gate.edited}
         reading = read_again(self.workspace, self.blobs, state.policy, state.content.keys() - generated)
-        room = room_for(state.staff[persona] for persona in personas_for(state))
+        room = prompt_capacity(state.staff[persona] for persona in personas_for(state))
         self.record(captured(self.workspace, self.blobs, state.policy, reading, room, state.issues.known()))
         self.take_snapshot()
 

@@ -14,7 +14,7 @@ THRESHOLD = 0.47
 
 
 @dataclass(frozen=True)
-class Finding:
+class Remark:
     text: str
     location: str = ""
     source: str = ""
@@ -23,7 +23,7 @@ class Finding:
     """A tool's fingerprint. Two findings that both have one are the same exactly when the keys are equal."""
 
 
-def group(findings: Sequence[Finding], *, threshold: float = THRESHOLD) -> list[list[int]]:
+def group(findings: Sequence[Remark], *, threshold: float = THRESHOLD) -> list[list[int]]:
     """Partition the indexes by problem, ordered by first member.
 
     Two findings from one source are separate problems, unless they are identical or share a key.
@@ -44,7 +44,7 @@ def group(findings: Sequence[Finding], *, threshold: float = THRESHOLD) -> list[
     return sorted(sorted(index for member in members for index in copies[member]) for members in clusters)
 
 
-def match(findings: Sequence[Finding], known: Sequence[Finding], *, threshold: float = THRESHOLD) -> list[int | None]:
+def match(findings: Sequence[Remark], known: Sequence[Remark], *, threshold: float = THRESHOLD) -> list[int | None]:
     """For each finding of one reviewer's reply, the index of the known issue that it repeats, or None.
 
     A reply's findings are separate problems, so a known issue goes only to the closest of them (and its copies).
@@ -63,7 +63,7 @@ def match(findings: Sequence[Finding], known: Sequence[Finding], *, threshold: f
     return [answers[index] for index in range(len(findings))]
 
 
-def match_loosely(findings: Sequence[Finding], known: Sequence[Finding]) -> list[int | None]:
+def match_loosely(findings: Sequence[Remark], known: Sequence[Remark]) -> list[int | None]:
     """As `match`, for where a wrong match loses nothing: a finding may also be an issue at its place, reworded."""
     found, profiles = match(findings, known), _profiles([*known, *findings])
     for index, finding in enumerate(findings):
@@ -79,7 +79,7 @@ def likeness(text: str, others: Sequence[str]) -> list[float]:
     return [sum(weight * mine.get(word, 0) for word, weight in vector.items()) for vector in theirs]
 
 
-def _candidates(findings: list[Finding], known: Sequence[Finding], threshold: float) -> list[tuple[float, int, int]]:
+def _candidates(findings: list[Remark], known: Sequence[Remark], threshold: float) -> list[tuple[float, int, int]]:
     """(-score, known issue, finding) for each pair that keys do not settle and that reaches the threshold."""
     unkeyed = [i for i, issue in enumerate(known) if issue.key is None]
     rivals = [range(len(known)) if finding.key is None else unkeyed for finding in findings]
@@ -95,7 +95,7 @@ def _candidates(findings: list[Finding], known: Sequence[Finding], threshold: fl
     return candidates
 
 
-def _copies(findings: Sequence[Finding]) -> list[list[int]]:
+def _copies(findings: Sequence[Remark]) -> list[list[int]]:
     """The indexes of findings with one key or, lacking keys, with one text and location."""
     copies: dict[str | tuple[str, str], list[int]] = {}
     for index, finding in enumerate(findings):
@@ -103,7 +103,7 @@ def _copies(findings: Sequence[Finding]) -> list[list[int]]:
     return list(copies.values())
 
 
-def _profiles(findings: Sequence[Finding]) -> list[Profile]:
+def _profiles(findings: Sequence[Remark]) -> list[Profile]:
     wordings = [read(finding.text) for finding in findings]
     return [
         Profile(wording, locate(finding.location), vector, frozenset(vector))

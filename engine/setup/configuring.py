@@ -4,14 +4,14 @@ import json
 import shlex
 import shutil
 
-from ...events.agents import Staffing
+from ...events.agents import AgentChoice
 from ...events.committee import MEMBERS
-from ...projections.run import Json
-from ..errors import RelookError
+from ...projections.state.run import Json
+from ..core.session import Session
 from ..loop.gates import gates_of, reason_to_skip
 from ..loop.review_types import review_types
-from ..runs.staff import for_the_record, needs_permit, obstacle
-from ..session import Session
+from ..runner.agent_access import for_the_record, needs_permit, obstacle
+from ..support.errors import RelookError
 from ..workspace.config import CHUNK_GROUP, COMMITTEE_GROUP, CONFIG_PATH, OPENCODE_DEFAULT, Config
 from ..workspace.permits import Permits
 from ..workspace.workspace import REVIEWERS_FOLDER
@@ -49,7 +49,7 @@ def _write_config(session: Session, cli: str | None, model: str | None, host: st
     return {"written": [CONFIG_PATH], "kept": [], "default": default}
 
 
-def all_staff(config: Config) -> list[tuple[str, str, Staffing]]:
+def all_staff(config: Config) -> list[tuple[str, str, AgentChoice]]:
     """(review type, agent, its staffing)"""
     loops = [(kind.name, *each) for kind in review_types(config).values() for each in kind.staff(config).items()]
     reviewers = {"baseline", *(path.name for path in (config.workspace.root / REVIEWERS_FOLDER).glob("*/"))}

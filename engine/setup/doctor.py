@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
-from ...projections.run import Json
+from ...projections.state.run import Json
 from ..agents import drivers
-from ..errors import RelookError
+from ..core.session import Session
 from ..loop.gates import gates_of, reason_to_skip
-from ..runs.staff import obstacle
-from ..session import Session
+from ..runner.agent_access import obstacle
+from ..support.errors import RelookError
 from .configuring import all_staff, installed_clis
 
 Finding = tuple[str, str, str]

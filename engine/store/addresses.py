@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from ..errors import RelookError
+from ..support.errors import RelookError
 
 _URL = re.compile(r"(?s)(?P<scheme>postgres(?:ql)?://)(?:(?P<user>[^:@/?]*)(?::(?P<password>.*))?@)?(?P<place>[^?]*).*")
 

@@ -3,8 +3,8 @@
 import zlib
 from collections.abc import Iterator
 
-from ..errors import RelookError
-from ..text import digest_of, storable
+from ..support.errors import RelookError
+from ..support.text import digest_of, storable
 from .database import Database
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from ..errors import RelookError
+from ..support.errors import RelookError
 from . import schema
 from .locks import Lock
 

@@ -16,7 +16,7 @@ from eventsourcing.postgres import PostgresApplicationRecorder, PostgresDatastor
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import DictRow, dict_row, tuple_row
 
-from ..errors import RelookError
+from ..support.errors import RelookError
 from .addresses import Address
 from .database import Database, Row, lock_timeout
 from .locks import Lock

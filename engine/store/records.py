@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from ..errors import RelookError
+from ..support.errors import RelookError
 
 
 class BrokenRecord(Exception):

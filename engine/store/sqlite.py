@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import RelookError
+from ..support.errors import RelookError
 from .database import Database, Row, lock_timeout
 from .locks import FileLock
 

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import orjson
 
-from ..errors import RelookError
+from ..support.errors import RelookError
 from .addresses import Address
 from .blobs import Blobs
 from .database import Database, Row
@@ -126,7 +126,7 @@ class Store:
 
 
 def _postgres(address: Address) -> Database:
-    from ..extras import require_extra
+    from ..support.extras import require_extra
 
     require_extra("postgres", "psycopg_pool")
     from .postgres import Postgres

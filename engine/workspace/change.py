@@ -1,7 +1,7 @@
 """The change under review: the working tree against a base."""
 
 from ...events.policy import Base
-from ..errors import RelookError
+from ..support.errors import RelookError
 from .git import Git
 from .workspace import Workspace
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...events.policy import Base
-from ..text import storable
+from ..support.text import storable
 from .workspace import Workspace
 
 

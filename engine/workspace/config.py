@@ -10,11 +10,11 @@ from typing import TypeVar, cast
 
 from pydantic import ValidationError
 
-from ...events.agents import Agent, Staffing
+from ...events.agents import Agent, AgentChoice
 from ...events.policy import Budget
 from ...projections.words import listed
-from ..errors import RelookError
-from ..text import decode
+from ..support.errors import RelookError
+from ..support.text import decode
 from .files import spelled
 from .settings import AgentSettings, BudgetSettings, Section, Settings
 from .workspace import CONFIG_FOLDER, FILID, NO_CONVENTIONS, Workspace
@@ -114,7 +114,7 @@ class Config:
             raise RelookError("bad_config", f"the persona {agent} has no prompt. Write it in {path}.")
         return brief.strip()
 
-    def staffing(self, agent: str, group: str, host: str | None = None) -> Staffing:
+    def staffing(self, agent: str, group: str, host: str | None = None) -> AgentChoice:
         """The first of: overrides.AGENT, overrides.GROUP, the tier that step_tiers.GROUP names, default."""
         settings = self.settings
         for name in (agent, _ALIASES.get(agent), group):
@@ -127,9 +127,9 @@ class Config:
         if settings.default:
             return self._staffing(settings.default, "default")
         if host == ANY_HOST:
-            return Staffing(agent=Agent(cli="host"), key="built-in default")
+            return AgentChoice(agent=Agent(cli="host"), key="built-in default")
         embedded = OPENCODE_DEFAULT if shutil.which("opencode") else CHECKS
-        return Staffing(agent=embedded, fallback=self._fallback(embedded), key="built-in default")
+        return AgentChoice(agent=embedded, fallback=self._fallback(embedded), key="built-in default")
 
     def check_names(self, ours: Collection[str]) -> None:
         for section, names in (("overrides", self.settings.overrides), ("step_tiers", self.settings.step_tiers)):
@@ -144,9 +144,9 @@ class Config:
         if warning not in self.warnings:
             self.warnings.append(warning)
 
-    def _staffing(self, entry: object, key: str, via: str = "") -> Staffing:
+    def _staffing(self, entry: object, key: str, via: str = "") -> AgentChoice:
         agent = self._agent(entry, key)
-        return Staffing(agent=agent, fallback=self._fallback(agent), key=via + key)
+        return AgentChoice(agent=agent, fallback=self._fallback(agent), key=via + key)
 
     def _agent(self, entry: object, key: str) -> Agent:
         chosen = _validated(AgentSettings, entry, self.name or "", key)

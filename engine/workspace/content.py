@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ...events.files import Content, Skipped
-from ..errors import RelookError
 from ..store.blobs import Blobs
-from ..text import decode, digest_of, split_lines, storable
+from ..support.errors import RelookError
+from ..support.text import decode, digest_of, split_lines, storable
 from .workspace import Workspace
 
 LARGEST_FILE = 5_000_000
@@ -16,14 +16,14 @@ BINARY, TOO_LARGE = "binary", f"over {LARGEST_FILE // 10**6} MB"
 
 
 @dataclass
-class Reading:
+class FileContents:
     content: Content = field(default_factory=Content)
     skipped: list[Skipped] = field(default_factory=list[Skipped])
     lines: int = 0
 
 
-def read_content(workspace: Workspace, blobs: Blobs, paths: Iterable[str]) -> Reading:
-    reading, total = Reading(), 0
+def read_content(workspace: Workspace, blobs: Blobs, paths: Iterable[str]) -> FileContents:
+    reading, total = FileContents(), 0
     for path in sorted(set(paths)):
         file = workspace.root / path
         if storable(path) != path:

@@ -7,7 +7,7 @@ from collections.abc import Generator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from ..errors import RelookError
+from ..support.errors import RelookError
 
 TEMPORARY = ".relook-tmp"
 

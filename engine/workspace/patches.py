@@ -8,9 +8,9 @@ from pathlib import Path
 
 from ...events.files import Content, FileChange
 from ...events.run import FilesChanged
-from ..errors import RelookError
 from ..store.blobs import Blobs
-from ..text import decode, digest_of, encoding_of, split_lines
+from ..support.errors import RelookError
+from ..support.text import decode, digest_of, encoding_of, split_lines
 from .content import changed_since
 from .git import Git
 from .snapshots import Difference, Snapshot

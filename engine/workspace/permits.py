@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 
-from ..text import digest_of
+from ..support.text import digest_of
 from .files import write_file
 from .workspace import Workspace
 

@@ -2,7 +2,7 @@
 
 import re
 
-from ..text import digest_of, rewritten
+from ..support.text import digest_of, rewritten
 from .workspace import Workspace
 
 

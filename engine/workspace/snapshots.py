@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from ..text import digest_of, storable
+from ..support.text import digest_of, storable
 from .files import is_executable, is_under, read_file, write_file
 from .workspace import Workspace
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from ..errors import RelookError
 from ..store.addresses import Address
-from ..text import digest_of, storable
+from ..support.errors import RelookError
+from ..support.text import digest_of, storable
 from .files import TEMPORARY, is_under, read_file, spelled, write_file
 from .git import Git
 

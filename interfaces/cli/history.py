@@ -77,7 +77,7 @@ def events_command(context: Context, run: str | None, **filters: Any) -> None:
                 (f"{place} {event['at'][11:19]} ", "dim"),
                 (f"{event['type']:<18}", "bold"),
                 " ",
-                context.engine.gist(event).partition(": ")[2],
+                context.engine.event_summary(event).partition(": ")[2],
             )
 
 

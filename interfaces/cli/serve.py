@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from ...engine.extras import require_extra
+from ...engine.support.extras import require_extra
 from .options import Context, command
 from .output import say
 

@@ -4,7 +4,7 @@ import shutil
 
 import click
 
-from ...engine.extras import missing_extra, require_extra
+from ...engine.support.extras import missing_extra, require_extra
 from .options import Context, command
 from .output import Json, say, table, warn
 

@@ -1,7 +1,7 @@
 """The web console, and one run as a page of its own."""
 
-from ...engine.extras import require_extra
 from ...engine.services import Services
+from ...engine.support.extras import require_extra
 
 
 def page_for(relook: Services, run: str, *, at: int | str | None = None) -> str:

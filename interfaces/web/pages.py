@@ -16,7 +16,7 @@ _STATES = ("running", "needs_operator", "changes_needed", "passed", "accepted", 
 
 @routes.get("/")
 def inbox() -> str:
-    items = engine().glance(console().seen)["inbox"]
+    items = engine().inbox_summary(console().seen)["inbox"]
     groups = {kind: [it for it in items if it["item"] == kind] for kind in ("escalation", "promotion", "decision")}
     longest = max(map(len, groups.values()))
     start = max(0, min(request.args.get("start", 0, type=int), longest - 1))
@@ -61,13 +61,13 @@ def text(digest: str) -> Response:
 
 @routes.get("/reviewers")
 def reviewers() -> str:
-    return page("reviewers.html", reviewers=engine().glance(console().seen)["reviewers"])
+    return page("reviewers.html", reviewers=engine().inbox_summary(console().seen)["reviewers"])
 
 
 @routes.get("/reviewers/<name>")
 def reviewer(name: str) -> str:
     # Asking for `baseline` would create it, and following a link must not.
-    if all(each["name"] != name for each in engine().glance(console().seen)["reviewers"]):
+    if all(each["name"] != name for each in engine().inbox_summary(console().seen)["reviewers"]):
         abort(404, f"There is no reviewer {name!r}.")
     shown = engine().reviewer_show(name)
     return page("reviewer.html", reviewer=shown, chart=charts.trust_curve(shown), latest=_PAGE)

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from relook.engine.agents.contract import Request
+from relook.engine.agents.contract import AgentCall
 from relook.engine.agents.drivers import ask, diagnose, missing
 from relook.events.agents import Agent, Usage
 
@@ -40,7 +40,7 @@ class Stage:
     def ask(self, cli, *, role="review", prompt="Review.", model=None, idle_timeout=30, max_timeout=30, **options):
         agent = Agent(cli=cli, model=model, command=("my-agent",) if cli == "command" else ())
         return ask(
-            Request(agent, "pm", role, prompt, self.root, {"RELOOK_RUN": "7f"}, idle_timeout, max_timeout, **options)
+            AgentCall(agent, "pm", role, prompt, self.root, {"RELOOK_RUN": "7f"}, idle_timeout, max_timeout, **options)
         )
 
     def seen(self, name):
@@ -239,7 +239,7 @@ def test_a_missing_program_comes_with_a_way_out(stage, agent, way_out):
     (stage.root / "plain").touch()
     problem = missing(agent, stage.root)
     assert way_out in problem
-    answer = ask(Request(agent, "pm", "review", "", stage.root, {}, 1, 1))
+    answer = ask(AgentCall(agent, "pm", "review", "", stage.root, {}, 1, 1))
     assert (answer.failure, answer.detail) == ("missing", problem)
     assert not diagnose(agent, stage.root).ok
 
@@ -248,7 +248,7 @@ def test_a_relative_command_starts_at_the_root(stage):
     stage.install("command", "echo found")
     agent = Agent(cli="command", command=("bin/my-agent",))
     assert diagnose(agent, stage.root).ok
-    assert ask(Request(agent, "pm", "review", "", stage.root, {}, 30, 30)).text == "found\n"
+    assert ask(AgentCall(agent, "pm", "review", "", stage.root, {}, 30, 30)).text == "found\n"
 
 
 @pytest.mark.parametrize(

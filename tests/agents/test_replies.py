@@ -6,7 +6,7 @@ import pytest
 import yaml
 from relook.engine.agents.reading import Unreadable, find_mappings
 from relook.engine.loop.replies import read_fix, read_review
-from relook.engine.safe_yaml import load_yaml
+from relook.engine.support.safe_yaml import load_yaml
 from relook.events.replies import Report, Review
 
 CORPUS = Path(__file__).parents[3] / "shared" / "corpus" / "loop" / "replies"

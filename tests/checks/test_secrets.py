@@ -1,7 +1,7 @@
 import string
 
 import pytest
-from relook.engine.checks.secrets import MASK, find_secrets, mask
+from relook.engine.support.secrets import MASK, find_secrets, mask
 
 KEY_EDGE = "-----{} RSA PRIVATE KEY-----"
 

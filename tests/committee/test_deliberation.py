@@ -132,8 +132,8 @@ def test_the_bias_rules_on_compromises(project, touches, weight, bias, plain, wi
 def test_each_row_of_the_checkpoint_table(project, monkeypatch, options, killed_at, present, phase):
     perform = CommitteeWorker.perform
 
-    def or_die(worker, chore):
-        return os.kill(os.getpid(), signal.SIGKILL) if chore.name == killed_at else perform(worker, chore)
+    def or_die(worker, task):
+        return os.kill(os.getpid(), signal.SIGKILL) if task.name == killed_at else perform(worker, task)
 
     project.script(others=says())
     with monkeypatch.context() as patch:

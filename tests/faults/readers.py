@@ -6,14 +6,15 @@ from harness import GO, ROLLBACK, fixes, found
 from relook.engine.agents.reading import Unreadable
 from relook.engine.chunk import goal
 from relook.engine.chunk.replies import read_judgement
-from relook.engine.committee import debt_files as debts
 from relook.engine.committee.replies import read_position
-from relook.engine.front_matter import read_page
-from relook.engine.loop import edits, log_text, recall
+from relook.engine.debts import files as debts
+from relook.engine.loop import earlier_issues as recall
+from relook.engine.loop import edits, log_text
 from relook.engine.loop.replies import read_fix, read_review
-from relook.engine.reviewer import layouts, metadata, shelf
+from relook.engine.reviewers import decision_parser, files, metadata
+from relook.engine.support.front_matter import read_page
 from relook.events.reviewer import Profile
-from relook.projections.reviewer import ReviewerState
+from relook.projections.state.reviewer import ReviewerState
 
 TRACKING = {"origin": "abc", "home": ".", "path": "plan.md", "revision": 1}
 ISSUE = {"id": "PR-001", "severity": "H", "status": "open", "raised_by": ["pm"], "tracking": TRACKING}
@@ -35,8 +36,8 @@ def review_log(text):
 
 def decisions(name):
     def read(text):
-        shelf._CONFLICT.search(text)
-        for each in layouts.read_decisions("baseline", name, text, []):
+        files._CONFLICT.search(text)
+        for each in decision_parser.read_decisions("baseline", name, text, []):
             each.entry.model_dump_json()
             each.write(("good", "Well seen."), 2)
             assert each.entry.decision != "APPROVE" or "approve" in text.lower().replace("\\", "")
@@ -80,7 +81,7 @@ READERS = {
     "judgement": (lambda text: read_judgement(text, CRITERIA, True, GOAL), Unreadable, [approve(), *FEEDBACK]),
     "position": (lambda text: read_position(text, "x = 1"), Unreadable, [says(), *VETOES]),
     "review log": (review_log, ValueError, [LOG]),
-    "decision log": (decisions(layouts.LOG), (), [marked_log(1, 1)]),
+    "decision log": (decisions(decision_parser.LOG), (), [marked_log(1, 1)]),
     "decision file": (decisions("decisions/invites_1.md"), (), [DECISION]),
     "metadata": (settings, ValueError, [metadata.new_metadata("baseline", Profile()) + "stats:\n  approvals:\t1\n"]),
     "goal": (goal_file, ValueError, [GOAL]),

@@ -80,7 +80,7 @@ class Trial:
 
     def witness(self):
         """In relook's process: notes each event at the moment when the user may be told of it."""
-        from relook.engine.runs.worker import Worker
+        from relook.engine.runner.worker import Worker
 
         announce, file = Worker.announce, os.open(self._told, os.O_WRONLY | os.O_APPEND)
 

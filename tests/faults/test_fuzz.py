@@ -16,9 +16,9 @@ from harness import GO
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 from relook.engine.agents.reading import Unreadable
-from relook.engine.errors import RelookError
 from relook.engine.history.bundles import audit_bundle
 from relook.engine.store.records import Record
+from relook.engine.support.errors import RelookError
 
 
 def fuzzed(short, full):

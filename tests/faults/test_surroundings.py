@@ -21,7 +21,7 @@ def full_after(commits, room):
     """From that commit on, no write goes past `room` bytes into any file."""
 
     def fault():
-        from relook.engine.runs.worker import Worker
+        from relook.engine.runner.worker import Worker
 
         announce, left = Worker.announce, iter(range(commits - 1, -1, -1))
 

@@ -11,8 +11,8 @@ from harness import GO, PLAN, TOPICS, Project, found
 from relook.engine import Relook
 from relook.engine.agents import drivers
 from relook.engine.agents.contract import Answer
+from relook.engine.core.aggregate import Aggregate
 from relook.engine.history.settings import Settings
-from relook.engine.runs.stream import Stream
 from relook.events.agents import Usage
 
 PERSONAS = ["pm", "risk", "value", "critical"]
@@ -90,7 +90,7 @@ OTHERS = {
 @pytest.fixture
 def play(tmp_path, monkeypatch):
     """Runs a workflow for real. With `settings`, the run's own policy is changed as it is first recorded."""
-    append = Stream._append
+    append = Aggregate._append
 
     def run(workflow, seed, settings=None, submissions=5):
         monkeypatch.undo()
@@ -105,7 +105,7 @@ def play(tmp_path, monkeypatch):
                 states[stream.state.version] = json.loads(json.dumps(stream.state.describe()))
 
         monkeypatch.setattr("os.environ", project.env)
-        monkeypatch.setattr(Stream, "_append", appending)
+        monkeypatch.setattr(Aggregate, "_append", appending)
         monkeypatch.setattr(drivers, "ask", lambda request: answer(seed, request))
         with Relook(project.root) as relook:
             return project, workflow(project, relook, submissions), states

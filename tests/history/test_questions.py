@@ -68,7 +68,7 @@ def test_other_issues_for_the_fixer_make_the_answer_unknown(project):
 
 
 def test_a_run_under_older_rules_says_so_and_still_shows(project, monkeypatch):
-    from relook.engine.workflows import RUNS
+    from relook.engine.registry import RUNS
 
     run = fixed_once(project)["run"]
     monkeypatch.setitem(RUNS["loop"].__dict__, "version", 99)

@@ -2,7 +2,7 @@
 
 from proof.driver import BY, PART, Run, grouped
 from relook.engine.committee.rules import COMMITTEE
-from relook.engine.runs.tasks import Chore
+from relook.engine.core.tasks import LocalTask
 from relook.events import committee as ev
 from relook.events.policy import Base, CommitteePolicy
 from relook.events.replies import FixItem, Position
@@ -69,7 +69,7 @@ class Committee(Run):
             "election": ev.ChangeSized(modules=modules, interface_changes=self.interfaces),
             "verification": ev.ChangeVerified(analysis=found, debts=self.debts),
         }
-        return self.chore(self.phase, observations[self.phase])
+        return self.task(self.phase, observations[self.phase])
 
     def close(self):
         groups = grouped(
@@ -78,7 +78,7 @@ class Committee(Run):
             for index, item in enumerate(said.fix_items)
             if said.position != "ABSTAIN"
         )
-        return self.chore("close", *self.meanwhile(), ev.RoundClosed(matcher=1, groups=groups))
+        return self.task("close", *self.meanwhile(), ev.RoundClosed(matcher=1, groups=groups))
 
     def round(self, *replies):
         return self.answer_all(self.state.round.members, replies).close()
@@ -93,5 +93,5 @@ class Committee(Run):
 
     def revalidate(self, *replies, version="v2", **seen):
         self.edit({CODE: version}).ask_again(**seen)
-        assert bool(replies) == (self.wanted != [Chore("close")])
+        assert bool(replies) == (self.wanted != [LocalTask("close")])
         return self.round(*replies)

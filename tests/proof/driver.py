@@ -1,8 +1,8 @@
 """Plays observations into the real rules, with no store, no files and no processes."""
 
-from relook.engine.runs.tasks import Chore, Task
+from relook.engine.core.tasks import LocalTask, Task
 from relook.events import run as ev
-from relook.events.agents import Agent, Staffing, Usage
+from relook.events.agents import Agent, AgentChoice, Usage
 from relook.events.files import FileChange, Part
 from relook.events.policy import Budget
 
@@ -13,7 +13,7 @@ UNREADABLE, FAILED, CANCELLED = "unreadable", "failed", "cancelled"
 
 
 def staffing(builtin=False, fallback=False):
-    return Staffing(
+    return AgentChoice(
         agent=Agent(cli="checks" if builtin else "model"), fallback=Agent(cli="spare") if fallback else None
     )
 
@@ -80,8 +80,8 @@ class Run(Played):
     def changes(self):
         return tuple(FileChange(path=p, before=self.state.content[p], after=self.disk.get(p)) for p in self.changed)
 
-    def chore(self, name, *observations, argument=""):
-        assert self.wanted == [Chore(name, argument)]
+    def task(self, name, *observations, argument=""):
+        assert self.wanted == [LocalTask(name, argument)]
         return self.observe(*observations)
 
     def meanwhile(self):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 
 from proof.driver import Played
-from relook.engine.runs.machine import ANY, SAME
+from relook.engine.core.machine import ANY, SAME
 
 Move = namedtuple("Move", "label play own", defaults=[True])
 MOST_STATES = 500_000

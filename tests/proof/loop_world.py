@@ -10,7 +10,7 @@ from relook.events import loop as ev
 from relook.events import run as run_ev
 from relook.events.files import FileChange
 from relook.events.replies import Review
-from relook.projections.loop import FIXER
+from relook.projections.state.loop import FIXER
 
 NEXT = {"v1": "v2", "v2": "v3", "v3": "v1", "empty": "v2"}
 FIXES = {

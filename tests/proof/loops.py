@@ -1,15 +1,15 @@
 """A review loop in memory."""
 
 from proof.driver import BY, PART, Run, grouped
+from relook.engine.core.tasks import LocalTask
 from relook.engine.loop.decisions import unfinished_fix
+from relook.engine.loop.expected_replies import unjudged
 from relook.engine.loop.rules import LOOP
-from relook.engine.loop.seats import unjudged
-from relook.engine.runs.tasks import Chore
 from relook.events import loop as ev
 from relook.events.files import FileChange
 from relook.events.policy import Gate, LoopPolicy
 from relook.events.replies import FixNote, FixSummary, Report, Review
-from relook.projections.loop import FIXER
+from relook.projections.state.loop import FIXER
 
 PLAN = "plan.md"
 GO = Review(verdict="GO")
@@ -60,10 +60,10 @@ class Loop(Run):
         content = {path: each for path, each in self.disk.items() if path not in [file.path for file in skipped]}
         lines = 0 if set(content.values()) == {"empty"} else lines
         shown = {"parts": (PART,) * self.parts, "skipped": skipped, "taken_out": taken_out}
-        return self.chore("capture", ev.ContentCaptured(content=content, lines=lines, **shown))
+        return self.task("capture", ev.ContentCaptured(content=content, lines=lines, **shown))
 
     def gate(self, name, status, **more):
-        return self.chore("gate", ev.GateChecked(gate=name, status=status, detail="exit 1", **more), argument=name)
+        return self.task("gate", ev.GateChecked(gate=name, status=status, detail="exit 1", **more), argument=name)
 
     def examined(self, said):
         if not isinstance(said, Review):
@@ -80,12 +80,10 @@ class Loop(Run):
             for index, each in enumerate(review.reports)
         )
         number = max((int(issue.id[3:]) for issue in self.state.issues.known()), default=0) + 1
-        return self.chore(
-            "collate", *self.meanwhile(), ev.RepliesCollated(matcher=1, groups=groups, next_number=number)
-        )
+        return self.task("collate", *self.meanwhile(), ev.RepliesCollated(matcher=1, groups=groups, next_number=number))
 
     def review(self, *replies):
-        if self.wanted == [Chore("capture")]:
+        if self.wanted == [LocalTask("capture")]:
             self.capture()
         return self.answer_all(self.state.iteration.personas, replies).collate()
 
@@ -100,11 +98,11 @@ class Loop(Run):
         return self.settle(refused)
 
     def settle(self, refused=()):
-        while chore := unfinished_fix(self.state):
-            patch = ev.PatchRecorded(task=chore.argument, changes=self.changes(), refused=refused)
-            done = patch if chore.name == "patch" else ev.FilesRestored(paths=("LICENSE",))
-            assert chore.name == "restore" or self.state.calls[chore.argument].sent.role == "fix"
-            self.chore(chore.name, done, argument=chore.argument)
+        while task := unfinished_fix(self.state):
+            patch = ev.PatchRecorded(task=task.argument, changes=self.changes(), refused=refused)
+            done = patch if task.name == "patch" else ev.FilesRestored(paths=("LICENSE",))
+            assert task.name == "restore" or self.state.calls[task.argument].sent.role == "fix"
+            self.task(task.name, done, argument=task.argument)
         return self
 
     def abandon(self):

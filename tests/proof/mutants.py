@@ -18,11 +18,11 @@ FLOOR = 0.9
 DECISION_CODE = [
     "*/decisions.py",
     "loop/judging.py",
-    "loop/seats.py",
+    "loop/expected_replies.py",
     "committee/verdicts.py",
     "committee/election.py",
-    "runs/tasks.py",
-    "runs/budget.py",
+    "core/tasks.py",
+    "core/budget.py",
 ]
 
 
@@ -37,9 +37,12 @@ def lay_out():
         )
     (COPY / "src/relook/__init__.py").touch()
     # mutmut passes over a decorated method, so the properties become properties after their class.
-    tasks = COPY / "src/relook/engine/runs/tasks.py"
+    tasks = COPY / "src/relook/engine/core/tasks.py"
     text = tasks.read_text()
-    later = [f"Seat.{name} = property(Seat.{name})\n" for name in re.findall(r"@property\n    def (\w+)", text)]
+    later = [
+        f"ExpectedReply.{name} = property(ExpectedReply.{name})\n"
+        for name in re.findall(r"@property\n    def (\w+)", text)
+    ]
     tasks.write_text(text.replace("    @property\n", "") + "".join(later))
     killers = sorted(f"tests/proof/{path.name}" for path in (COPY / "tests/proof").glob("test_*_rules.py"))
     (COPY / "pyproject.toml").write_text(f"""

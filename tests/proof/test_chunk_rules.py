@@ -3,7 +3,7 @@
 import pytest
 from proof.chunks import CODE, Chunk, Reviewer, approve, escalate, feedback
 from proof.driver import FAILED, UNREADABLE
-from relook.engine.runs.tasks import Chore
+from relook.engine.core.tasks import LocalTask
 from relook.events import chunk as ev
 from relook.events.replies import Concern
 from relook.events.reviewer import Demoted, Limits, Promoted
@@ -101,9 +101,9 @@ def test_a_failed_review_counts_toward_no_limit():
 def test_a_reply_on_files_that_changed_is_void():
     run = Chunk().edit({CODE: "v2"}).review(approve())
     assert (run.ending, CODE in run.state.detail) == (("failed", "files_changed"), True)
-    assert run.edit({CODE: "v1"}).resume().wanted == [Chore("capture")]
+    assert run.edit({CODE: "v1"}).resume().wanted == [LocalTask("capture")]
     assert run.submit().asked == ["r"]
-    assert run.review(FAILED).edit({CODE: "v3"}).resume().wanted == [Chore("capture")]
+    assert run.review(FAILED).edit({CODE: "v3"}).resume().wanted == [LocalTask("capture")]
 
 
 def test_a_spent_budget_waits_for_the_operator_only_if_someone_is_unasked():

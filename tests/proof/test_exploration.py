@@ -11,8 +11,8 @@ from proof.scenarios import QUICK, explore_all
 from relook.engine.chunk import decisions as chunk
 from relook.engine.committee import decisions as committee
 from relook.engine.committee import verdicts
+from relook.engine.core.tasks import ExpectedReply
 from relook.engine.loop import decisions as loop
-from relook.engine.runs.tasks import Seat
 
 
 @pytest.mark.parametrize("name", QUICK)
@@ -25,11 +25,17 @@ def failures_count_as_answers(state):
     return [seat for seat in SEATS(state) if seat.status != "failed"]
 
 
-SEATS = loop.reviewer_seats
+SEATS = loop.expected_from_personas
 FAULTS = {
     "open issues do not block": ("loop", loop, "_blocking", lambda state: [], AssertionError),
-    "a failed persona is overlooked": ("loop", loop, "reviewer_seats", failures_count_as_answers, AssertionError),
-    "a reply is never taken": ("chunk", Seat, "status", "due", (AssertionError, CycleError)),
+    "a failed persona is overlooked": (
+        "loop",
+        loop,
+        "expected_from_personas",
+        failures_count_as_answers,
+        AssertionError,
+    ),
+    "a reply is never taken": ("chunk", ExpectedReply, "status", "due", (AssertionError, CycleError)),
     "nothing is asked for": ("loop", loops, "LOOP", replace(loops.LOOP, next_tasks=lambda state: []), AssertionError),
     "feedback passes": ("chunk", chunk, "_decide", lambda *_: ("APPROVE", None, ""), AssertionError),
     "any round has a quorum": ("committee", committee, "_has_quorum", lambda state: True, AssertionError),

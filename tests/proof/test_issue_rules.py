@@ -5,7 +5,7 @@ from proof.driver import FAILED
 from proof.loops import GO, PLAN, PROTECTED, Loop, earlier_issue, no_go, report
 from relook.events import loop as ev
 from relook.events.replies import FixNote, FixSummary
-from relook.projections.loop import FIXER
+from relook.projections.state.loop import FIXER
 
 A, B = no_go("A"), no_go("B")
 TWO_FILES = {PLAN: "v1", "b.md": "w1"}

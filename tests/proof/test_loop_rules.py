@@ -3,11 +3,11 @@
 import pytest
 from proof.driver import CANCELLED, FAILED, UNREADABLE
 from proof.loops import GO, PLAN, PROTECTED, Loop, earlier_issue, no_go, report
-from relook.engine.runs.tasks import Cancel, Chore
+from relook.engine.core.tasks import Cancel, LocalTask
 from relook.events import loop as ev
 from relook.events.agents import Usage
 from relook.events.files import Skipped
-from relook.projections.loop import FIXER
+from relook.projections.state.loop import FIXER
 
 A, B, C = no_go("A"), no_go("B"), no_go("C")
 
@@ -82,7 +82,7 @@ def test_a_gate_that_writes_reviewed_files_is_named():
 def test_an_iteration_whose_files_changed_during_a_pause_is_logged_and_replaced():
     run = Loop().answer("a", GO).edit({PLAN: "v2"}).resume()
     assert (logged(run), run.capture().asked) == ([(1, False, "FAILED")], ["a", "b"])
-    assert Loop().review(GO, FAILED).edit({PLAN: "v2"}).resume().wanted == [Chore("capture")]
+    assert Loop().review(GO, FAILED).edit({PLAN: "v2"}).resume().wanted == [LocalTask("capture")]
 
 
 def test_an_emptied_target_is_no_pass_however_often_it_is_resumed():
@@ -136,7 +136,7 @@ def test_the_last_iteration_waits_for_the_operator_who_can_grant_more():
 
 def test_going_on_with_nothing_left_to_fix_reviews_again():
     run = Loop("a", max_iterations=1).review(A)
-    assert run.dismiss(run.issue()).go_on().wanted == [Chore("capture")]
+    assert run.dismiss(run.issue()).go_on().wanted == [LocalTask("capture")]
 
 
 def test_a_failed_fixer_fails_the_run_and_resume_asks_it_again():
@@ -149,23 +149,23 @@ def test_a_failed_fixer_fails_the_run_and_resume_asks_it_again():
 def test_a_fixers_edits_are_recorded_and_put_back_before_all_else():
     run = Loop("a").review(A).dispatch_all()
     assert (run.phase, run.wanted) == ("fixing", [])
-    assert run.answer(FIXER, FAILED).wanted == [Chore("patch", f"1.{FIXER}.1")]
+    assert run.answer(FIXER, FAILED).wanted == [LocalTask("patch", f"1.{FIXER}.1")]
     run.observe(ev.PatchRecorded(task=f"1.{FIXER}.1", changes=(), refused=PROTECTED))
-    assert run.wanted == [Chore("restore")]
+    assert run.wanted == [LocalTask("restore")]
     assert run.observe(ev.FilesRestored(paths=("LICENSE",))).asked == [FIXER]
     assert run.dispatch_all().wanted == []
-    assert run.answer(FIXER, FAILED).wanted == [Chore("patch", f"1.{FIXER}.2")]
+    assert run.answer(FIXER, FAILED).wanted == [LocalTask("patch", f"1.{FIXER}.2")]
 
 
 def test_a_fix_that_brings_back_an_earlier_state_is_oscillation():
     run = Loop("a").review(A).fix("v2").review(B).fix("v1")
     assert run.ending == ("needs_operator", "oscillation")
     assert run.state.detail == "the last fix brought the files back to an earlier state of this run"
-    assert run.go_on().wanted == [Chore("capture")]
+    assert run.go_on().wanted == [LocalTask("capture")]
 
 
 def test_an_empty_patch_is_no_oscillation():
-    assert Loop("a").review(A).fix(status="cannot_fix").wanted == [Chore("capture")]
+    assert Loop("a").review(A).fix(status="cannot_fix").wanted == [LocalTask("capture")]
 
 
 @pytest.mark.parametrize(("lines", "oversized"), [(15, False), (16, True)])

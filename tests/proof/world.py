@@ -2,7 +2,7 @@
 
 from proof.driver import BY, CANCELLED, FAILED, UNREADABLE
 from proof.explorer import Move
-from relook.engine.runs.tasks import Cancel, Chore
+from relook.engine.core.tasks import Cancel, LocalTask
 from relook.events import run as ev
 
 WORDS = {
@@ -50,7 +50,7 @@ class World:
 
     def moves(self):
         match self.wanted:
-            case [Chore(name, argument)]:
+            case [LocalTask(name, argument)]:
                 yield from self.chore_moves(name, argument)
             case [Cancel(task), *_]:
                 yield Move("cancel", lambda run: run.reply(task, CANCELLED))

@@ -12,7 +12,7 @@ from real_agents import sandbox
 from real_agents.clis import CLIS
 from real_agents.mock_model import MockModel
 from relook.engine.agents import drivers
-from relook.engine.agents.contract import Request
+from relook.engine.agents.contract import AgentCall
 from relook.events.agents import Agent
 
 RECORDINGS = Path(__file__).parents[1] / "agents/recordings"
@@ -75,7 +75,7 @@ def ask(cli, root, tmp_path):
 
     def ask(role="review", prompt="Review plan.md.", *, record=None, idle_timeout=60, max_timeout=90, **options):
         agent = Agent(cli=cli.program.name, model=cli.model)
-        request = Request(agent, "planreview-pm", role, prompt, root, {}, idle_timeout, max_timeout, **options)
+        request = AgentCall(agent, "planreview-pm", role, prompt, root, {}, idle_timeout, max_timeout, **options)
         if not (record and RECORDING):
             return drivers.ask(request)
         with mock.patch("relook.engine.agents.drivers.base.run_process", recorder(record)):

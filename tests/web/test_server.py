@@ -76,8 +76,8 @@ def test_a_second_glance_sees_a_ticked_box(project, monkeypatch):
     with Services(project.root) as relook:
         seen = {}
         for items in (["escalation", "promotion", "decision", "decision"], ["escalation", "promotion", "decision"]):
-            glance = relook.glance(seen)
-            assert [each["item"] for each in glance["inbox"]] == items
+            inbox_summary = relook.inbox_summary(seen)
+            assert [each["item"] for each in inbox_summary["inbox"]] == items
             project.write({LOG: project.read(LOG).replace("- [ ] Good", "- [x] Good", 1)})
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ....events.agents import Agent
-from ..contract import Answer, Request
+from ..contract import AgentCall, Answer
 from . import claude, codex, command, openai, opencode
 from .base import Diagnosis, Driver
 from .keys import scrubbed
@@ -19,7 +19,7 @@ DRIVERS: dict[str, Driver] = {
 }
 
 
-def ask(request: Request) -> Answer:
+def ask(request: AgentCall) -> Answer:
     """Whatever the agent does wrong comes back as a failure, never as an exception. No key comes back."""
     if problem := missing(request.agent, request.root):
         return Answer(failure="missing", detail=problem)

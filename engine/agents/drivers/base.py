@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ....events.agents import Agent, Failure
-from ..contract import Answer, Request
+from ..contract import AgentCall, Answer
 from ..process import MAX_OUTPUT, Finished, run_process
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
@@ -33,7 +33,7 @@ class Diagnosis:
 class Driver(Protocol):
     """A driver is a module with these three functions."""
 
-    def ask(self, request: Request) -> Answer: ...
+    def ask(self, request: AgentCall) -> Answer: ...
 
     def missing(self, agent: Agent, root: Path) -> str | None: ...
 
@@ -48,7 +48,7 @@ def locate(program: str, root: Path) -> str | None:
     return found and str(Path(found).absolute())
 
 
-def call(argv: Sequence[str], request: Request, env: Mapping[str, str], *, watch_idle: bool = True) -> Finished:
+def call(argv: Sequence[str], request: AgentCall, env: Mapping[str, str], *, watch_idle: bool = True) -> Finished:
     return run_process(
         [locate(argv[0], request.root) or argv[0], *argv[1:]],
         cwd=request.root,
@@ -60,7 +60,7 @@ def call(argv: Sequence[str], request: Request, env: Mapping[str, str], *, watch
     )
 
 
-def process_failure(program: str, finished: Finished, request: Request) -> tuple[Failure, str] | None:
+def process_failure(program: str, finished: Finished, request: AgentCall) -> tuple[Failure, str] | None:
     """Why the process failed, whatever it printed on stdout."""
     said = tail(finished.stderr.decode(errors="replace"))
     ending = f": {said}" if said else "."

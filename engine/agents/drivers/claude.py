@@ -6,9 +6,9 @@ from itertools import takewhile
 from pathlib import Path
 
 from ....events.agents import Failure, Role, Usage
-from ..contract import Answer, Request
+from ..contract import AgentCall, Answer
 from .base import CUT_OFF, api_error
-from .cli import Program, Reading
+from .cli import ParsedOutput, Program
 from .output import Json, tokens
 
 _ACCESS: dict[Role, tuple[str, ...]] = {
@@ -19,7 +19,7 @@ _INPUT_KINDS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input
 _TOKEN_LIMITS = frozenset({"max_tokens", "model_context_window_exceeded"})
 
 
-def ask(request: Request) -> Answer:
+def ask(request: AgentCall) -> Answer:
     if request.prompt.lstrip().startswith("/"):
         # It would run the prompt as one of its own commands, and report the outcome as a reply.
         request = replace(request, prompt=f"Prompt:\n{request.prompt}")
@@ -47,7 +47,7 @@ def _users_settings() -> list[str]:
     return [f"--settings={path}"] if os.access(path, os.R_OK) else []
 
 
-def _read(events: list[Json]) -> Reading:
+def _read(events: list[Json]) -> ParsedOutput:
     def of_type(kind: str) -> list[Json]:
         return [event for event in events if event["type"].text == kind]
 
@@ -56,7 +56,7 @@ def _read(events: list[Json]) -> Reading:
     # It dresses its own error reports as messages of the assistant.
     messages = [event["message"] for event in of_type("assistant") if not event["error"].text]
     failed = bool(result["is_error"].value) or result["subtype"].text.startswith("error")
-    return Reading(
+    return ParsedOutput(
         text=_last_message(messages) or ("" if failed else result["result"].text),
         complete=isinstance(result["result"].value, str),
         error=_error(result, stream, failed),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ....events.agents import Agent, Failure, Role, Usage
-from ..contract import Answer, Request
+from ..contract import AgentCall, Answer
 from ..process import run_process
 from .base import Diagnosis, call, locate, process_failure, tail
 from .output import Json, events_in
@@ -16,7 +16,7 @@ _PROBE_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedOutput:
     """What a program's output says, before its exit status is considered."""
 
     text: str
@@ -32,7 +32,7 @@ class Program:
     tested_version: str
     subcommand: tuple[str, ...]
     options: Callable[[Role], list[str]]
-    read: Callable[[list[Json]], Reading]
+    read: Callable[[list[Json]], ParsedOutput]
     # Whether it prints while the model writes. If not, silence is no sign of a hang.
     streams: bool
     # What its driver adds to some calls.
@@ -65,7 +65,7 @@ class Program:
             return Diagnosis(False, f"{self.name} {version} lacks {', '.join(lacking)}. {way_out}")
         return Diagnosis(True, f"{self.name} {version} has every flag needed (tested with {self.tested_version})")
 
-    def run(self, request: Request, env: Mapping[str, str], extra: Sequence[str] = ()) -> Answer:
+    def run(self, request: AgentCall, env: Mapping[str, str], extra: Sequence[str] = ()) -> Answer:
         """Weigh what the program printed against how it ended. Only a finished reply and exit 0 succeed."""
         model = [f"--model={request.agent.model}"] if request.agent.model else []
         argv = [self.name, *self.subcommand, *self.options(request.role), *extra, *model]

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ....events.agents import Failure, Role, Usage
-from ..contract import Answer, Request
+from ..contract import AgentCall, Answer
 from .base import CUT_OFF, api_error, blames_schema
-from .cli import Program, Reading
+from .cli import ParsedOutput, Program
 from .output import Json, parse, tokens
 
 _SANDBOX: dict[Role, str] = {"review": "read-only", "fix": "workspace-write"}
@@ -28,7 +28,7 @@ _SETTINGS = (
 _STATUS = re.compile(r"\bstatus:? (\d{3})\b")
 
 
-def ask(request: Request) -> Answer:
+def ask(request: AgentCall) -> Answer:
     guards = [
         # Even if the user trusts it: the change under review may have edited .codex/ or AGENTS.md.
         _set_each("projects", {str(request.root.absolute()), str(request.root.resolve())}, 'trust_level="untrusted"'),
@@ -67,7 +67,7 @@ def _users_servers() -> list[str]:
         return []
 
 
-def _read(events: list[Json]) -> Reading:
+def _read(events: list[Json]) -> ParsedOutput:
     text, complete, usage = "", False, Usage()
     error: tuple[Failure, str] | None = None
     for event in events:
@@ -84,7 +84,7 @@ def _read(events: list[Json]) -> Reading:
                 )
             case _:
                 pass
-    return Reading(text, complete, error, usage)
+    return ParsedOutput(text, complete, error, usage)
 
 
 def _error(message: str) -> tuple[Failure, str]:

@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 from ....events.agents import Agent
-from ...text import mark_of
-from ..contract import Answer, Request
+from ...support.text import mark_of
+from ..contract import AgentCall, Answer
 from .base import Diagnosis, call, locate, process_failure
 
 
-def ask(request: Request) -> Answer:
+def ask(request: AgentCall) -> Answer:
     agent = request.agent
     finished = call(agent.command, request, {"RELOOK_MODEL": agent.model} if agent.model else {})
     mark, encoding = mark_of(finished.stdout)

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from ....events.agents import Agent
-from ...checks.secrets import MASK
+from ...support.secrets import MASK
 from ..contract import Answer
 
 _KEY_NAME = re.compile(r"API_?KEY|(KEY|TOKEN|SECRET|PASSWORD)$|BEARER", re.IGNORECASE)

@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ....events.agents import Agent, Failure, Usage
-from ..contract import Answer, Request
+from ..contract import AgentCall, Answer
 from ..process import run_process
 from .base import CUT_OFF, Diagnosis, api_error, blames_schema, process_failure, tail
 from .output import Json, parse, tokens
@@ -47,7 +47,7 @@ class _Response:
         return self.status >= 500 or (self.status == 429 and not out_of_credit)
 
 
-def ask(request: Request) -> Answer:
+def ask(request: AgentCall) -> Answer:
     if problem := _key_problem(request.agent):
         return Answer(failure="missing", detail=problem)
     deadline, structured, retries = time.monotonic() + request.max_timeout, bool(request.schema), 0
@@ -106,7 +106,7 @@ def _key_problem(agent: Agent) -> str | None:
     return None
 
 
-def _post(request: Request, structured: bool, deadline: float) -> _Response | Answer:
+def _post(request: AgentCall, structured: bool, deadline: float) -> _Response | Answer:
     """An Answer is a failure to get any response."""
     agent, base_url = request.agent, _base_url(request.agent)
     prompt = request.prompt.encode(errors="replace").decode()

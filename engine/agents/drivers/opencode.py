@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ....events.agents import Failure, Role, Usage
-from ..contract import Answer, Request
+from ..contract import AgentCall, Answer
 from ..process import run_process
 from .base import CUT_OFF, api_error
-from .cli import Program, Reading
+from .cli import ParsedOutput, Program
 from .output import Json, parse, tokens, total
 
 # It imports the plugins of the folder that it works in, in spite of --pure and OPENCODE_DISABLE_PROJECT_CONFIG.
@@ -22,7 +22,7 @@ _SYSTEM_PROMPT = (
 )
 
 
-def ask(request: Request) -> Answer:
+def ask(request: AgentCall) -> Answer:
     try:
         (Path.home() / _EMPTY_FOLDER).mkdir(parents=True, exist_ok=True)
         environment = _environment(request.role, request.root.resolve())
@@ -94,7 +94,7 @@ def _escaping_links(root: Path) -> list[str]:
     return [name for name, target in targets.items() if not target.is_relative_to(root) or ".git" in target.parts]
 
 
-def _read(events: list[Json]) -> Reading:
+def _read(events: list[Json]) -> ParsedOutput:
     texts: list[str] = []
     steps: list[Json] = []
     reason = ""
@@ -116,7 +116,7 @@ def _read(events: list[Json]) -> Reading:
         error = error or CUT_OFF
     elif reason not in ("", "stop", "tool-calls"):
         error = error or ("api", f"the model stopped early ({reason}).")
-    return Reading("\n".join(texts), reason == "stop", error, _usage(steps))
+    return ParsedOutput("\n".join(texts), reason == "stop", error, _usage(steps))
 
 
 def _error(error: Json) -> tuple[Failure, str]:

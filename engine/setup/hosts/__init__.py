@@ -2,7 +2,7 @@
 
 import os
 
-from ....projections.run import Json
+from ....projections.state.run import Json
 from ...workspace.workspace import Workspace
 from .catalog import Host, Settings, host_named
 from .merging import Unmergeable, merged, snippet

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from ...errors import RelookError
+from ...support.errors import RelookError
 from .merging import Addition
 
 

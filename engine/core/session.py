@@ -1,0 +1,113 @@
+"""One use of relook: where it runs, its store and its config, each opened when first needed."""
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..store import schema
+from ..store.store import Store
+from ..support.errors import RelookError
+from ..workspace.files import spelled
+from ..workspace.workspace import CONFIG_FOLDER, Workspace
+
+if TYPE_CHECKING:
+    from ...events.run import Actor
+    from ..workspace.config import Config
+
+Json = dict[str, Any]
+Listener = Callable[[Json], None]
+
+
+class Session:
+    def __init__(
+        self,
+        cwd: Path,
+        store: str | None,
+        config: str | None,
+        policy_from: str | None,
+        listener: Listener | None,
+        via: str,
+        rebuild_views: Callable[[Store], object],
+    ) -> None:
+        self._rebuild_views = rebuild_views
+        self.cwd, self._store_name, self._via = cwd, store or os.environ.get("RELOOK_STORE"), via
+        self.config_name = config or os.environ.get("RELOOK_CONFIG")
+        self.policy_from = policy_from
+        self.tell: Listener = listener or (lambda _: None)
+        self._store: Store | None = None
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return Workspace(self.cwd, self._store_name)
+
+    @cached_property
+    def config(self) -> "Config":
+        from ..workspace.config import Config
+
+        return Config.load(self.workspace, self.config_name, self.policy_from)
+
+    def use_config(self, name: str | None, policy_from: str | None = None) -> None:
+        self.config_name, self.policy_from = name, policy_from
+        self.__dict__.pop("config", None)
+
+    @property
+    def store(self) -> Store:
+        return self._store or self._open(create=False)
+
+    def create_store(self) -> Store:
+        if not self.store.database.exists:
+            staged = self.store.blobs
+            self.close()
+            self._open(create=True).blobs.adopt(staged)
+        self.workspace.project(remember=True)
+        return self.store
+
+    def _open(self, create: bool) -> Store:
+        self._store = Store(self.workspace.store, create)
+        if self._store.database.setting("views") != schema.VIEWS_VERSION:
+            self.warn("the read model is from another version of relook, and is being rebuilt from the events")
+            self._rebuild_views(self._store)
+        return self._store
+
+    def close(self) -> None:
+        if self._store:
+            self._store.database.close()
+            self._store = None
+
+    @property
+    def project(self) -> str:
+        has_config = (
+            self.config_name
+            or self.policy_from
+            or spelled(self.workspace.root / CONFIG_FOLDER / "config.json").exists()
+        )
+        return (self.config.settings.project if has_config else None) or self._detected_project
+
+    @cached_property
+    def _detected_project(self) -> str:
+        return self.workspace.project(remember=False)
+
+    def find_run(self, name: str) -> str:
+        """Reading history does not depend on a config that may be broken."""
+        try:
+            project = self.project if name == "last" else ""
+        except RelookError:
+            project = self._detected_project
+        return self.store.find_run(name, project)
+
+    def actor(self) -> "Actor":
+        from ...events.run import Actor
+
+        name, host = self.workspace.user()
+        return Actor(name=name, host=host, via=self._via)
+
+    def operator(self, verb: str) -> "Actor":
+        if os.environ.get("RELOOK_RUN"):
+            message = f"`{verb}` is for the operator, and this is an agent's process (RELOOK_RUN is set). Ask a person."
+            raise RelookError("operator_only", message)
+        return self.actor()
+
+    def warn(self, text: str) -> None:
+        self.tell({"kind": "warning", "text": text})

@@ -1,0 +1,30 @@
+"""What a user can ask about debts."""
+
+from ...projections.state.debt import bias_of
+from ...projections.state.run import Json
+from ..core.session import Session
+from ..support.errors import RelookError
+from .repository import Debts
+
+
+def list_debts(session: Session, everything: bool) -> Json:
+    debts = Debts(session)
+    for path, cause in debts.problems:
+        session.warn(f"{path} is not counted as a debt, since {cause}")
+    owed = debts.open()
+    weight = sum(each.state.debt.weight for each in owed)
+    repaid = [each for each in debts.all() if each.state.repaid] if everything else []
+    shown = [each.state.describe() for each in sorted(owed, key=lambda each: -each.state.debt.weight) + repaid]
+    return {"total_weight": weight, "bias": bias_of(weight), "debts": shown}
+
+
+def show_debt(session: Session, name: str) -> Json:
+    debts = Debts(session)
+    states = [each.state for each in debts.all()]
+    found = [each for each in states if each.debt.id == name] or [
+        each for each in states if name and name in each.debt.id
+    ]
+    if len(found) != 1:
+        problem = f"more than one debt fits {name!r}" if found else f"there is no debt {name!r}"
+        raise RelookError("unknown_debt", f"{problem}. `relook debt list` has their IDs.")
+    return {**found[0].describe(), "text": debts.text_of(found[0])}

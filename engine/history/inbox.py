@@ -1,0 +1,59 @@
+"""What waits for the operator: escalations, with a loop's first; promotions; then decisions to mark, latest first."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from ..core.session import Json, Session
+from ..store.store import OWN
+from ..workspace.workspace import REVIEWERS_FOLDER
+
+_LOOPS = ("LOOP_DETECTED", "RECURRING_ISSUE", "oscillation", "iteration_limit")
+
+
+def inbox_summary(session: Session, seen: dict[str, object]) -> Json:
+    """The inbox and the reviewers. `seen` notes whose files have been read, for a caller that asks again."""
+    _take_in_edits(session, seen)
+    store, project = session.store, session.project
+    reviewers = store.documents("SELECT data FROM reviewers WHERE project = ? ORDER BY name", project)
+    waiting = store.runs(f"state = 'needs_operator' AND project = ? AND {OWN}", project)
+    waiting.sort(key=lambda run: ((*_LOOPS, run["reason"]).index(run["reason"]), run["updated_at"]))
+    logged = "SELECT data FROM decisions WHERE project = ? AND reviewer = ? ORDER BY step DESC"
+    unmarked: list[Json] = [
+        {
+            "item": "decision",
+            "run": None if each["imported"] else each["id"].partition(":")[0],
+            "reviewer": name,
+            **each,
+        }
+        for name in (reviewer["name"] for reviewer in reviewers)
+        for each in store.documents(logged, project, name)
+        if each["surfaced"] and not each["marked_in"]
+    ]
+    inbox = [
+        *({"item": "escalation", **run} for run in waiting),
+        *({"item": "promotion", **reviewer} for reviewer in reviewers if reviewer["eligible_for"]),
+        *sorted(unmarked, key=lambda decision: decision["imported"]),
+    ]
+    return {"inbox": inbox, "reviewers": reviewers}
+
+
+def _take_in_edits(session: Session, seen: dict[str, object]) -> None:
+    """A box may have been ticked, or a teammate's decisions pulled."""
+    for folder in sorted((session.workspace.root / REVIEWERS_FOLDER).glob("*/")):
+        if seen.get(folder.name) != (stamps := _stamps(folder)):
+            from ..reviewers.commands import up_to_date
+            from ..reviewers.files import NAME
+            from ..reviewers.repository import ReviewerRepository
+
+            if NAME.fullmatch(folder.name) and (repository := ReviewerRepository(session, folder.name)).exists():
+                up_to_date(repository, session, strict=False)
+            seen[folder.name] = stamps
+
+
+def _stamps(folder: Path) -> set[tuple[Path, int, int]]:
+    stamps: set[tuple[Path, int, int]] = set()
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):
+            status = path.lstat()
+            stamps.add((path, status.st_size, status.st_ctime_ns))
+    return stamps

@@ -1,0 +1,214 @@
+"""A reviewer and its files. What a person wrote in them becomes events before relook writes them again."""
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+
+from ...events import reviewer as ev
+from ...events.base import Observation
+from ...events.run import Mark
+from ...projections.reports.decision_log import decision_file, log_entry, log_header
+from ...projections.state.reviewer import Logged, ReviewerState
+from ..core.session import Session
+from ..support.errors import RelookError
+from ..support.text import digest_of, plain, rewritten
+from ..workspace.files import spelled
+from ..workspace.workspace import REVIEWERS_FOLDER
+from .decision_parser import FILES, LOG, Written, read_decisions
+from .files import METADATA, NAME, PROMPT, ReviewerFiles, holds_decisions, stock_prompt
+from .metadata import new_metadata, read_probation, updated
+from .rules import REVIEWER
+
+
+class ReviewerRepository:
+    def __init__(self, session: Session, name: str) -> None:
+        if not NAME.fullmatch(name):
+            raise RelookError("bad_reviewer", f"{name!r} cannot be a reviewer's name. Use letters, digits, _ and -.")
+        self._session, self._workspace = session, session.workspace
+        self.name, self.folder = name, f"{REVIEWERS_FOLDER}/{name}"
+        self._id = "reviewer-" + digest_of(f"{session.project}\n{name}".encode())[:16]
+        self.stream = REVIEWER.load(session.store, self._id)
+
+    @property
+    def state(self) -> ReviewerState:
+        return self.stream.state
+
+    def files_on_disk(self) -> ReviewerFiles:
+        return ReviewerFiles.of(self._workspace.root / self.folder)
+
+    def exists(self) -> bool:
+        return bool(self.state.version or (found := self.files_on_disk()).files or found.problems)
+
+    def record(self, *observations: Observation) -> None:
+        store = self._session.create_store()
+        with store.database.transaction():
+            self.stream = REVIEWER.load(store, self._id) if store is not self.stream.store else self.stream
+            self.stream.refresh()
+            opening = [] if self.state.version else [ev.ReviewerOpened(project=self._session.project, name=self.name)]
+            if opening or observations:
+                self.stream.record(*opening, *observations)
+
+    def read(self) -> ReviewerFiles:
+        """Takes in this checkout's files. They are rewritten only if that leaves them out of date."""
+        found = self.files_on_disk()
+        metadata, written = self.take_in(found, at_home=True)
+        lagging = any(_lags(each, self.state.decisions[each.entry.id]) for each in written)
+        if lagging or metadata not in (None, self.state.claimed):
+            self.write()
+        return found
+
+    def take_in(self, found: ReviewerFiles, at_home: bool) -> tuple[ev.Level | None, list[Written]]:
+        """Returns the level and the decisions in the files. Marks come first, since the level rests on them."""
+        metadata, first = found.metadata(), dict[str, Written]()
+        written = [
+            first.setdefault(each.entry.id, each) for each in found.decisions(self.name) if each.entry.id not in first
+        ]
+        blobs = self._session.create_store().blobs
+        with self._session.store.database.transaction():
+            self.record()
+            state = self.state
+            is_new = state.version == 1
+            # Files from elsewhere add to a reviewer's history, and leave its settings alone.
+            settles = at_home or is_new
+            level, profile = metadata[1:] if metadata and settles else (state.claimed, state.profile)
+            prompt = blobs.put(found.files[PROMPT]) if PROMPT in found.files and settles else state.prompt
+            claim = [ev.TrustClaimed(level=level)] if level != state.claimed else []
+            if metadata and is_new and (owed := read_probation(plain(found.files[METADATA]))):
+                claim.append(ev.TrustClaimed(level=level, probation=owed))
+            same = (profile, prompt) == (state.profile, state.prompt)
+            self.record(
+                *([] if same else [ev.ProfileRead(profile=profile, prompt=prompt)]),
+                *(ev.DecisionLogged(entry=each.entry) for each in written if each.entry.id not in state.decisions),
+            )
+            self.record(*self._new_marks(written, found), *claim)
+            if at_home:
+                self._keep(found)
+        return metadata and metadata[1], written
+
+    def _new_marks(self, written: list[Written], found: ReviewerFiles) -> Iterator[ev.DecisionMarked]:
+        by = None
+        for each in written:
+            logged = self.state.decisions[each.entry.id]
+            ticked = each.ticked - {logged.opinion[0]} if len(each.ticked) > 1 else each.ticked
+            if len(ticked) > 1:
+                found.problems.append((each.entry.file, f"{each.entry.chunk} is ticked both good and bad; untick one"))
+                continue
+            mark: Mark | None = next(iter(ticked), None)
+            opinion = (mark or logged.opinion[0], each.feedback)
+            stale = (mark, each.feedback) == logged.opinion_at(each.revision)
+            if (mark or each.feedback) and opinion != logged.opinion and not stale:
+                by, revision = by or self._session.actor(), max(logged.revision + 1, each.revision)
+                yield ev.DecisionMarked(
+                    id=each.entry.id,
+                    mark=opinion[0],
+                    feedback=opinion[1],
+                    revision=revision,
+                    source="ticked box",
+                    by=by,
+                )
+
+    def _keep(self, found: ReviewerFiles) -> None:
+        """Records the files that could not be written again from the events so far."""
+        news: dict[str, str] = {}
+        for name, data in found.files.items():
+            base = self._base(name)
+            if data != base and self._rendered(name, data) != self._rendered(name, base):
+                news[name] = self._session.store.blobs.put(data)
+        if news:
+            self.record(ev.ReviewerFilesRead(branch=self._workspace.branch, files=news))
+
+    def write(self, restore: bool = False) -> list[str]:
+        """Returns the paths that changed. With `restore`, files that relook only read come back too."""
+        with self._session.store.database.lock(self._id):
+            found, branch = self.files_on_disk(), self._workspace.branch
+            self.stream.refresh()
+            names = {*found.files, METADATA, PROMPT, *(each.entry.file for each in self._own())}
+            names |= {name for name, texts in self.state.files.items() if restore and branch in texts}
+            changed: list[str] = []
+            for name in sorted(names - {name for name, _ in found.problems}):
+                on_disk, path = found.files.get(name), self._place_of(found.names.get(name, name))
+                data = self._rendered(name, self._base(name) if on_disk is None else on_disk)
+                if data is not None and data != on_disk:
+                    self._workspace.write(path, data)
+                    changed.append(path)
+                    if name == LOG:
+                        # An entry that was written late stands out of order.
+                        self._keep(ReviewerFiles({name: data}))
+            return changed
+
+    def file_for(self, chunk: str, iteration: int, run: str, plain_name: bool) -> str:
+        """In the layout that the reviewer already has."""
+        folder, known = self._workspace.root / self.folder, {each.entry.file for each in self.state.decisions.values()}
+        if not spelled(folder / FILES).is_dir():
+            return LOG
+        name = f"{FILES}/{chunk.rpartition('/')[2]}_{iteration}"
+        free = (
+            plain_name
+            and f"{name}.md" not in known
+            and not (self._workspace.root / self._place_of(f"{name}.md")).exists()
+        )
+        return f"{name}.md" if free else f"{name}_{run}.md"
+
+    def _place_of(self, name: str) -> str:
+        first, slash, rest = name.partition("/")
+        return self._workspace.spelled(f"{self.folder}/{first}") + slash + rest
+
+    def _own(self, file: str | None = None) -> list[Logged]:
+        """This branch's decisions. One that trust left unwritten is written once it is marked, so that marks travel."""
+        return [
+            each
+            for each in self.state.decisions.values()
+            if file in (None, each.entry.file) and not each.entry.imported
+            if self._workspace.branch
+            in ([mark.branch for mark in each.marks.values()] if each.entry.detail == "none" else [each.entry.branch])
+        ]
+
+    @cached_property
+    def _keeps_stats(self) -> bool:
+        """A project with a file for each decision wants no merge conflicts, and counts on two branches would be one."""
+        git = self._workspace.git
+        trunk = git and git.default_branch()
+        off_trunk = trunk and self._workspace.branch != trunk.removeprefix("origin/")
+        return not (off_trunk and any(each.entry.file != LOG for each in self.state.decisions.values()))
+
+    def _base(self, name: str) -> bytes | None:
+        texts = self.state.files.get(name, {})
+        # A log differs from branch to branch, and one branch must not get another's.
+        digest = texts.get(self._workspace.branch) or (next(reversed(texts.values()), None) if name != LOG else None)
+        return self._session.store.blobs.find(digest) if digest else None
+
+    def _rendered(self, name: str, data: bytes | None) -> bytes | None:
+        state = self.state
+        if holds_decisions(name):
+            return rewritten(data, partial(self._with_decisions, name)) or None
+        if name == PROMPT and data is None:
+            return self._session.store.blobs.find(state.prompt or "") or stock_prompt().encode()
+        if name == METADATA:
+            try:
+                return rewritten(
+                    data or new_metadata(self.name, state.profile).encode(),
+                    partial(updated, state=state, with_stats=self._keeps_stats),
+                )
+            except ValueError:
+                return data
+        return data
+
+    def _with_decisions(self, name: str, text: str) -> str:
+        held = {each.entry.id for each in read_decisions(self.name, name, text, [])} if name == LOG else set[str]()
+        missing = (
+            [each.entry for each in self._own(name) if each.entry.id not in held] if name == LOG or not text else []
+        )
+        if missing and name == LOG:
+            text = "\n".join([text.rstrip("\n") + "\n" if text else log_header(self.name), *map(log_entry, missing)])
+        elif missing:
+            text = decision_file(missing[0])
+        for each in reversed(read_decisions(self.name, name, text, [])):
+            logged = self.state.decisions.get(each.entry.id)
+            if logged and _lags(each, logged):
+                text = text[: each.span[0]] + each.write(logged.opinion, logged.revision) + text[each.span[1] :]
+        return text
+
+
+def _lags(written: Written, logged: Logged) -> bool:
+    mark, feedback = logged.opinion
+    shown = (written.ticked, written.feedback, written.revision)
+    return bool(logged.marks) and shown != ({mark} - {None}, feedback, logged.revision)

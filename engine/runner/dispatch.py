@@ -1,0 +1,139 @@
+"""Carries out whatever `next_tasks` asks for, until a run ends or waits."""
+
+import threading
+import time
+from collections.abc import Generator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from ...events.agents import Usage
+from ...events.run import TaskCancelled
+from ..core.tasks import Cancel, LocalTask, Task
+from ..store.locks import Lock
+from ..support.errors import RelookError
+from .interrupts import Interrupted, deferred_interrupts
+from .worker import Result, Worker
+
+_TICK = 0.1
+_DYING_TICKS = 10
+
+
+@dataclass
+class _Flight:
+    task: Task
+    cancel: threading.Event
+    result: Future[Result]
+
+
+def is_taken_over(hold: Lock) -> bool:
+    """A killed runner's hold lasts a moment longer: in a child that it had just forked, or until its server notices."""
+    for _ in range(_DYING_TICKS):
+        if hold.acquire():
+            return True
+        time.sleep(_TICK)
+    return False
+
+
+@contextmanager
+def holding(worker: Worker[Any], wait: bool = False) -> Generator[None]:
+    """One runner holds a run. The hold ends with its process, however that ends."""
+    run = worker.run
+    hold = run.store.database.lock(run.id)
+    if not (hold.acquire(wait=True) if wait else is_taken_over(hold)):
+        raise RelookError("run_busy", f"run {run.id} is being driven by another process. Wait for it, or stop it.")
+    try:
+        worker.catch_up()
+        yield
+    finally:
+        worker.release()
+        hold.release()
+
+
+def abandon_calls(worker: Worker[Any], hosted_too: bool = True) -> None:
+    """Calls that a dead runner left are over. Must be called with the hold."""
+    for call in worker.run.state.running:
+        if hosted_too or not call.sent.host:
+            worker.record(TaskCancelled(task=call.sent.task, reason="interrupted", usage=Usage()))
+    worker.settle()
+
+
+class Runner:
+    def __init__(self, worker: Worker[Any]) -> None:
+        self._worker = worker
+        self._flights: dict[str, _Flight] = {}
+        self._width = worker.session.config.settings.concurrency
+
+    def drive(self) -> None:
+        worker = self._worker
+        try:
+            with deferred_interrupts(worker.stop), ThreadPoolExecutor(self._width) as pool:
+                try:
+                    while not worker.stop.is_set() and self._step(pool):
+                        pass
+                finally:
+                    for flight in self._flights.values():
+                        flight.cancel.set()
+                for task in list(self._flights):
+                    self._land(task)
+                worker.settle()
+        except RelookError as error:
+            message = f"{error.message} Nothing is lost: go on with `relook resume {worker.run.id}`."
+            raise RelookError(error.code, message, exit_code=4) from error
+        if worker.stop.is_set() and worker.run.state.outcome is None:
+            raise Interrupted(worker.run.id)
+
+    def _step(self, pool: ThreadPoolExecutor) -> bool:
+        """Returns whether there is more to do here."""
+        worker = self._worker
+        wanted = worker.run.rules.next_tasks(worker.run.state)
+        for work in wanted:
+            match work:
+                case LocalTask():
+                    worker.require_its_branch()
+                    worker.perform(work)
+                    return True
+                case Cancel() if work.task in self._flights:
+                    self._flights[work.task].cancel.set()
+                case Cancel():
+                    worker.record(TaskCancelled(task=work.task, reason="not_needed", usage=Usage()))
+                    return True
+                case Task() if (
+                    not worker.is_for_host(work) and len(self._flights) < self._width and self._may_start(work)
+                ):
+                    cancel = threading.Event()
+                    call = worker.call(work, worker.dispatch(work), cancel)
+                    self._flights[work.id] = _Flight(work, cancel, pool.submit(call))
+                case _:
+                    pass
+        if not self._flights:
+            return self._hand_over([work for work in wanted if isinstance(work, Task)])
+        results = [flight.result for flight in self._flights.values()]
+        while not wait(results, _TICK, FIRST_COMPLETED).done and not worker.stop.is_set():
+            worker.snapshot.keep_watch()
+        for task in [task for task, flight in self._flights.items() if flight.result.done()]:
+            self._land(task)
+        return True
+
+    def _may_start(self, task: Task) -> bool:
+        """Asked afresh, since each dispatch spends some of the budget."""
+        worker = self._worker
+        return task in worker.run.rules.next_tasks(worker.run.state) and worker.ready_for(task)
+
+    def _hand_over(self, tasks: list[Task]) -> bool:
+        """The host gets its tasks once relook's own are done, as those may show that they are not needed."""
+        worker = self._worker
+        handed = [worker.dispatch(task) for task in tasks if worker.is_for_host(task) and self._may_start(task)]
+        return bool(tasks) and (bool(handed) or not worker.stop.wait(_TICK))
+
+    def _land(self, task: str) -> None:
+        """A reply that was complete before its cancellation took effect is still recorded: it has been paid for."""
+        flight = self._flights.pop(task)
+        result = flight.result.result()
+        self._worker.snapshot.keep_watch()
+        if flight.cancel.is_set() and result.answer.failure:
+            reason = "interrupted" if self._worker.stop.is_set() else "not_needed"
+            self._worker.record(TaskCancelled(task=task, reason=reason, usage=result.answer.usage))
+        else:
+            self._worker.receive(task, result)

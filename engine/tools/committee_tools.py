@@ -1,0 +1,59 @@
+"""`review_manage` and `debt_manage`, among the tools of `relook analyze`."""
+
+from ..analysis.change import examine_change
+from ..committee import commands
+from ..committee.election import elect, grave
+from ..committee.folder import folder_for, normalized, write_folder
+from ..committee.measuring import analysis_of
+from ..core.session import Json
+from ..debts.commands import list_debts
+from ..workspace.change import changed_paths
+from ..workspace.filid import make_room
+from .request import ToolRequest
+
+_PHASES = {"structure": "A", "election": "B", "verification": "C"}
+
+
+def normalize_branch(request: ToolRequest) -> Json:
+    branch = request.arguments[0] if request.arguments else request.session.workspace.branch
+    return {"branch": branch, "normalized": normalized(branch)}
+
+
+def ensure_dir(request: ToolRequest) -> Json:
+    session = request.session
+    folder = folder_for(session, session.workspace.branch)
+    make_room(session.workspace)
+    session.workspace.write(f"{folder}/.keep", b"")
+    session.workspace.write(f"{folder}/.keep", None)
+    return {"folder": folder}
+
+
+def elect_committee(request: ToolRequest) -> Json:
+    session = request.session
+    base = commands.base_for(session, "branch", request.base)
+    paths = changed_paths(session.workspace, base)
+    found = examine_change(session.workspace, base.commit, paths, session.config.conventions)
+    elected = elect(
+        len(paths), len(found.modules), len(found.interface_changes), len(grave(analysis_of(found).findings))
+    )
+    return {"complexity": elected.complexity, "committee": list(elected.members), "basis": elected.basis}
+
+
+def checkpoint(request: ToolRequest) -> Json:
+    last = commands.latest(request.session)
+    if last is None or last.state.phase == "aborted" or last.changed():
+        return {"run": last and last.run.id, "stale": bool(last), "resume_from": "A"}
+    phase = "complete" if last.state.verdict else _PHASES.get(last.state.phase, "D")
+    return {"run": last.run.id, "stale": False, "resume_from": phase}
+
+
+def cleanup(request: ToolRequest) -> Json:
+    """The run stays in the store, and `rebuild` writes its files again."""
+    folder = folder_for(request.session, request.session.workspace.branch)
+    write_folder(request.session, folder, "", {})
+    return {"folder": folder}
+
+
+def calculate_bias(request: ToolRequest) -> Json:
+    listed = list_debts(request.session, everything=False)
+    return {"debts": len(listed["debts"]), "total_weight": listed["total_weight"], "bias": listed["bias"]}

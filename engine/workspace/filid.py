@@ -1,0 +1,16 @@
+"""The `.filid` folder, which holds a committee's reports and the debts."""
+
+from ..store.locks import FileLock
+from .files import TEMPORARY
+from .workspace import FILID, NO_CONVENTIONS, Workspace
+
+_WHY = "relook made this folder for its records. Delete this file to turn on the checks of the fractal architecture.\n"
+
+
+def make_room(workspace: Workspace) -> None:
+    """A `.filid` folder turns the conventions on, which relook's own records must not do."""
+    with FileLock(workspace.worktree_local / "filid.lock"):
+        if not (workspace.root / FILID).exists():
+            # So that no crash can leave the folder without the file.
+            workspace.write(NO_CONVENTIONS.replace(FILID, FILID + TEMPORARY), _WHY.encode())
+            (workspace.root / (FILID + TEMPORARY)).rename(workspace.root / FILID)

@@ -1,0 +1,85 @@
+"""The states of what came from elsewhere, and of what was forgotten."""
+
+from dataclasses import dataclass, field
+
+from ...events import archive as ev
+from ...events.base import Event
+from .run import AggregateState, Json, Rows
+
+
+@dataclass
+class Note(AggregateState):
+    """One act of forgetting or importing. Each is an aggregate of its own, so that stores can be merged."""
+
+    tables: Rows = field(default_factory=Rows)
+
+    def apply(self, event: Event, at: str) -> None:
+        if isinstance(event, ev.BlobsForgotten):
+            self.tables = {"forgotten": [(digest,) for digest in event.digests]}
+        elif isinstance(event, ev.BundleImported):
+            self.tables = {"imported": [(run,) for run in event.runs]}
+
+    def rows(self) -> Rows:
+        return self.tables
+
+
+@dataclass
+class ImportedLog(AggregateState):
+    """It is listed among the runs, but has no verdict: relook did not see the review."""
+
+    log: ev.LogImported = field(init=False)
+    at: str = ""
+
+    def apply(self, event: Event, at: str) -> None:
+        if isinstance(event, ev.LogImported):
+            self.log, self.at = event, at
+
+    def summary(self) -> Json:
+        log = self.log
+        return {
+            "run": self.id,
+            "kind": "loop",
+            "state": self.phase,
+            "outcome": self.phase,
+            "imported": True,
+            "reason": None,
+            "detail": log.problem,
+            "project": log.project,
+            "branch": None,
+            "started_at": self.at,
+            "updated_at": self.at,
+            "version": self.version,
+            "seconds": 0,
+            "models": [],
+            "usage": {
+                "calls": 0,
+                "input_tokens": None,
+                "output_tokens": None,
+                "cost_usd": None,
+                "calls_of_unknown_cost": 0,
+            },
+            "type": log.type,
+            "depth": None,
+            "targets": [log.target or log.path],
+            "file": log.path,
+            "iterations": len(log.iterations),
+        }
+
+    def describe(self) -> Json:
+        iterations = self.log.iterations
+        return {
+            **self.summary(),
+            "warnings": [],
+            "resolutions": [],
+            "calls": [],
+            "history": [{**each.model_dump(exclude={"issues"}), "listed": len(each.issues)} for each in iterations],
+            "issues": [
+                {**issue.model_dump(mode="json"), "iteration": each.number}
+                for each in iterations
+                for issue in each.issues
+            ],
+        }
+
+    def rows(self) -> Rows:
+        row = ("log", self.log.project, "", self.log.path, self.phase, self.summary())
+        return {"runs": [row], "imported": [(self.id,)]}

@@ -1,0 +1,240 @@
+"""The state of a chunk's reviews, folded from their events."""
+
+from dataclasses import dataclass, field
+from typing import cast
+
+from ...events import chunk as ev
+from ...events import run as run_ev
+from ...events.base import Event
+from ...events.files import Content
+from ...events.policy import ChunkPolicy
+from ...events.replies import Concern, Judgement
+from ...events.reviewer import Entry, Limits
+from .run import Call, Evidence, Json, Rows, RunState
+
+_SEVERITIES = {"architectural": "H", "functional": "H", "style": "L"}
+
+
+@dataclass
+class Issue:
+    id: str
+    concern: Concern
+    first_flagged: int
+    raised_by: tuple[str, ...] = ()
+    # The IDs that reviewers have given it.
+    aliases: set[str] = field(default_factory=set[str])
+    flags: int = 0
+    open: bool = True
+
+    def describe(self) -> Json:
+        return {
+            "id": self.id,
+            "severity": _SEVERITIES[self.concern.kind],
+            "status": "open" if self.open else "fixed",
+            **self.concern.model_dump(include={"description", "location", "suggestion", "kind"}),
+            "raised_by": list(self.raised_by),
+            "first_flagged": self.first_flagged,
+            "flags": self.flags,
+        }
+
+
+@dataclass
+class Review:
+    """One submission, and what came of it. A review that fails keeps its number for the next."""
+
+    number: int
+    submitted: ev.ChunkSubmitted
+    call: Call | None = None
+    disturbed: tuple[str, ...] = ()
+    warning: str = ""
+    flagged: dict[str, Concern] = field(default_factory=dict[str, Concern])
+    made: ev.DecisionMade | None = None
+    decided_at: str = ""
+
+    @property
+    def reviewer(self) -> str:
+        return self.submitted.reviewer.name
+
+    @property
+    def judgement(self) -> Judgement | None:
+        return self.call.parsed if self.call and isinstance(self.call.parsed, Judgement) else None
+
+    def describe(self) -> Json:
+        return {
+            "iteration": self.number,
+            "reviewer": self.reviewer,
+            "trust_level": self.submitted.reviewer.trust,
+            **(self.made.model_dump(exclude={"detail"}) if self.made else {}),
+            "issues": [concern.description for concern in self.flagged.values()],
+        }
+
+
+@dataclass
+class ChunkState(RunState):
+    reviews: list[Review] = field(default_factory=list[Review])
+    issues: dict[str, Issue] = field(default_factory=dict[str, Issue])
+    # The strictest of any reviewer that was asked, so that switching gains nothing.
+    limits: Limits = field(init=False)
+    # The last iteration that the operator has granted.
+    granted: int = 0
+
+    @property
+    def policy(self) -> ChunkPolicy:
+        return cast("ChunkPolicy", self.started.policy)
+
+    @property
+    def review(self) -> Review:
+        return self.reviews[-1]
+
+    @property
+    def decided(self) -> list[Review]:
+        return [review for review in self.reviews if review.made]
+
+    @property
+    def limit(self) -> int:
+        return max(self.limits.max_iterations, self.granted)
+
+    @property
+    def ended(self) -> bool:
+        return super().ended and self.phase != "changes_needed"
+
+    def apply(self, event: Event, at: str) -> None:
+        # The implementer's time between two reviews is not the run's.
+        if isinstance(event, ev.ChunkSubmitted):
+            self.updated_at = at
+        super().apply(event, at)
+        match event:
+            case ev.ChunkSubmitted():
+                self._submit(event)
+            case run_ev.TaskDispatched():
+                self.review.call = self.calls[event.task]
+            case run_ev.FilesChanged():
+                self.review.disturbed = event.disturbing
+            case ev.LimitNeared():
+                self.review.warning = event.warning
+            case ev.ConcernFlagged():
+                self._flag(event)
+            case ev.ConcernCleared():
+                self.issues[event.id].open = False
+            case ev.DecisionMade():
+                self.review.made, self.review.decided_at = event, at
+            case run_ev.OperatorContinued():
+                self.granted = max(self.granted, len(self.decided) + event.more)
+                for issue in self.issues.values():
+                    issue.flags = 0
+            case _:
+                pass
+
+    def _submit(self, event: ev.ChunkSubmitted) -> None:
+        limits = event.reviewer.limits
+        if self.reviews:
+            limits = Limits(**{name: min(limit, getattr(self.limits, name)) for name, limit in limits})
+        self.reviews.append(Review(len(self.decided) + 1, event))
+        self.limits, self.content, self.branch, self.host = limits, dict(event.content), event.branch, event.host
+        self.staff = {**self.staff, event.reviewer.name: event.staffing}
+        self.reason, self.detail = None, ""
+        self.adopt_edits()
+        for call in self.calls.values():
+            call.void = call.attempt_refunded = True
+        for warning in event.warnings:
+            self.warn(warning)
+
+    def _flag(self, event: ev.ConcernFlagged) -> None:
+        issue = self.issues.setdefault(event.id, Issue(event.id, event.concern, self.review.number))
+        issue.concern, issue.flags, issue.open = event.concern, event.flags, True
+        issue.raised_by = tuple(dict.fromkeys([*issue.raised_by, self.review.reviewer]))
+        issue.aliases |= {event.id, event.concern.id}
+        self.review.flagged[event.id] = event.concern
+
+    def entry(self, review: Review, file: str) -> Entry:
+        made, goal, call = review.made, review.submitted.goal, review.call
+        assert made and call
+        notes = [review.warning, "The built-in checks reviewed: no model took part." * (call.sent.cli == "checks")]
+        return Entry(
+            id=f"{self.id}:{review.number}",
+            chunk=self.policy.chunk,
+            timestamp=review.decided_at,
+            mode=self.policy.mode,
+            iteration=review.number,
+            goal=goal.summary,
+            links=goal.links,
+            judgement=review.judgement,
+            notes=tuple(filter(None, notes)),
+            branch=review.submitted.branch,
+            file=file,
+            **made.model_dump(),
+        )
+
+    def summary(self) -> Json:
+        made = self.review.made if self.reviews else None
+        escalated = self.phase == "needs_operator"
+        return {
+            **super().summary(),
+            "type": "chunk",
+            "targets": [self.policy.chunk],
+            "chunk": self.policy.chunk,
+            "mode": self.policy.mode,
+            "reviewer": self.review.reviewer if self.reviews else None,
+            "decision": "ESCALATE" if escalated else made and made.decision,
+            "reason": self.reason if escalated or not made else made.reason,
+            "iterations": len(self.decided),
+            "max_iterations": self.limit if self.reviews else None,
+        }
+
+    def describe(self) -> Json:
+        if not self.reviews:
+            return {**super().describe(), "issues": []}
+        described, review = super().describe(), self.review
+        judgement, submitted = review.judgement if review.made else None, review.submitted
+        said = judgement or Judgement(decision="ESCALATE")
+        return {
+            **described,
+            **said.model_dump(mode="json", include={"category", "confidence", "criteria", "questions", "answers"}),
+            "summary": review.made.summary if review.made else "",
+            "trust_level": submitted.reviewer.trust,
+            "surfaced": self.phase == "needs_operator" or bool(review.made and review.made.surfaced),
+            "base": submitted.base and submitted.base.model_dump(),
+            "skipped": [skipped.model_dump() for skipped in submitted.skipped],
+            "issues": [issue.describe() for issue in self.issues.values()],
+            "history": [each.describe() for each in self.decided],
+            "recommendation": RECOMMENDATION if self.reason in ("LOOP_DETECTED", "RECURRING_ISSUE") else "",
+            "warnings": [*described["warnings"], *filter(None, [review.warning])],
+        }
+
+    def rows(self) -> Rows:
+        return {"runs": [self.run_row(subject_of(self.policy))], "coverage": self.coverage_rows()}
+
+    def evidence(self) -> Evidence | None:
+        if self.policy.mode != "final" or not self.reviews:
+            return None
+        last = self.review.submitted
+        return Evidence(
+            type="chunk",
+            earlier=[review.submitted.content for review in self.reviews],
+            seen=last.content,
+            parts=(last.shown,),
+            skipped=last.skipped,
+            base=last.base,
+            calls=[self.review.call] if self.review.call else [],
+            briefs={last.reviewer.name: last.reviewer.brief},
+        )
+
+
+RECOMMENDATION = (
+    "The goal may be unclear, the approach may be unable to meet it, or the reviewer and the implementer may read it "
+    "differently. A person has to say which."
+)
+
+
+def subject_of(policy: ChunkPolicy) -> str:
+    return f"{policy.mode}\n{policy.chunk}"
+
+
+def bound_files(chunk: str, submitted: ev.ChunkSubmitted) -> Content:
+    """The files that a decision is about, GOAL.md aside: of that, only the goal's digest counts."""
+    files = {**submitted.content, **{file.path: file.digest for file in submitted.skipped if file.digest}}
+    return {path: digest for path, digest in files.items() if not is_goal(chunk, path)}
+
+
+def is_goal(chunk: str, path: str) -> bool:
+    return path.lower() == f"{chunk}/goal.md".lower().removeprefix("./")

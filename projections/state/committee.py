@@ -1,0 +1,251 @@
+"""The state of a committee review, folded from its events."""
+
+import re
+from dataclasses import dataclass, field
+from typing import cast, get_args
+
+from ...events import committee as ev
+from ...events import run as run_ev
+from ...events.base import Event
+from ...events.policy import CommitteePolicy
+from ...events.replies import Position, Stance
+from .debt import Bias, bias_of
+from .run import Call, Evidence, Json, Rows, RunState
+
+
+@dataclass
+class Round:
+    """Of the deliberation or, with `asked`, a revalidation."""
+
+    number: int
+    members: tuple[str, ...]
+    at: str
+    asked: ev.RevalidationAsked | None = None
+    disturbed: tuple[str, ...] = ()
+    closed: ev.RoundClosed | None = None
+    result: ev.Vetoed | ev.Agreed | ev.QuorumMissed | ev.Revalidated | None = None
+
+
+@dataclass
+class CommitteeState(RunState):
+    reviewed: ev.ChangeCaptured | None = None
+    structure: ev.Analysis | None = None
+    size: ev.ChangeSized | None = None
+    election: ev.CommitteeElected | None = None
+    verified: ev.ChangeVerified | None = None
+    rounds: list[Round] = field(default_factory=list[Round])
+    limit: int = 0
+    requests: dict[str, ev.FixRequest] = field(default_factory=dict[str, ev.FixRequest])
+    verdict: ev.VerdictReached | None = None
+    resolved: dict[str, ev.RequestResolved] = field(default_factory=dict[str, ev.RequestResolved])
+    revalidation: ev.RevalidationAsked | None = None
+    mended: set[str] = field(default_factory=set[str])
+    # When each kind of event last happened.
+    times: dict[type[Event], str] = field(default_factory=dict[type[Event], str])
+
+    @property
+    def policy(self) -> CommitteePolicy:
+        return cast("CommitteePolicy", self.started.policy)
+
+    @property
+    def round(self) -> Round:
+        return self.rounds[-1]
+
+    @property
+    def deliberation(self) -> list[Round]:
+        return [each for each in self.rounds if not each.asked]
+
+    @property
+    def members(self) -> tuple[str, ...]:
+        return self.election.members if self.election else ()
+
+    @property
+    def captured(self) -> ev.ChangeCaptured:
+        captured = self.revalidation.captured if self.revalidation else self.reviewed
+        assert captured
+        return captured
+
+    @property
+    def findings(self) -> list[ev.Finding]:
+        """What the change brought in."""
+        return [each for each in self.verified.analysis.findings if not each.preexisting] if self.verified else []
+
+    @property
+    def debts(self) -> tuple[ev.OwedDebt, ...]:
+        return self.verified.debts if self.verified else ()
+
+    @property
+    def bias(self) -> Bias:
+        return bias_of(sum(debt.weight for debt in self.debts))
+
+    @property
+    def repaid(self) -> tuple[str, ...]:
+        result = self.round.result
+        return result.repaid if isinstance(result, ev.Revalidated) else self.verdict.repaid if self.verdict else ()
+
+    def is_deferred(self, request: str) -> bool:
+        return request in self.resolved and self.resolved[request].debt is not None
+
+    def answers(self, round: Round, member: str) -> list[Call]:
+        """Its last call on each part."""
+        calls = [
+            call for call in self.calls.values() if (call.sent.iteration, call.sent.agent) == (round.number, member)
+        ]
+        last = {call.sent.part: call for call in calls if not call.void}
+        return [last[part] for part in sorted(last)]
+
+    def positions(self, round: Round) -> dict[str, Position]:
+        """Over several parts, a member's gravest stance counts, and all of its items."""
+        found: dict[str, Position] = {}
+        for member in round.members:
+            if said := [call.parsed for call in self.answers(round, member) if isinstance(call.parsed, Position)]:
+                items = tuple(dict.fromkeys(item for each in said for item in each.fix_items))
+                gravest = min(said, key=lambda each: get_args(Stance).index(each.position))
+                found[member] = gravest.model_copy(update={"fix_items": items})
+        return found
+
+    def vetoes(self) -> dict[str, Position]:
+        """A veto stands until its author answers SYNTHESIS."""
+        standing: dict[str, Position] = {}
+        for round in self.deliberation:
+            for member, said in self.positions(round).items():
+                if said.position == "VETO":
+                    standing[member] = said
+                elif said.position == "SYNTHESIS":
+                    standing.pop(member, None)
+        return standing
+
+    def final_positions(self) -> dict[str, Position]:
+        said = {**(self.positions(self.deliberation[-1]) if self.rounds else {}), **self.vetoes()}
+        return {member: said[member] for member in self.members if member in said}
+
+    def apply(self, event: Event, at: str) -> None:
+        super().apply(event, at)
+        self.times[type(event)] = at
+        self._apply_to_rounds(event, at)
+        match event:
+            case run_ev.RunStarted():
+                self.limit = self.policy.max_iterations
+            case ev.ChangeCaptured():
+                self.reviewed, self.content = event, dict(event.content)
+            case ev.StructureChecked():
+                self.structure = event.analysis
+            case ev.ChangeSized():
+                self.size = event
+            case ev.CommitteeElected():
+                self.election = event
+            case ev.ChangeVerified():
+                self.verified = event
+            case ev.RequestRaised():
+                self.requests[event.request.id] = event.request
+            case ev.VerdictReached():
+                self.verdict = event
+            case ev.RequestResolved():
+                self.resolved[event.id] = event
+            case ev.RevalidationAsked():
+                self.revalidation, self.content, self.host = event, dict(event.captured.content), event.host
+                self.reason, self.detail, self.spent_before, self.changed_while_away = None, "", self.spent(), False
+                self.adopt_edits()
+            case ev.ReviewOutdated():
+                self.reason, self.detail = "stale", event.detail
+            case ev.ReviewReplaced():
+                self.reason, self.detail = "replaced", f"run {event.run} has taken its place"
+            case _:
+                pass
+
+    def _apply_to_rounds(self, event: Event, at: str) -> None:
+        match event:
+            case run_ev.IterationStarted():
+                self.rounds.append(Round(event.iteration, event.personas, at, self.revalidation))
+            case run_ev.FilesChanged():
+                self.round.disturbed = event.disturbing
+            case ev.RoundClosed():
+                self.round.closed = event
+            case ev.Vetoed() | ev.Agreed() | ev.QuorumMissed():
+                self.round.result = event
+            case ev.Revalidated():
+                self.round.result, self.mended = event, set(event.resolved)
+            case run_ev.OperatorContinued():
+                self.limit, self.verdict, self.requests = max(self.limit, len(self.rounds) + event.more), None, {}
+                for call in self.calls.values():
+                    call.attempt_refunded = True
+            case run_ev.ReviewRetried() | ev.RevalidationRetried():
+                for call in self.calls.values():
+                    call.void |= bool(self.round.disturbed) and call.sent.iteration == self.round.number
+                self.round.disturbed, self.round.closed, self.round.result = (), None, None
+            case _:
+                pass
+
+    def summary(self) -> Json:
+        verdict = self.verdict.verdict if self.verdict else None
+        return {
+            **super().summary(),
+            "type": "committee",
+            "targets": [],
+            "scope": self.policy.scope,
+            "folder": self.policy.folder,
+            "verdict": "APPROVED" if self.phase == "passed" else verdict,
+            "complexity": self.election.complexity if self.election else None,
+            "committee": list(self.members),
+            "iterations": len(self.deliberation),
+            "max_iterations": self.limit,
+            "revalidations": len(self.rounds) - len(self.deliberation),
+            "bias": self.bias if self.verified else None,
+        }
+
+    def describe(self) -> Json:
+        latest = self.revalidation or self.verified
+        result = self.round.result if self.rounds else None
+        return {
+            **super().describe(),
+            **(latest.analysis.model_dump(mode="json", include={"checks", "findings"}) if latest else {}),
+            "base": self.policy.base.model_dump(),
+            "skipped": [each.model_dump() for each in self.captured.skipped] if self.reviewed else [],
+            "issues": [self._describe_request(request) for request in self.requests.values()],
+            "positions": {member: said.position for member, said in self.final_positions().items()},
+            "revalidation": result.model_dump(mode="json") if isinstance(result, ev.Revalidated) else None,
+        }
+
+    def _describe_request(self, request: ev.FixRequest) -> Json:
+        resolved, deferred = self.resolved.get(request.id), self.is_deferred(request.id)
+        return {
+            **request.model_dump(mode="json", include={"id", "source", "path", "rule", "current", "raised_by"}),
+            "severity": request.severity[0],
+            "status": "fixed" if request.id in self.mended else "dismissed" if deferred else "open",
+            "description": request.title,
+            "location": f"{request.path}:{request.line}" if request.line else request.path,
+            "suggestion": request.action,
+            "resolution": resolved and ("deferred" if deferred else "accepted"),
+            "debt": resolved and resolved.debt,
+            "note": f"deferred: {resolved.justification}" if resolved and deferred else "",
+            "deferrable": is_deferrable(request),
+        }
+
+    def rows(self) -> Rows:
+        return {"runs": [self.run_row(self.policy.folder)], "coverage": self.coverage_rows()}
+
+    def evidence(self) -> Evidence | None:
+        """What was edited after the deliberation has not been before the whole committee."""
+        if not self.reviewed:
+            return None
+        return Evidence(
+            type="committee",
+            earlier=[self.reviewed.content],
+            seen=self.reviewed.content,
+            parts=self.reviewed.parts,
+            skipped=self.captured.skipped,
+            base=self.policy.base,
+            calls=[
+                call
+                for round in self.deliberation[-1:]
+                for member in self.members
+                for call in self.answers(round, member)
+            ],
+            briefs={member: self.policy.briefs[member] for member in self.members},
+        )
+
+
+def is_deferrable(request: ev.FixRequest) -> bool:
+    by_rule = re.search(r"secret|credential|circular|\bcycl(e|ic)", request.rule.replace("_", " "), re.I)
+    by_title = r"hard.?coded\b.*\b(secret|credential|password|key|token)|import cycle|circular (import|dependenc)"
+    return not by_rule and not re.search(by_title, request.title, re.I)

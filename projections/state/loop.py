@@ -1,0 +1,249 @@
+"""The state of a review loop, folded from its events."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import cast
+
+from ...events import loop as ev
+from ...events import run as run_ev
+from ...events.base import Event
+from ...events.files import Content, FileChange
+from ...events.policy import LoopPolicy
+from ...events.replies import SEVERITIES, Severity
+from .issues import IssueBook, describe_issue, issue_row
+from .run import Call, Edit, Evidence, Json, Rows, RunState
+
+FIXER = "review-fixer"
+
+
+@dataclass
+class Iteration:
+    number: int
+    at: str
+    personas: tuple[str, ...]
+    captured: ev.ContentCaptured
+    gates: dict[str, ev.GateChecked] = field(default_factory=dict[str, ev.GateChecked])
+    gates_ended: bool = False
+    cut_short: bool = False
+    disturbed: tuple[str, ...] = ()
+    collation: ev.RepliesCollated | None = None
+    # Tasks and gates whose reports have been turned into issues. A retried iteration judges only the rest.
+    judged: set[str] = field(default_factory=set[str])
+    reported: set[str] = field(default_factory=set[str])
+    new_blocking: int = 0
+    discarded: list[ev.ReportDiscarded] = field(default_factory=list[ev.ReportDiscarded])
+    ended: ev.IterationEnded | None = None
+    fix: ev.FixRequested | None = None
+    patches: list[ev.PatchRecorded] = field(default_factory=list[ev.PatchRecorded])
+    fixed: bool = False
+    # Each issue that was open in this iteration, as the iteration left it.
+    issues: dict[str, Json] = field(default_factory=dict[str, Json])
+
+    @property
+    def changes(self) -> tuple[FileChange, ...]:
+        """What the fixer's calls changed between them."""
+        net: dict[str, FileChange] = {}
+        for change in (change for patch in self.patches for change in patch.changes):
+            net[change.path] = net.get(change.path, change).model_copy(update={"after": change.after})
+        return tuple(change for change in net.values() if change.before != change.after)
+
+
+@dataclass
+class LoopState(RunState):
+    captured: ev.ContentCaptured = field(init=False)
+    iterations: list[Iteration] = field(default_factory=list[Iteration])
+    issues: IssueBook = field(default_factory=IssueBook)
+    earlier_fixes: tuple[str, ...] = ()
+    limit: int = 0
+    to_restore: tuple[FileChange, ...] = ()
+    # For oscillation: each file as first seen, and each state of the files as its differences from that.
+    original: Content = field(default_factory=Content)
+    drift: Content = field(default_factory=Content)
+    visited: list[Content] = field(default_factory=list[Content])
+
+    @property
+    def policy(self) -> LoopPolicy:
+        return cast("LoopPolicy", self.started.policy)
+
+    @property
+    def iteration(self) -> Iteration:
+        return self.iterations[-1]
+
+    @property
+    def scope(self) -> str:
+        return scope_of(self.policy)
+
+    def blocks(self, severity: Severity) -> bool:
+        return SEVERITIES.index(severity) <= SEVERITIES.index(self.policy.blocking_severity)
+
+    def digest(self, path: str) -> str | None:
+        """The hash of one reviewed file, or of all those in a folder."""
+        if path in self.content:
+            return self.content[path]
+        inside = sorted(each for each in self.content.items() if path == "." or each[0].startswith(f"{path}/"))
+        listing = "".join(f"{name}\0{digest}\0" for name, digest in inside)
+        return hashlib.sha256(listing.encode()).hexdigest() if inside else None
+
+    def calls_in(self, iteration: Iteration, agent: str) -> list[Call]:
+        calls = self.calls.values()
+        return [call for call in calls if call.sent.iteration == iteration.number and call.sent.agent == agent]
+
+    def apply(self, event: Event, at: str) -> None:
+        super().apply(event, at)
+        if type(event) in run_ev.CALLS:
+            return
+        self._apply_to_files(event)
+        self._apply_to_iteration(event, at)
+        for touched in self.issues.apply(event, self.digest):
+            if self.iterations and self.phase != "opening":
+                self.iteration.issues[touched] = self.issues.describe(touched)
+
+    def _apply_to_files(self, event: Event) -> None:
+        match event:
+            case ev.ContentCaptured():
+                self.captured, self.content = event, dict(event.content)
+                for path, digest in event.content.items():
+                    self._track(path, digest if not self.iterations else None, digest)
+                self.visited.append(dict(self.drift))
+            case ev.PatchRecorded():
+                self._change(event.changes)
+                self.to_restore = event.refused
+                self.edits.append(Edit(event.changes, by_fixer=True, by_default=True))
+                self.edits.append(Edit(event.later, by_fixer=False, by_default=False))
+                for change in event.refused:
+                    kept = f" (its version: relook show --blob {change.after[:12]})" if change.after else ""
+                    self.warn(f"the fixer edited protected {change.path}, which was put back{kept}")
+            case ev.FilesRestored():
+                self.to_restore = ()
+            case run_ev.EditsUndone():
+                self.visited = []
+            case _:
+                pass
+
+    def _change(self, changes: tuple[FileChange, ...]) -> None:
+        for change in changes:
+            self._track(change.path, change.before, change.after)
+            if change.path in self.content:
+                self.content[change.path] = change.after
+
+    def _track(self, path: str, before: str | None, after: str | None) -> None:
+        if self.original.setdefault(path, before) == after:
+            self.drift.pop(path, None)
+        else:
+            self.drift[path] = after
+
+    def _apply_to_iteration(self, event: Event, at: str) -> None:
+        match event:
+            case run_ev.RunStarted():
+                self.limit = self.policy.max_iterations
+            case run_ev.OperatorContinued():
+                self.limit = max(self.limit, len(self.iterations) + event.more)
+            case ev.HistoryRecalled():
+                self.earlier_fixes = event.earlier_fixes
+            case run_ev.IterationStarted():
+                still_open = {issue.id: self.issues.describe(issue.id) for issue in self.issues.open()}
+                self.iterations.append(Iteration(event.iteration, at, event.personas, self.captured, issues=still_open))
+            case ev.GateChecked():
+                self.iteration.gates[event.gate] = event
+            case ev.GatesEnded():
+                self.iteration.gates_ended = True
+            case ev.IterationCutShort():
+                self.iteration.cut_short = True
+            case run_ev.FilesChanged():
+                self.iteration.disturbed = event.disturbing
+            case ev.RepliesCollated():
+                self.iteration.collation = event
+            case _:
+                self._apply_to_judged_iteration(event)
+
+    def _apply_to_judged_iteration(self, event: Event) -> None:
+        match event:
+            case ev.ReportsJudged():
+                self.iteration.collation = None
+            case ev.IssueRaised():
+                self.iteration.new_blocking += self.blocks(event.issue.severity)
+                self.iteration.reported.add(event.issue.id)
+            case ev.IssueRepeated():
+                self.iteration.new_blocking += event.new
+                self.iteration.reported.add(event.id)
+            case ev.ReportDiscarded():
+                self.iteration.discarded.append(event)
+            case ev.IterationEnded():
+                self.iteration.ended = event
+                self.iteration.judged |= {*self.calls, *(f"gate:{gate}" for gate in self.iteration.gates)}
+            case run_ev.ReviewRetried():
+                self.iteration.ended, self.iteration.cut_short = None, False
+                # Gates also depend on files that are not under review, so they run again.
+                self.iteration.judged -= {f"gate:{gate}" for gate in self.iteration.gates}
+                self.iteration.gates, self.iteration.gates_ended = {}, False
+            case ev.FixRequested():
+                self.iteration.fix = event
+            case ev.PatchRecorded():
+                self.iteration.patches.append(event)
+            case ev.FixEnded():
+                self.iteration.fixed = True
+            case _:
+                pass
+
+    def summary(self) -> Json:
+        statuses = [issue.status for issue in self.issues.values()]
+        return {
+            **super().summary(),
+            "type": self.policy.type,
+            "depth": self.policy.depth,
+            "targets": list(self.policy.targets),
+            "folder": self.policy.folder,
+            "iterations": len(self.iterations),
+            "max_iterations": self.limit,
+            "counts": {status: statuses.count(status) for status in ("open", "fixed", "rejected", "dismissed")},
+        }
+
+    def describe(self) -> Json:
+        policy, last = self.policy, self.iterations[-1] if self.iterations else None
+        lines = [iteration.captured.lines for iteration in self.iterations] or [0]
+        return {
+            **super().describe(),
+            "base": policy.base and policy.base.model_dump(),
+            "risk": policy.risk and policy.risk.model_dump(mode="json"),
+            "issues": [describe_issue(issue, self.issues.claims.get(issue.id)) for issue in self.issues.values()],
+            "discarded": [report.model_dump() for iteration in self.iterations for report in iteration.discarded],
+            "gates": [gate.model_dump() for gate in last.gates.values()] if last else [],
+            "skipped": [skipped.model_dump() for skipped in last.captured.skipped] if last else [],
+            "parts": [[span.model_dump() for span in part.spans] for part in last.captured.parts] if last else [],
+            "edited": sorted({change.path for edit in self.edits if edit.by_fixer for change in edit.changes}),
+            "lines": {"initial": lines[0], "last": lines[-1]},
+        }
+
+    def rows(self) -> Rows:
+        start, policy = self.started, self.policy
+        return {
+            "runs": [self.run_row(subject_of(policy.type, policy.targets))],
+            "coverage": self.coverage_rows(),
+            "loops": [(start.project, start.branch or "", policy.folder)],
+            "issues": [issue_row(start.project, start.branch, policy.type, issue) for issue in self.issues.values()],
+        }
+
+    def evidence(self) -> Evidence | None:
+        if not self.iterations:
+            return None
+        policy, last = self.policy, self.iteration
+        return Evidence(
+            type=policy.type,
+            earlier=[each.captured.content for each in self.iterations],
+            seen=last.captured.content,
+            parts=last.captured.parts,
+            skipped=last.captured.skipped,
+            base=policy.base if not policy.targets and last.captured.parts else None,
+            calls=[call for persona in last.personas for call in self.calls_in(last, persona)],
+            briefs={persona: policy.briefs[persona] for persona in policy.personas},
+        )
+
+
+def scope_of(policy: LoopPolicy) -> str:
+    """The path that stands for the whole target."""
+    return policy.targets[0] if len(policy.targets) == 1 else policy.folder
+
+
+def subject_of(review_type: str, targets: tuple[str, ...]) -> str:
+    """Hashed, since an index cannot hold a long list of targets."""
+    return hashlib.sha256("\n".join([review_type, *sorted(targets)]).encode()).hexdigest()[:24]

@@ -1,0 +1,193 @@
+"""The state of a chunk reviewer: its decisions, their marks, and the trust that they earn."""
+
+from dataclasses import dataclass, field
+from itertools import islice
+
+from ...events import reviewer as ev
+from ...events.base import Event
+from ...events.reviewer import LEVELS, Entry, Level, Profile
+from ...events.run import Mark
+from ..trust import WINDOW, lower_bound, marks_to_reach
+from .run import AggregateState, Json, Rows
+
+GOOD_MARKS_AFTER_DEMOTION = 20
+
+Opinion = tuple[Mark | None, str]
+"""A mark, and free-text feedback."""
+NO_OPINION: Opinion = (None, "")
+
+
+@dataclass
+class Logged:
+    entry: Entry
+    marks: dict[int, ev.DecisionMarked] = field(default_factory=dict[int, ev.DecisionMarked])
+
+    @property
+    def revision(self) -> int:
+        return max(self.marks, default=0)
+
+    @property
+    def opinion(self) -> Opinion:
+        return self.opinion_at(self.revision)
+
+    def opinion_at(self, revision: int) -> Opinion:
+        marked = self.marks.get(revision)
+        return (marked.mark, marked.feedback) if marked else NO_OPINION
+
+    def describe(self) -> Json:
+        mark, feedback = self.opinion
+        shown = self.entry.model_dump(mode="json", exclude={"judgement", "links", "notes"})
+        concerns = self.entry.judgement.concerns if self.entry.judgement else ()
+        source = self.marks[self.revision].source if self.marks else None
+        issues = [concern.description for concern in concerns]
+        return {**shown, "issues": issues, "mark": mark, "feedback": feedback, "marked_in": source}
+
+
+@dataclass
+class ReviewerState(AggregateState):
+    project: str = ""
+    name: str = ""
+    profile: Profile = field(default_factory=Profile)
+    prompt: str | None = None
+    decisions: dict[str, Logged] = field(default_factory=dict[str, Logged])
+    # The level that METADATA.yaml names, which may be more than is earned.
+    claimed: Level = "observation"
+    forced: Level = "observation"
+    grant: ev.PromotionGranted | None = None
+    # While a bad mark is being answered: its decision, and the level at which it found the reviewer.
+    pending_bad_mark: tuple[Entry, Level] | None = None
+    good_since_demotion: set[str] | None = None
+    owed: int = GOOD_MARKS_AFTER_DEMOTION
+    progression: list[Json] = field(default_factory=list[Json])
+    curve: list[Json] = field(default_factory=list[Json])
+    # By name, then by branch, the latest last.
+    files: dict[str, dict[str | None, str]] = field(default_factory=dict[str, dict[str | None, str]])
+
+    @property
+    def level(self) -> Level:
+        return LEVELS[self.rank]
+
+    @property
+    def rank(self) -> int:
+        return LEVELS.index(self.phase) if self.phase in LEVELS else 0
+
+    @property
+    def next_level(self) -> Level | None:
+        return LEVELS[self.rank + 1] if self.rank + 1 < len(LEVELS) else None
+
+    def counted(self) -> list[Logged]:
+        """The marked final decisions on which trust rests."""
+        finals = (each for each in reversed(self.decisions.values()) if each.marks and each.entry.mode == "final")
+        return list(islice((each for each in finals if each.opinion[0]), WINDOW))[::-1]
+
+    def _good(self) -> list[bool]:
+        return [each.opinion[0] == "good" for each in self.counted()]
+
+    @property
+    def bound(self) -> float:
+        return lower_bound(self._good())
+
+    @property
+    def earned(self) -> int:
+        """The rank that the bound alone would give."""
+        bound = self.bound
+        return next((rank for rank, (_, least) in enumerate(self.profile.trust_thresholds) if bound < least), 3)
+
+    @property
+    def probation(self) -> int:
+        """The good marks that are still owed after a demotion."""
+        since = self.good_since_demotion
+        return 0 if since is None else max(self.owed - len(since), 0)
+
+    @property
+    def eligible_for(self) -> Level | None:
+        return self.next_level if self.earned > self.rank and not self.probation else None
+
+    def apply(self, event: Event, at: str) -> None:
+        if not isinstance(event, ev.Demoted):
+            self.pending_bad_mark = None
+        match event:
+            case ev.ReviewerOpened():
+                self.project, self.name = event.project, event.name
+            case ev.ProfileRead():
+                self.profile, self.prompt = event.profile, event.prompt
+            case ev.TrustClaimed():
+                self.claimed = event.level
+                if event.probation:
+                    self.owed, self.good_since_demotion = event.probation, set()
+            case ev.ReviewerFilesRead():
+                for name, text in event.files.items():
+                    others = {key: each for key, each in self.files.get(name, {}).items() if key != event.branch}
+                    self.files[name] = {**others, event.branch: text}
+            case ev.DecisionLogged():
+                self.decisions[event.entry.id] = Logged(event.entry)
+            case ev.DecisionMarked():
+                self._mark(event, at)
+            case ev.PromotionGranted():
+                self.grant = event
+            case ev.Promoted() | ev.Demoted():
+                self._move(event, at)
+            case _:
+                pass
+
+    def _mark(self, event: ev.DecisionMarked, at: str) -> None:
+        logged = self.decisions[event.id]
+        before, logged.marks[event.revision] = logged.opinion[0], event
+        if logged.entry.mode != "final" or event.mark == before:
+            return
+        self.pending_bad_mark = (logged.entry, self.level) if event.mark == "bad" else None
+        if self.good_since_demotion is not None:
+            (self.good_since_demotion.add if event.mark == "good" else self.good_since_demotion.discard)(event.id)
+        self.curve.append({"at": at, "decision": event.id, "mark": event.mark, "lower_bound": round(self.bound, 4)})
+
+    def _move(self, event: ev.Promoted | ev.Demoted, at: str) -> None:
+        level = LEVELS[self.rank + (1 if isinstance(event, ev.Promoted) else -1)]
+        grant, self.grant = self.grant, None
+        if event.cause == "bad_mark":
+            self.claimed, self.good_since_demotion, self.owed = level, set(), GOOD_MARKS_AFTER_DEMOTION
+            self.forced = LEVELS[min(LEVELS.index(self.forced), self.rank - 1)]
+        elif isinstance(event, ev.Promoted):
+            self.claimed = LEVELS[max(LEVELS.index(self.claimed), self.rank + 1)]
+            self.good_since_demotion = self.good_since_demotion if event.cause == "metadata" else None
+            self.forced = level if event.cause == "forced" else self.forced
+        step = {"at": at, "from": self.level, "to": level, "cause": event.cause, "lower_bound": round(self.bound, 4)}
+        self.progression.append({**step, "by": grant and grant.by.name, "reason": grant.reason if grant else ""})
+
+    def summary(self) -> Json:
+        decisions = [each.entry.decision for each in self.decisions.values()]
+        marks = [each.opinion[0] for each in self.decisions.values()]
+        return {
+            "name": self.name,
+            "trust_level": self.level,
+            "eligible_for": self.eligible_for,
+            "lower_bound": round(self.bound, 4),
+            "decisions": {name: decisions.count(name) for name in ("APPROVE", "FEEDBACK", "ESCALATE")},
+            "marks": {"good": marks.count("good"), "bad": marks.count("bad")},
+            "imported_decisions": sum(each.entry.imported for each in self.decisions.values()),
+            "forked_from": self.profile.forked_from,
+        }
+
+    def describe(self) -> Json:
+        level, good = self.next_level, self._good()
+        threshold: float | None = getattr(self.profile.trust_thresholds, level) if level else None
+        needed = None if threshold is None else marks_to_reach(good, threshold)
+        owed = None if needed is None else max(needed, self.probation)
+        return {
+            **self.profile.model_dump(mode="json"),
+            **self.summary(),
+            "claimed_level": self.claimed,
+            "next": level and {"level": level, "threshold": threshold, "good_marks_needed": owed},
+            "counted": {"good": sum(good), "bad": len(good) - sum(good)},
+            "marked": [each.describe() for each in self.decisions.values() if each.marks],
+            "progression": list(self.progression),
+            "curve": list(self.curve),
+        }
+
+    def rows(self) -> Rows:
+        return {
+            "reviewers": [(self.project, self.name, self.summary())],
+            "decisions": [
+                (self.project, self.name, step, name, each.describe())
+                for step, (name, each) in enumerate(self.decisions.items())
+            ],
+        }

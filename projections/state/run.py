@@ -1,0 +1,300 @@
+"""What every run's state holds: its calls, what they cost, and how it ended."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from ...events import run as ev
+from ...events.agents import AgentChoice, Usage
+from ...events.base import Event
+from ...events.files import Content, FileChange, Part, Skipped
+from ...events.policy import Base
+from ..words import listed
+
+Json = dict[str, Any]
+Rows = dict[str, list[tuple[Any, ...]]]
+
+OUTCOMES = ("passed", "accepted", "changes_needed", "needs_operator", "failed", "aborted", "advised")
+FINAL = ("passed", "accepted", "changes_needed", "aborted", "advised")
+
+
+@dataclass
+class Call:
+    sent: ev.TaskDispatched
+    at: str
+    status: Literal["running", "answered", "unreadable", "failed", "cancelled"] = "running"
+    parsed: ev.Parsed | None = None
+    reply: str | None = None
+    problem: str = ""
+    usage: Usage | None = None
+    seconds: float | None = None
+    # Resuming a failed run gives each agent its attempts back.
+    attempt_refunded: bool = False
+    # It was about content that has been replaced since.
+    void: bool = False
+
+    def describe(self) -> Json:
+        return {
+            **self.sent.model_dump(),
+            "status": self.status,
+            "problem": self.problem,
+            "reply": self.reply,
+            "seconds": self.seconds,
+            **(self.usage or Usage()).model_dump(),
+        }
+
+
+@dataclass
+class Edit:
+    """Changes that `undo` can take back. Those that may be the user's own go only with `--all`."""
+
+    changes: tuple[FileChange, ...]
+    by_fixer: bool
+    by_default: bool
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a run's verdict rests on."""
+
+    type: str
+    # Each content that it had under review, and the one that `calls` were shown, as `parts`.
+    earlier: list[Content]
+    seen: Content
+    parts: tuple[Part, ...]
+    skipped: tuple[Skipped, ...]
+    # Set if reviewers saw the files as a diff against it.
+    base: Base | None
+    calls: list[Call]
+    briefs: dict[str, str]
+
+
+@dataclass
+class AggregateState:
+    id: str
+    phase: str = "new"
+    version: int = 0
+
+    def apply(self, event: Event, at: str) -> None:
+        raise NotImplementedError
+
+    def rows(self) -> Rows:
+        """This aggregate's rows in the read model, by table, less the first column, which is its ID."""
+        raise NotImplementedError
+
+
+@dataclass
+class RunState(AggregateState):
+    started: ev.RunStarted = field(init=False)
+    started_at: str = ""
+    updated_at: str = ""
+    seconds: float = 0
+    staff: dict[str, AgentChoice] = field(default_factory=dict[str, AgentChoice])
+    calls: dict[str, Call] = field(default_factory=dict[str, Call])
+    warnings: list[str] = field(default_factory=list[str])
+    host: str | None = None
+    branch: str | None = None
+    marked: ev.RunMarked | None = None
+    revoked: ev.ApprovalRevoked | None = None
+    content: Content = field(default_factory=Content)
+    edits: list[Edit] = field(default_factory=list[Edit])
+    changed_while_away: bool = False
+    # Going on after a spent budget grants it anew: this much had been spent by then.
+    spent_before: dict[str, float] = field(default_factory=dict[str, float])
+    reason: str | None = None
+    detail: str = ""
+    resolutions: list[Json] = field(default_factory=list[Json])
+
+    @property
+    def outcome(self) -> str | None:
+        return self.phase if self.phase in OUTCOMES else None
+
+    @property
+    def ended(self) -> bool:
+        return self.phase in FINAL
+
+    @property
+    def standing(self) -> str:
+        """What it counts as at a gate."""
+        return "revoked" if self.revoked else self.phase
+
+    def evidence(self) -> Evidence | None:
+        """None before any content has been captured."""
+        raise NotImplementedError
+
+    @property
+    def running(self) -> list[Call]:
+        return [call for call in self.calls.values() if call.status == "running"]
+
+    def spent(self) -> dict[str, float]:
+        usages = [call.usage for call in self.calls.values() if call.usage]
+        return {
+            "usd": round(sum(usage.cost_usd or 0 for usage in usages), 9),
+            "tokens": sum((usage.input_tokens or 0) + (usage.output_tokens or 0) for usage in usages),
+            "calls": sum(call.sent.cli != "checks" for call in self.calls.values()),
+            "seconds": self.seconds,
+        }
+
+    def apply(self, event: Event, at: str) -> None:
+        """`phase` is still the one before the event: the machine moves it afterwards."""
+        if self.updated_at not in ("", at) and self.outcome is None and not isinstance(event, ev.RunResumed):
+            passed = datetime.fromisoformat(at) - datetime.fromisoformat(self.updated_at)
+            self.seconds += max(passed.total_seconds(), 0)
+        self.updated_at = at
+        if type(event) in ev.CALLS:
+            self._apply_to_calls(event)
+            return
+        self._apply_to_edits(event)
+        match event:
+            case ev.RunStarted():
+                self.started, self.started_at, self.staff, self.host = event, at, event.staff, event.host
+                self.branch = event.branch
+                self.warnings += event.warnings
+            case ev.ApprovalRevoked():
+                self.revoked = event
+                self.warn(f"its approval was revoked by {event.by.name}: {event.reason}")
+            case ev.RunMarked():
+                self.marked = event
+            case ev.RunResumed() | ev.OperatorContinued():
+                self.host = event.host if isinstance(event, ev.RunResumed) else self.host
+                self.spent_before = self.spent() if self.reason == "budget" else self.spent_before
+                self.staff, self.reason, self.detail = event.staff, None, ""
+                for call in self.calls.values():
+                    call.attempt_refunded |= self.phase == "failed"
+            case ev.ChangesNeeded() | ev.Escalated() | ev.RunFailed():
+                self.reason, self.detail = event.reason, event.detail
+            case _:
+                pass
+        if isinstance(event, ev.OperatorContinued | ev.OperatorAccepted | ev.OperatorAborted):
+            action = type(event).__name__.removeprefix("Operator").lower()
+            self.resolutions.append({"action": action, "reason": event.reason, "by": event.by.model_dump(), "at": at})
+
+    def _apply_to_calls(self, event: Event) -> None:
+        match event:
+            case ev.TaskDispatched():
+                self.calls[event.task] = Call(event, self.updated_at)
+            case ev.ReplyReceived():
+                call = self.calls[event.task]
+                call.status = "answered" if event.parsed else "unreadable"
+                call.parsed, call.reply, call.problem = event.parsed, event.reply, event.problem
+                call.usage, call.seconds = event.usage, event.seconds
+            case ev.TaskFailed():
+                call = self.calls[event.task]
+                call.status, call.reply, call.problem = "failed", event.output, event.detail
+                call.usage, call.seconds = event.usage, event.seconds
+            case ev.TaskCancelled():
+                call = self.calls[event.task]
+                call.status, call.problem, call.usage = "cancelled", event.reason.replace("_", " "), event.usage
+            case _:
+                pass
+
+    def _apply_to_edits(self, event: Event) -> None:
+        match event:
+            case ev.FilesChanged():
+                disturbing = tuple(change for change in event.changes if change.path in event.disturbing)
+                others = tuple(change for change in event.changes if change.path not in event.disturbing)
+                self.edits += [Edit(disturbing, False, by_default=True), Edit(others, False, by_default=False)]
+                if others:
+                    self.warn(f"changed while reviewers ran: {listed([change.path for change in others])}")
+            case ev.RunResumed() | ev.OperatorContinued():
+                self.changed_while_away = bool(event.changed)
+                self.adopt_edits()
+            case ev.EditsUndone():
+                self.edits = [edit for edit in self.edits if not (edit.by_default or event.everything)]
+            case _:
+                pass
+
+    def adopt_edits(self) -> None:
+        """Going on with the files as they are makes the edits that disturbed a review the user's."""
+        for edit in self.edits:
+            edit.by_default = edit.by_fixer
+
+    def guidance(self) -> str:
+        """For a prompt."""
+        reasons = "\n".join(f"- {each['reason']}" for each in self.resolutions if each["reason"])
+        return f"## From the operator\n\n{reasons}" if reasons else ""
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
+    def summary(self) -> Json:
+        """A run as `runs` lists it."""
+        usages = [call.usage or Usage() for call in self.calls.values()]
+        models = sorted({model_label(call.sent) for call in self.calls.values() if call.sent.cli != "checks"})
+        return {
+            "run": self.id,
+            "kind": self.started.policy.kind,
+            "state": self.phase,
+            "outcome": self.outcome,
+            "revoked": self.revoked is not None,
+            "imported": False,
+            "reason": self.reason,
+            "detail": self.detail,
+            "project": self.started.project,
+            "branch": self.branch,
+            "started_at": self.started_at,
+            "updated_at": self.updated_at,
+            "version": self.version,
+            "seconds": round(self.seconds, 2),
+            "models": models,
+            "usage": {
+                "calls": len(usages),
+                "input_tokens": _total([usage.input_tokens for usage in usages]),
+                "output_tokens": _total([usage.output_tokens for usage in usages]),
+                "cost_usd": _total([usage.cost_usd for usage in usages]),
+                "calls_of_unknown_cost": sum(usage.cost_usd is None for usage in usages),
+            },
+        }
+
+    def describe(self) -> Json:
+        """A run as `show` gives it."""
+        return {
+            **self.summary(),
+            "host": self.host,
+            "policy_from": self.started.policy_from,
+            "budget": self.started.budget.model_dump(exclude_none=True),
+            "warnings": [*self.warnings, *self._unseen_spending()],
+            "resolutions": list(self.resolutions),
+            "content": dict(self.content),
+            "mark": self.marked and self.marked.model_dump(),
+            "calls": [call.describe() for call in self.calls.values()],
+        }
+
+    def _unseen_spending(self) -> list[str]:
+        budget, usages = self.started.budget, [call.usage for call in self.calls.values() if call.status == "answered"]
+        unseen = [
+            *(["cost"] if budget.usd and any(usage and usage.cost_usd is None for usage in usages) else []),
+            *(["tokens"] if budget.tokens and any(usage and usage.input_tokens is None for usage in usages) else []),
+        ]
+        return [f"some agents report no {name}, so the budget cannot count theirs; set calls too" for name in unseen]
+
+    def coverage_rows(self) -> list[tuple[Any, ...]]:
+        """Each content that the run had under review. Only the last shares in its outcome."""
+        if (evidence := self.evidence()) is None:
+            return []
+        verdicts = {file: "superseded" for content in evidence.earlier for file in content.items()}
+        verdicts |= dict.fromkeys(self.content.items(), self.standing)
+        verdicts |= {(file.path, file.digest): self.standing for file in evidence.skipped if file.unreviewable}
+        answers = [call.sent for call in evidence.calls if call.status == "answered" and evidence.seen == self.content]
+        # Whether every answer came from a model that relook itself launched.
+        independent = bool(answers) and not any(sent.host or sent.cli == "checks" for sent in answers)
+        base = (evidence.base and evidence.base.commit) or ""
+        return [
+            (self.started.project, path, digest or "", evidence.type, verdict, int(independent), base)
+            for (path, digest), verdict in verdicts.items()
+        ]
+
+    def run_row(self, subject: str) -> tuple[Any, ...]:
+        """`subject` is equal for the runs that one and the same command would start."""
+        start = self.started
+        return (start.policy.kind, start.project, self.branch or "", subject, self.phase, self.summary())
+
+
+def model_label(sent: ev.TaskDispatched) -> str:
+    return (f"{sent.cli}:{sent.model}" if sent.model else sent.cli) + (" (host)" if sent.host else "")
+
+
+def _total(amounts: list[float | None]) -> float | None:
+    known = [amount for amount in amounts if amount is not None]
+    return round(sum(known), 6) if known else None

@@ -1,0 +1,138 @@
+"""Facts about a run. They are written only while it is at rest, so that its steps stay small."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from ...events import run as ev
+from ...events.agents import Usage
+from ...events.committee import ReviewReplaced
+from ..state.archive import ImportedLog
+from ..state.loop import LoopState
+from ..state.run import Call, Json, Rows, RunState, model_label
+from .findings import History, RaisedIssue, approvals_of, changed_since, described, findings_of
+
+Row = tuple[Any, ...]
+_TABLES = ("runs", "calls", "iterations", "issues", "reports", "updates", "approvals", "escalations")
+_LONGEST = 200
+_FREE = Usage(input_tokens=0, output_tokens=0, cost_usd=0)
+_ANSWERS: dict[type, str] = {
+    ev.OperatorContinued: "continued",
+    ev.OperatorAccepted: "accepted",
+    ev.OperatorAborted: "aborted",
+    ReviewReplaced: "replaced",
+}
+
+
+def run_facts(state: RunState, history: History) -> Rows:
+    # A chunk that the operator has sent back rests, with no outcome, until its next review.
+    if state.outcome is None and state.phase != "awaiting":
+        return {f"fact_{name}": [] for name in _TABLES}
+    findings, calls = findings_of(state, history), list(state.calls.values())
+    models = {
+        (call.sent.iteration, call.sent.agent): model_label(call.sent) for call in calls if call.status == "answered"
+    }
+    return {
+        "fact_runs": [_run(state.summary(), findings, calls, state.marked and state.marked.mark)],
+        "fact_calls": [_call(call) for call in calls],
+        "fact_iterations": list(_iterations(state, findings)),
+        "fact_issues": [_issue(each) for each in findings],
+        "fact_reports": [row for each in findings for row in _reports(each, models)],
+        "fact_updates": [(it.origin, it.number, it.revision, it.status) for it in changed_since(state, history)],
+        "fact_approvals": [
+            (verdict, agent, models.get((iteration, agent))) for verdict, iteration, agent in approvals_of(state)
+        ],
+        "fact_escalations": list(_escalations(history)),
+    }
+
+
+def log_facts(log: ImportedLog) -> Rows:
+    findings = [described(issue, None, ()) for issue in log.describe()["issues"]]
+    return {"fact_runs": [_run(log.summary(), findings, [], None)], "fact_issues": [_issue(each) for each in findings]}
+
+
+def _run(run: Json, findings: list[RaisedIssue], calls: list[Call], mark: str | None) -> Row:
+    what = (run["project"], run["kind"], run.get("type") or run["kind"], run["branch"], run["outcome"], run["reason"])
+    counts = (run.get("iterations") or 0, len(findings), sum(each.severe for each in findings))
+    return (
+        *what,
+        run["started_at"],
+        float(run["seconds"]),
+        *counts,
+        *_spent(calls),
+        mark,
+        int(bool(run.get("imported"))),
+    )
+
+
+def _call(call: Call) -> Row:
+    sent, usage = call.sent, _usage(call)
+    tokens = [count and min(count, 10**12) for count in (usage.input_tokens, usage.output_tokens)]
+    return (
+        sent.iteration,
+        sent.agent,
+        sent.role,
+        model_label(call.sent),
+        call.status,
+        call.seconds,
+        *tokens,
+        _cost([call]),
+    )
+
+
+def _iterations(state: RunState, findings: list[RaisedIssue]) -> Iterator[Row]:
+    if not isinstance(state, LoopState):
+        return
+    for iteration in state.iterations:
+        if iteration.ended is None:
+            continue
+        new = [each for each in findings if each.iteration == iteration.number]
+        counts = (len(new), sum(each.severe for each in new), sum(each.regression for each in new))
+        lines = (iteration.captured.lines, state.iterations[0].captured.lines)
+        calls = [call for call in state.calls.values() if call.sent.iteration == iteration.number]
+        yield (iteration.number, *counts, *lines, *_spent(calls))
+
+
+def _issue(it: RaisedIssue) -> Row:
+    text = (it.path[:_LONGEST], it.description[:_LONGEST], it.problem)
+    return (it.id, it.iteration, it.severity, it.status, int(it.regression), *text)
+
+
+def _reports(finding: RaisedIssue, models: dict[tuple[int, str], str]) -> Iterator[Row]:
+    used = [models.get((finding.iteration or 0, agent)) for agent in finding.by]
+    for index, (agent, model) in enumerate(zip(finding.by, used, strict=True)):
+        others = (_others(finding.by, agent), _others(used, model))
+        yield (finding.id, agent, model, *others, int(used.index(model) == index), int(finding.severe), finding.status)
+
+
+def _others(names: Sequence[str | None], own: str | None) -> str:
+    """One a line. A gate has no model, and so stands with the built-in checks."""
+    return "\n".join(sorted({name or "checks" for name in names if name != own}))
+
+
+def _escalations(history: History) -> Iterator[Row]:
+    """An escalation waits until the operator answers it, or another run takes the place of its own."""
+    waiting: tuple[str, str] | None = None
+    for event, at in history:
+        answer = _ANSWERS.get(type(event))
+        if waiting and answer:
+            waited = (datetime.fromisoformat(at) - datetime.fromisoformat(waiting[1])).total_seconds()
+            yield (*waiting, answer, max(waited, 0.0))
+            waiting = None
+        elif isinstance(event, ev.Escalated):
+            waiting = (event.reason, at)
+    if waiting:
+        yield (*waiting, None, None)
+
+
+def _spent(calls: Sequence[Call]) -> tuple[int, int, float | None]:
+    return len(calls), sum(_usage(call).cost_usd is None for call in calls), _cost(calls)
+
+
+def _cost(calls: Sequence[Call]) -> float | None:
+    known = [cost for call in calls if (cost := _usage(call).cost_usd) is not None]
+    return float(round(sum(known), 9)) if known else None
+
+
+def _usage(call: Call) -> Usage:
+    return _FREE if call.sent.cli == "checks" else call.usage or Usage()

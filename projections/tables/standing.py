@@ -1,0 +1,52 @@
+"""Facts about what outlives a run: reviewers and debts."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from ..state.debt import DebtState
+from ..state.reviewer import Logged, ReviewerState
+from ..state.run import Rows
+from ..trust import marks_to_reach
+
+
+def reviewer_facts(state: ReviewerState) -> Rows:
+    who, level = (state.project, state.name), state.next_level
+    good = [each.opinion[0] == "good" for each in state.counted()]
+    needed = marks_to_reach(good, getattr(state.profile.trust_thresholds, level)) if level else None
+    owed = None if needed is None else max(needed, state.probation)
+    return {
+        "fact_reviewers": [(*who, state.level, sum(good), len(good), level, owed)],
+        "fact_decisions": [(*who, *_decision(each)) for each in state.decisions.values()],
+        "fact_marks": [
+            (*who, step, each["at"], each["decision"], each["mark"], each["lower_bound"])
+            for step, each in enumerate(state.curve, 1)
+        ],
+        "fact_levels": [
+            (*who, step, each["at"], each["from"], each["to"], each["cause"], each["lower_bound"])
+            for step, each in enumerate(state.progression, 1)
+        ],
+    }
+
+
+def _decision(logged: Logged) -> tuple[Any, ...]:
+    entry = logged.entry
+    at = utc(entry.timestamp) if entry.imported else entry.timestamp
+    return (entry.id, at, entry.chunk, entry.mode, entry.decision, logged.opinion[0], int(entry.imported))
+
+
+def debt_facts(state: DebtState) -> Rows:
+    debt, issued = state.debt, state.issued
+    what = (debt.id, issued.title, debt.fractal_path, debt.file_path, debt.rule_violated, debt.severity)
+    when = (utc(debt.created_at) or state.history[0]["at"], state.history[-1]["at"] if state.repaid else None)
+    weights = (min(debt.weight, 10**9), min(debt.touch_count, 10**9))
+    return {"fact_debts": [(issued.project, *what, *weights, state.phase, *when, int(issued.run is None))]}
+
+
+def utc(written: str) -> str | None:
+    """A time from somebody's file, in the form that events have, which sorts as text."""
+    try:
+        time = datetime.fromisoformat(written.strip())
+        time = time.astimezone(UTC) if time.tzinfo else time
+    except (ValueError, OverflowError):
+        return None
+    return time.replace(tzinfo=None).isoformat(timespec="milliseconds") + "Z"
