@@ -15,8 +15,10 @@ import orjson
 from history_templates import PROBLEMS, git, record
 from relook.engine.core.aggregate import Aggregate
 from relook.engine.core.session import Session
+from relook.engine.debts.machine import DEBT
 from relook.engine.history.rebuild import rebuild_views
-from relook.engine.registry import OTHERS, rules_for
+from relook.engine.registry import aggregate_type
+from relook.engine.reviewers.machine import REVIEWER
 from relook.engine.store.records import Record
 from relook.engine.store.store import Store
 from relook.engine.support.text import digest_of
@@ -44,7 +46,7 @@ def build(folder: Path, events: int = 1_000_000) -> Path:
     store = session.create_store()
     with tempfile.TemporaryDirectory() as scratch:
         source = Store(record(Path(scratch), chance), create=False)
-        templates = [source.read(run["run"]) for run in source.runs()]
+        templates = [source.read(run["run"]) for run in source.runs.page()]
         with store.database.transaction():
             store.database.execute("INSERT INTO blobs VALUES (?, ?)", source.database.query("SELECT * FROM blobs"))
         source.database.close()
@@ -68,7 +70,7 @@ class Writer:
         while events:
             for event in events:
                 self.add(type(event).__name__, event.model_dump(mode="json"), at)
-            events = self.stream.rules.conclude(self.stream.state)
+            events = self.stream.type.conclude(self.stream.state)
 
     def save(self):
         self.stream.store.append(self.records, set())
@@ -83,7 +85,7 @@ class Copier:
         self.reviewers = {name: self.open_reviewer(name) for name in REVIEWERS}
 
     def open_reviewer(self, name):
-        writer = Writer(self.store, OTHERS["ReviewerOpened"], reviewer_stream(self.project, name))
+        writer = Writer(self.store, REVIEWER, reviewer_stream(self.project, name))
         writer.observe(reviewer.ReviewerOpened(project=self.project, name=name), at=self.start)
         writer.observe(reviewer.ProfileRead(profile=reviewer.Profile(auto_promote=True), prompt=None), at=self.start)
         return writer
@@ -108,7 +110,7 @@ class Copier:
         text = re.sub(r"PLACE\d+", f"feature-{int(chance.paretovariate(0.3)) % 2000}", text).replace("baseline", name)
         for subject in set(re.findall(r"SUBJECT\w", text)):
             text = text.replace(subject, " ".join(chance.sample(WORDS, 3)))
-        writer, staff, prices = Writer(self.store, rules_for(first), run), {}, {}
+        writer, staff, prices = Writer(self.store, aggregate_type(first), run), {}, {}
         for original, data in zip(template, orjson.loads(text), strict=True):
             if original.type == "TaskDispatched":
                 data["cli"], data["model"], prices[data["task"]] = staff.setdefault(
@@ -156,7 +158,7 @@ class Copier:
         request = next(iter(state.requests.values()))
         module, rule = request.path.rpartition("/")[0], self.chance.choice(PROBLEMS).split()[0].lower()
         owed = debt.Debt(id=f"debt-{state.id}", fractal_path=module, file_path=request.path, rule_violated=rule)
-        writer = Writer(self.store, OTHERS["DebtIssued"], debt_stream(self.project, owed.id))
+        writer = Writer(self.store, DEBT, debt_stream(self.project, owed.id))
         where = {"project": self.project, "file": None, "branch": state.branch, "run": state.id}
         text = self.store.blobs.put(f"---\nid: {owed.id}\nweight: 1\n---\n\n# {request.title}\n")
         self.store.blobs.flush({text})

@@ -3,7 +3,7 @@
 from relook.engine.core.aggregate import Aggregate
 from relook.engine.core.tasks import Task
 from relook.engine.loop.expected_replies import unjudged
-from relook.engine.loop.rules import LOOP
+from relook.engine.loop.machine import LOOP
 from relook.events import loop, run
 from relook.events.agents import Agent, AgentChoice, Usage
 from relook.events.files import FileChange
@@ -45,7 +45,7 @@ def play(store, name, on_commit=lambda version: None):
                 record(dispatch(task, put))
             for task in wanted:
                 record(reply(task, state, put))
-        elif first.name == "collate":
+        elif first.name == "close":
             groups = tuple(((task, 0),) for task, (_, review) in unjudged(state).items() if review.reports)
             record(loop.RepliesCollated(matcher=1, groups=groups, next_number=len(state.issues.values()) + 1))
         elif first.name == "patch":

@@ -269,7 +269,7 @@ class Relook:
         return import_paths(self._session, _many(paths), as_history)
 
     def runs(self, *, limit: int | None = None) -> list[Json]:
-        return self._session.store.runs(limit=limit)
+        return self._session.store.runs.page(limit=limit)
 
     def show(self, run: str, *, at: int | str | None = None, prompts: bool = False, patches: bool = False) -> Json:
         from .history.reading import at_rest

@@ -1,77 +1,90 @@
-"""Where the workflows are wired to what they share."""
+"""The workflows, and the other types of aggregate. Shared code finds them here, and names none itself.
+
+Each is imported when it is first used, so that a command pays only for its own.
+"""
 
 import pkgutil
-from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from .core.aggregate import Aggregate, AggregateType
+from .core.aggregate import Aggregate
+from .core.rules import AggregateType
 from .core.session import Session
 from .store.records import BrokenRecord, Record
 from .store.store import Store
 from .support.errors import RelookError
 
 if TYPE_CHECKING:
-    from .runner.worker import Worker
+    from .runner.worker import Worker, Workflow
 
+WORKFLOWS = {
+    "loop": f"{__package__}.loop.worker:WORKFLOW",
+    "chunk": f"{__package__}.chunk.worker:WORKFLOW",
+    "committee": f"{__package__}.committee.worker:WORKFLOW",
+}
+"""By kind."""
 
-class _Table(Mapping[str, AggregateType[Any]]):
-    """Each entry is imported when it is first used, so that a command pays only for its own workflow."""
-
-    def __init__(self, **places: str) -> None:
-        self._places = places
-
-    def __getitem__(self, name: str) -> AggregateType[Any]:
-        return _resolved(self._places[name])
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._places)
-
-    def __len__(self) -> int:
-        return len(self._places)
-
-
-@cache
-def _resolved(place: str) -> Any:
-    return pkgutil.resolve_name(f"{__package__}.{place}")
-
-
-RUNS = _Table(loop="loop.rules:LOOP", chunk="chunk.rules:CHUNK", committee="committee.rules:COMMITTEE")
-OTHERS = _Table(
-    LedgerOpened="loop.rules:LEDGER",
-    ReviewerOpened="reviewers.rules:REVIEWER",
-    DebtIssued="debts.machine:DEBT",
-    LogImported="history.machines:LOG",
-    BlobsForgotten="history.machines:NOTE",
-    BundleImported="history.machines:NOTE",
-)
+OTHERS = {
+    "LedgerOpened": f"{__package__}.loop.machine:LEDGER",
+    "ReviewerOpened": f"{__package__}.reviewers.machine:REVIEWER",
+    "DebtIssued": f"{__package__}.debts.machine:DEBT",
+    "LogImported": f"{__package__}.core.archive:LOG",
+    "BlobsForgotten": f"{__package__}.core.archive:NOTE",
+    "BundleImported": f"{__package__}.core.archive:NOTE",
+}
 """The aggregates that are not runs, by their first event."""
 
+_imported = cache(pkgutil.resolve_name)
 
-def rules_for(first: Record) -> AggregateType[Any]:
+
+def workflow(kind: str) -> "Workflow[Any]":
+    return _imported(WORKFLOWS[kind])
+
+
+def aggregate_type(first: Record) -> AggregateType[Any]:
+    """Return the type of the aggregate that starts with this event."""
     try:
-        return RUNS[first.data["policy"]["kind"]] if first.type == "RunStarted" else OTHERS[first.type]
+        if first.type == "RunStarted":
+            return workflow(first.data["policy"]["kind"]).aggregate
+        return _imported(OTHERS[first.type])
     except (KeyError, TypeError) as error:
         problem = "the event is missing" if first.originator_version != 1 else f"nothing known starts with {first.type}"
         raise BrokenRecord(first.originator_id, 1, problem) from error
 
 
+def unfolded(store: Store, name: str) -> tuple[Aggregate[Any], list[Record]]:
+    """Return an aggregate that has taken no event yet, and its stored events."""
+    records = store.read(name)
+    if not records:
+        raise BrokenRecord(name, 1, "the event is missing")
+    return Aggregate(store, aggregate_type(records[0]), name), records
+
+
+def folded(store: Store, name: str) -> Aggregate[Any]:
+    """Return an aggregate from its events alone. Raises BrokenRecord at the first bad one."""
+    aggregate, records = unfolded(store, name)
+    for record in records:
+        aggregate.take(record)
+    return aggregate
+
+
 def load_run(store: Store, run: str) -> Aggregate[Any]:
-    (kind,) = store.database.query("SELECT kind FROM runs WHERE stream = ?", run)[0]
-    stream = (RUNS.get(kind) or OTHERS["LogImported"]).load(store, run)
-    stream.require_whole()
-    return stream
+    try:
+        aggregate = folded(store, run)
+    except BrokenRecord as error:
+        raise error.for_the_user() from error
+    aggregate.require_whole()
+    return aggregate
 
 
 def own_run(store: Store, run: str) -> Aggregate[Any]:
-    """For a command that adds to it."""
-    if store.is_imported(run):
-        raise RelookError(
-            "imported_run", f"run {run} was imported, so it can only be read. Start a review of your own."
-        )
+    """Load a run for a command that adds to it."""
+    if store.runs.is_imported(run):
+        message = f"run {run} was imported, so it can only be read. Start a review of your own."
+        raise RelookError("imported_run", message)
     return load_run(store, run)
 
 
 def worker_for(session: Session, run: Aggregate[Any]) -> "Worker[Any]":
-    kind: str = run.state.started.policy.kind
-    return _resolved(f"{kind}.worker:{kind.title()}Worker")(session, run)
+    declared = workflow(run.state.started.policy.kind)
+    return declared.worker(declared, session, run)

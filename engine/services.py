@@ -18,9 +18,7 @@ class Services(Relook):
         self, *, kind: str | None = None, state: str | None = None, before: str | None = None, limit: int = 50
     ) -> list[Json]:
         """A page of `runs`: those that are older than the run `before`."""
-        from .history.browsing import browse
-
-        return browse(self._session.store, kind, state, before, limit)
+        return self._session.store.runs.page(kind, state, before, limit)
 
     def inbox_summary(self, seen: dict[str, object]) -> Json:
         """`{inbox, reviewers}`, quickly. Keep `seen` between calls: it notes which reviewers' files have been read."""

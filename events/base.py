@@ -1,13 +1,32 @@
 """What every event has in common."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, cast
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
 
 class Value(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Variant(Value):
+    """A family of values that a workflow can add to. Each member gives `kind` a default, by which it is read back."""
+
+    kind: str
+
+    @classmethod
+    def by_kind(cls) -> BeforeValidator:
+        def member_for(value: object) -> object:
+            if not isinstance(value, dict):
+                return value
+            fields = cast("dict[str, object]", value)
+            for member in cls.__subclasses__():
+                if member.model_fields["kind"].default == fields.get("kind"):
+                    return member.model_validate(fields)
+            raise ValueError(f"there is no {cls.__name__} of this kind")
+
+        return BeforeValidator(member_for)
 
 
 class _BlobId(str):
@@ -33,6 +52,10 @@ class Event(Value):
 
 class Observation(Event):
     """Something that came from outside: a reply, a time-out, a patch, an operator's word."""
+
+
+class Closing(Observation):
+    """The end of a round: no more replies are awaited, and those that came are judged."""
 
 
 class Conclusion(Event):

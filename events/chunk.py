@@ -1,7 +1,7 @@
 """Events of a chunk's reviews."""
 
 from .agents import AgentChoice
-from .base import Blob, Conclusion, Observation, Value
+from .base import Blob, Closing, Conclusion, Observation, Value
 from .files import Content, Part, Skipped
 from .policy import Base
 from .replies import Concern, Decision, Reason
@@ -46,7 +46,7 @@ class ChunkSubmitted(Observation):
     warnings: tuple[str, ...]
 
 
-class ContentChecked(Observation):
+class ContentChecked(Closing):
     """The files were looked at again after the reply."""
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from .base import Conclusion, Observation, Value
+from .base import Closing, Conclusion, Observation, Value
 from .files import Content, Part, Skipped
 from .replies import Grade
 from .run import Actor
@@ -92,7 +92,7 @@ class ChangeVerified(Observation):
     debts: tuple[OwedDebt, ...]
 
 
-class RoundClosed(Observation):
+class RoundClosed(Closing):
     """The matcher's groups of fix items, as (member, index of the item)."""
 
     matcher: int

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from .base import Blob, Conclusion, Observation, Value
+from .base import Blob, Closing, Conclusion, Observation, Value
 from .files import Content, FileChange, Part, Skipped
 from .replies import Severity
 from .run import Actor
@@ -67,7 +67,7 @@ class GateChecked(Observation):
     edited: tuple[str, ...] = ()
 
 
-class RepliesCollated(Observation):
+class RepliesCollated(Closing):
     """The matcher's groups, as (task, index of the report), and the first free ID number."""
 
     matcher: int

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from .base import Blob, Value
+from .base import Blob, Value, Variant
 from .replies import Severity
 
 Depth = Literal["light", "standard", "deep"]
@@ -39,8 +39,12 @@ class Budget(Value):
     seconds: float | None = None
 
 
-class LoopPolicy(Value):
-    kind: Literal["loop"] = "loop"
+class Policy(Variant):
+    """The terms of a run. Its `kind` is its workflow's."""
+
+
+class LoopPolicy(Policy):
+    kind: str = "loop"
     type: str
     prefix: str
     targets: tuple[str, ...]
@@ -60,16 +64,16 @@ class LoopPolicy(Value):
     blocking_severity: Severity = "H"
 
 
-class ChunkPolicy(Value):
+class ChunkPolicy(Policy):
     """Each of a chunk's reviews may name another reviewer, so the limits come with the submission."""
 
-    kind: Literal["chunk"] = "chunk"
+    kind: str = "chunk"
     chunk: str
     mode: Mode
 
 
-class CommitteePolicy(Value):
-    kind: Literal["committee"] = "committee"
+class CommitteePolicy(Policy):
+    kind: str = "committee"
     scope: Literal["branch", "pr", "commit"]
     base: Base
     folder: Annotated[str, Field(pattern=r"^\.filid/review/[^/]+$")]
@@ -82,6 +86,3 @@ class CommitteePolicy(Value):
     quorum: float = 2 / 3
     majority: float = 1 / 2
     excluded: tuple[str, ...] = ()
-
-
-Policy = Annotated[LoopPolicy | ChunkPolicy | CommitteePolicy, Field(discriminator="kind")]

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from .base import Value
+from .base import Value, Variant
 
 Severity = Literal["C", "H", "M", "L"]
 Verdict = Literal["GO", "CONDITIONAL", "NO-GO"]
@@ -12,6 +12,15 @@ Grade = Literal["CRITICAL", "HIGH", "MEDIUM", "LOW"]
 Stance = Literal["VETO", "SYNTHESIS", "ABSTAIN"]
 Confidence = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("C", "H", "M", "L")
+
+
+class Parsed(Variant):
+    """A reply, as it was read."""
+
+    @property
+    def said(self) -> str | None:
+        """Its verdict in a word, if it gives one."""
+        return None
 
 
 class Report(Value):
@@ -30,10 +39,14 @@ class Report(Value):
     matches: str | None = None
 
 
-class Review(Value):
-    kind: Literal["review"] = "review"
+class Review(Parsed):
+    kind: str = "review"
     verdict: Verdict
     reports: tuple[Report, ...] = ()
+
+    @property
+    def said(self) -> str:
+        return self.verdict
 
 
 class FixNote(Value):
@@ -42,8 +55,8 @@ class FixNote(Value):
     note: str = ""
 
 
-class FixSummary(Value):
-    kind: Literal["fix"] = "fix"
+class FixSummary(Parsed):
+    kind: str = "fix"
     notes: tuple[FixNote, ...] = ()
 
 
@@ -65,10 +78,10 @@ class Concern(Value):
     matches: str | None = None
 
 
-class Judgement(Value):
+class Judgement(Parsed):
     """A chunk reviewer's reply."""
 
-    kind: Literal["judgement"] = "judgement"
+    kind: str = "judgement"
     decision: Decision
     reason: Reason | None = None
     summary: str = ""
@@ -78,6 +91,10 @@ class Judgement(Value):
     concerns: tuple[Concern, ...] = ()
     questions: tuple[str, ...] = ()
     answers: tuple[str, ...] = ()
+
+    @property
+    def said(self) -> str:
+        return self.decision
 
 
 class FixItem(Value):
@@ -90,12 +107,16 @@ class FixItem(Value):
     id: str = ""
 
 
-class Position(Value):
+class Position(Parsed):
     """A committee member's reply. `repaid` names debts that no code can check."""
 
-    kind: Literal["position"] = "position"
+    kind: str = "position"
     position: Stance
     reason: str = ""
     fix_items: tuple[FixItem, ...] = ()
     compromise: str = ""
     repaid: tuple[str, ...] = ()
+
+    @property
+    def said(self) -> str:
+        return self.position

@@ -2,16 +2,13 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import SerializeAsAny
 
 from .agents import AgentChoice, Failure, Role, Usage
 from .base import Blob, Conclusion, Observation, Value
 from .files import FileChange
 from .policy import Budget, Policy
-from .replies import FixSummary, Judgement, Position, Review
-
-Parsed = Annotated[Review | FixSummary | Judgement | Position, Field(discriminator="kind")]
-
+from .replies import Parsed
 
 Mark = Literal["good", "bad"]
 
@@ -28,7 +25,7 @@ class RunStarted(Observation):
     branch: str | None
     head: str | None
     by: Actor
-    policy: Policy
+    policy: Annotated[SerializeAsAny[Policy], Policy.by_kind()]
     staff: dict[str, AgentChoice]
     budget: Budget = Budget()
     # In step mode, the CLI whose tasks go to the host, or "*" for all.
@@ -56,7 +53,7 @@ class ReplyReceived(Observation):
     task: str
     reply: Blob
     reader: int
-    parsed: Parsed | None
+    parsed: Annotated[SerializeAsAny[Parsed] | None, Parsed.by_kind()]
     problem: str = ""
     usage: Usage
     seconds: float

@@ -92,13 +92,14 @@ def _warm_up():
     import relook.projections
     from pydantic import BaseModel
     from relook.engine import matcher, registry
+    from relook.projections.state.phases import Phase
 
     for package in (relook.engine, relook.interfaces.cli, relook.projections):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             if not module.name.endswith("__main__"):
                 __import__(module.name)
-    for rules in (*registry.RUNS.values(), *registry.OTHERS.values()):
-        rules.machine.allows("new", BaseModel)
+    for each in (*map(pkgutil.resolve_name, registry.OTHERS.values()), *map(registry.workflow, registry.WORKFLOWS)):
+        getattr(each, "aggregate", each).machine.allows(Phase.NEW, BaseModel)
     models = BaseModel.__subclasses__()
     while models:
         model = models.pop()

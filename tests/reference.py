@@ -5,14 +5,18 @@ import re
 from pathlib import Path
 
 import click
-from relook.engine.registry import OTHERS, RUNS
+from relook.engine.chunk.machine import CHUNK
+from relook.engine.committee.machine import COMMITTEE
+from relook.engine.debts.machine import DEBT
+from relook.engine.loop.machine import LOOP
+from relook.engine.reviewers.machine import REVIEWER
 from relook.events.base import Event, Observation
 from relook.events.catalog import MODULES
 from relook.interfaces.cli.app import relook
 
 DOCS = Path(__file__).parent.parent / "docs"
 COMMON = ("--store", "--config", "--json", "--help")
-DRAWN = (RUNS["loop"], RUNS["chunk"], OTHERS["ReviewerOpened"], RUNS["committee"], OTHERS["DebtIssued"])
+DRAWN = (LOOP, CHUNK, REVIEWER, COMMITTEE, DEBT)
 
 
 def commands(command=relook, name="relook", parent=None):
@@ -51,7 +55,8 @@ For completion, add `eval "$(_RELOOK_COMPLETE=bash_source relook)"` to `~/.bashr
 EVENTS = """# Events
 
 `relook events --json` prints one a line: `{position, run, version, type, at, data, hash}`. These are the types, and
-the keys of `data`. An observation came from outside. A conclusion follows from the observations, and `replay` derives
+the keys of `data`, beside `format`: the store format in which the event was written, absent for format 1.
+An observation came from outside. A conclusion follows from the observations, and `replay` derives
 it again. `IssueRaised` is the loop's: a chunk has `ConcernFlagged`, and a committee `RequestRaised`."""
 
 
@@ -81,12 +86,17 @@ def events_page():
     return "\n\n".join(sections) + "\n"
 
 
-def architecture_page():
-    diagrams = (f"```mermaid\n{rules.machine.diagram()}\n```" for rules in DRAWN)
-    return re.sub(r"(?s)```mermaid\n.*?```", lambda _: next(diagrams), (DOCS / "architecture.md").read_text())
+def diagram(machine):
+    moves = (f"    {source} --> {destination}: {', '.join(events)}" for source, events, destination in machine.moves())
+    return "\n".join(["stateDiagram-v2", "    [*] --> new", *moves])
 
 
-PAGES = {"commands.md": commands_page, "events.md": events_page, "architecture.md": architecture_page}
+def machines_page():
+    diagrams = (f"```mermaid\n{diagram(each.machine)}\n```" for each in DRAWN)
+    return re.sub(r"(?s)```mermaid\n.*?```", lambda _: next(diagrams), (DOCS / "machines.md").read_text())
+
+
+PAGES = {"commands.md": commands_page, "events.md": events_page, "machines.md": machines_page}
 
 if __name__ == "__main__":
     for name, write in PAGES.items():

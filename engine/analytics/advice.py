@@ -154,7 +154,7 @@ def tables(scope: Scope) -> list[Json]:
 
 def _trials(scope: Scope, review_type: str, runs: list[str]) -> list[Trial]:
     streams = [load_run(scope.session.store, run) for run in runs]
-    sound = [each for each in streams if each.state.started.rules == each.rules.version and not first_difference(each)]
+    sound = [each for each in streams if each.state.rules in each.type.rules and not first_difference(each)]
     longest = max((each.state.summary()["iterations"] for each in sound), default=0)
     trials: dict[Change, Trial] = {}
     for stream in sound:

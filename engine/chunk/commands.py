@@ -9,23 +9,23 @@ from ...events.policy import Base, Budget, ChunkPolicy
 from ...events.run import OperatorContinued
 from ...projections.reports.progress import line
 from ...projections.state.chunk import ChunkState, bound_files, is_goal, subject_of
+from ...projections.state.phases import APPROVING, Phase
 from ...projections.state.run import Json
 from ...projections.words import listed
-from ..core.aggregate import Aggregate
+from ..core.aggregate import Aggregate, load
 from ..core.session import Session
 from ..reviewers import commands as reviewers
-from ..runner import lifecycle
-from ..runner.dispatch import is_taken_over
-from ..store.store import OWN
+from ..runner import starting
+from ..runner.worker import Worker
 from ..support.errors import RelookError
-from ..support.text import digest_of, storable
+from ..support.text import storable
 from ..workspace.change import find_base
 from ..workspace.content import changed_since
 from ..workspace.workspace import Workspace
 from .goal import find_chunk, goal_digest, goal_page
-from .rules import CHUNK
+from .machine import CHUNK
 from .submission import ChunkRequest, files_of, submission
-from .worker import ChunkWorker
+from .worker import WORKFLOW
 
 
 def review(
@@ -43,77 +43,46 @@ def review(
     policy = ChunkPolicy(chunk=find_chunk(session.workspace, name), mode=mode)
     if reviewer is not None:
         reviewers.named(session, reviewer)
-    # Two first reviews at once must not open two runs.
-    lock = session.store.database.lock("chunk-" + digest_of(f"{session.project}\n{subject_of(policy)}".encode())[:16])
-    if not is_taken_over(lock):
-        raise RelookError("run_busy", f"{policy.chunk} is being reviewed by another process. Wait for it, or stop it.")
-    try:
-        last = _latest(session, policy) if mode == "final" else None
-        if last and (answer := _standing_answer(session, last, reviewer, base, host)):
-            return answer
-        run = last if last and not last.state.ended else None
-        if mode == "final" and not run:
+
+    def answers(last: Worker[ChunkState]) -> bool:
+        return mode == "final" and _stands(last, reviewer, base)
+
+    def begin(last: Worker[ChunkState] | None) -> starting.Beginning[ChunkState]:
+        still_open = last if last and mode == "final" and not last.state.ended else None
+        if mode == "final" and not still_open:
             _require_not_renamed(session, policy)
-        reviewer = reviewer or (run.state.review.reviewer if run else reviewers.BASELINE)
+        name = reviewer or (still_open.state.review.reviewer if still_open else reviewers.BASELINE)
         asked = tuple(question for question in questions if question.strip())
-        return _submit(
-            session, run, ChunkRequest(policy, reviewer, _base(session.workspace, run, base), asked, host), budget
-        )
-    finally:
-        lock.release()
+        against = _base(session.workspace, still_open and still_open.run, base)
+        submitted = submission(session, ChunkRequest(policy, name, against, asked, host))
+        if still_open:
+            return still_open, [submitted]
+        started = starting.run_started(session, CHUNK.version, policy, {name: submitted.staffing}, host, budget)
+        return WORKFLOW.create(session, starting.new_run_id()), [started, submitted]
+
+    return starting.review(session, WORKFLOW, subject_of(policy), host, answers, begin)
 
 
-def _submit(session: Session, run: Aggregate[ChunkState] | None, request: ChunkRequest, budget: Budget) -> Json:
-    submitted = submission(session, request)
-    if run:
-        return lifecycle.start(ChunkWorker(session, run), [submitted])
-    agents = {request.reviewer: submitted.staffing}
-    started = lifecycle.opening(session, CHUNK.version, request.policy, agents, request.host, budget)
-    worker = ChunkWorker(session, Aggregate(session.create_store(), CHUNK, lifecycle.new_run_id()))
-    return lifecycle.start(worker, [started, submitted])
-
-
-def _latest(session: Session, policy: ChunkPolicy) -> Aggregate[ChunkState] | None:
-    found = session.store.runs(
-        f"project = ? AND subject = ? AND kind = 'chunk' AND {OWN}", session.project, subject_of(policy), limit=1
-    )
-    run = CHUNK.load(session.store, found[0]["run"]) if found else None
-    if run:
-        run.require_whole()
-    return run
-
-
-def _standing_answer(
-    session: Session, run: Aggregate[ChunkState], reviewer: str | None, base: str | None, host: str | None
-) -> Json | None:
-    """Asking again, or asking someone else, gets no second opinion on the same content."""
-    state, worker = run.state, ChunkWorker(session, run)
-    unchanged = not _changes(session.workspace, state)
+def _stands(last: Worker[ChunkState], reviewer: str | None, base: str | None) -> bool:
+    """Return whether the last run still answers. Asking again, or asking someone else, gets no second opinion."""
+    state, workspace = last.state, last.workspace
+    unchanged = not _changes(workspace, state)
     if base and unchanged:
-        wider = {*map(storable, files_of(session.workspace, find_base(session.workspace, base, whole_branch=True)))}
-        unchanged = all(
-            path in bound_files(state.policy.chunk, state.review.submitted) or is_goal(state.policy.chunk, path)
-            for path in wider
-        )
-    if state.phase == "needs_operator":
-        session.tell(line(f"run {run.id} is still waiting for the operator, so no reviewer was asked"))
-    elif unchanged and state.standing in ("changes_needed", "passed", "accepted"):
-        session.tell(line(f"nothing has changed since run {run.id} decided, so no reviewer was asked"))
-    elif state.phase == "changes_needed" and (earlier := _judged_before(session.workspace, run)):
-        session.tell(
-            line(f"the files are as review {earlier} saw them, and its feedback stands: see `relook log {run.id}`")
-        )
-    elif unchanged and state.phase == "reviewing" and worker.is_on_its_branch():
-        stored = state.review.judgement or reviewer in (None, state.review.reviewer)
-        return lifecycle.resume(worker, host) if stored else None
-    else:
-        return None
-    worker.write_files()
-    return state.describe()
+        wider = {*map(storable, files_of(workspace, find_base(workspace, base, whole_branch=True)))}
+        bound = bound_files(state.policy.chunk, state.review.submitted)
+        unchanged = all(path in bound or is_goal(state.policy.chunk, path) for path in wider)
+    if state.phase == Phase.NEEDS_OPERATOR or (unchanged and state.standing in (*APPROVING, Phase.CHANGES_NEEDED)):
+        return True
+    if state.phase == Phase.CHANGES_NEEDED and (earlier := _judged_before(workspace, last.run)):
+        note = f"the files are as review {earlier} saw them, and its feedback stands: see `relook log {state.id}`"
+        last.session.tell(line(note))
+        return True
+    interrupted = unchanged and state.phase == Phase.REVIEWING and last.is_on_its_branch()
+    return interrupted and bool(state.review.judgement or reviewer in (None, state.review.reviewer))
 
 
 def _judged_before(workspace: Workspace, run: Aggregate[ChunkState]) -> int | None:
-    """Since the operator last spoke, by the order of events: clocks jump, and differ between machines."""
+    """Return the review that saw these very files since the operator last spoke, by the order of events."""
     state, newest_first = run.state, (event for event, _ in reversed(run.history))
     since = [*takewhile(lambda event: not isinstance(event, OperatorContinued), newest_first)]
     earlier = [review for review in state.decided[:-1] if any(review.submitted is event for event in since)]
@@ -122,9 +91,9 @@ def _judged_before(workspace: Workspace, run: Aggregate[ChunkState]) -> int | No
 
 def _require_not_renamed(session: Session, policy: ChunkPolicy) -> None:
     """Moving a chunk's folder must not leave its escalation behind."""
-    for found in session.store.runs("state = 'needs_operator' AND kind = 'chunk' AND project = ?", session.project):
+    for found in session.store.runs.find(session.project, kind=WORKFLOW.kind, state=Phase.NEEDS_OPERATOR):
         if not (session.workspace.root / found["chunk"]).exists():
-            goal = CHUNK.load(session.store, found["run"]).state.review.submitted.goal
+            goal = load(session.store, CHUNK, found["run"]).state.review.submitted.goal
             if goal.digest == goal_digest(goal_page(session.workspace, policy.chunk)):
                 message = f"this chunk waits for the operator as {found['chunk']}. Use `relook resolve {found['run']}`."
                 raise RelookError("run_waiting", message, exit_code=3)
@@ -147,8 +116,8 @@ def _base(workspace: Workspace, run: Aggregate[ChunkState] | None, ref: str | No
 
 def gate(session: Session, name: str | Path) -> Json:
     chunk = find_chunk(session.workspace, name)
-    run = _latest(session, ChunkPolicy(chunk=chunk, mode="final"))
-    if run is None:
+    last = starting.latest(session, WORKFLOW, subject_of(ChunkPolicy(chunk=chunk, mode="final")))
+    if last is None:
         return {
             "chunk": chunk,
             "open": False,
@@ -157,16 +126,23 @@ def gate(session: Session, name: str | Path) -> Json:
             "reason": "it has had no final review",
             "changed": [],
         }
-    state = run.state
+    state = last.state
     changed = _changes(session.workspace, state)
-    if state.standing not in ("passed", "accepted"):
+    if state.standing not in APPROVING:
         is_open, reason = False, f"its last review is {state.standing}"
     elif changed:
         is_open, reason = False, f"changed since it was {state.phase}: {listed(changed)}"
     else:
         is_open = True
-        reason = f"approved by {state.review.reviewer}" if state.phase == "passed" else "accepted by the operator"
-    return {"chunk": chunk, "open": is_open, "run": run.id, "state": state.phase, "reason": reason, "changed": changed}
+        reason = f"approved by {state.review.reviewer}" if state.phase == Phase.PASSED else "accepted by the operator"
+    return {
+        "chunk": chunk,
+        "open": is_open,
+        "run": state.id,
+        "state": state.phase.value,
+        "reason": reason,
+        "changed": changed,
+    }
 
 
 def _changes(workspace: Workspace, state: ChunkState, seen: ChunkSubmitted | None = None) -> list[str]:
@@ -190,13 +166,3 @@ def _own_work_since(workspace: Workspace, state: ChunkState) -> Base | None:
         fork = find_base(workspace, None, whole_branch=True)
         return base if fork is None or git.is_ancestor(fork.commit, base.commit) else fork
     return base if not state.ended and git.is_ancestor(base.commit, head) else Base(name="HEAD", commit=head)
-
-
-def write_feedback(session: Session) -> list[str]:
-    """For the latest run of each chunk and mode on this branch."""
-    runs = session.store.runs(
-        f"project = ? AND kind = 'chunk' AND branch = ? AND {OWN}", session.project, session.workspace.branch or ""
-    )
-    latest = {(run["chunk"], run["mode"]): run["run"] for run in reversed(runs)}
-    workers = [ChunkWorker(session, CHUNK.load(session.store, run)) for run in latest.values()]
-    return list(dict.fromkeys(path for worker in workers for path in worker.write_feedback()))

@@ -6,37 +6,36 @@ from ...events.base import Event
 from ...events.replies import Concern, Decision, Judgement, Reason
 from ...events.reviewer import Detail, Level
 from ...projections.state.chunk import ChunkState
-from ...projections.words import counted, listed
-from ..core.budget import affordable, exhausted
-from ..core.tasks import ExpectedReply, LocalTask, Work
+from ...projections.state.phases import Phase
+from ...projections.words import counted
+from ..core import rounds
+from ..core.budget import exhausted
+from ..core.tasks import ExpectedReply, LocalTask, Work, expected_reviews
 
 _ENDINGS = {"FEEDBACK": run_ev.ChangesNeeded, "ESCALATE": run_ev.Escalated}
 
 
 def next_tasks(state: ChunkState) -> list[Work]:
-    if state.phase == "capturing":
+    if state.phase == Phase.CAPTURING:
         return [LocalTask("capture")]
-    if state.phase != "reviewing" or state.running:
-        return []
-    expected = _expected(state)
-    return [*affordable(state, [expected.task()] if expected.status == "due" else [])] or [LocalTask("check")]
+    return rounds.round_work(state, _expected(state)) if state.phase == Phase.REVIEWING else []
 
 
 def conclude(state: ChunkState) -> list[Event]:
     match state.phase:
-        case "opening":
+        case Phase.OPENING:
             return _open(state)
-        case "judging":
+        case Phase.JUDGING:
             return _judge(state)
-        case "resuming":
+        case Phase.RESUMING:
             stale = state.changed_while_away or state.review.disturbed
             return [run_ev.ReviewRequested() if stale else run_ev.ReviewRetried()]
         case _:
             return []
 
 
-def _expected(state: ChunkState) -> ExpectedReply:
-    return ExpectedReply.of(state, state.review.reviewer, "review", state.review.number)
+def _expected(state: ChunkState) -> list[ExpectedReply]:
+    return expected_reviews(state, [state.review.reviewer], state.review.number, parts=1)
 
 
 def _open(state: ChunkState) -> list[Event]:
@@ -51,10 +50,9 @@ def _open(state: ChunkState) -> list[Event]:
 def _judge(state: ChunkState) -> list[Event]:
     review, expected = state.review, _expected(state)
     if review.disturbed:
-        return [run_ev.RunFailed(reason="files_changed", detail=f"changed under review: {listed(review.disturbed)}")]
+        return [rounds.disturbed(review.disturbed)]
     if (judgement := review.judgement) is None:
-        spent = exhausted(state, [review.reviewer] if expected.status == "due" else [])
-        return [spent or run_ev.RunFailed(reason="incomplete", detail=f"no readable answer from {expected.failure()}")]
+        return [exhausted(state, rounds.unasked(expected)) or rounds.incomplete(rounds.unanswered(expected))]
     flagged = _flag(state, judgement)
     decision, reason, summary = _decide(state, judgement, flagged)
     surfaced, detail = _visibility(_trust(state), decision, judgement, review.submitted.reviewer.delegated)
@@ -99,7 +97,7 @@ def _cleared(state: ChunkState, judgement: Judgement, flagged: set[str]) -> list
 def _decide(
     state: ChunkState, judgement: Judgement, flagged: list[ev.ConcernFlagged]
 ) -> tuple[Decision, Reason | None, str]:
-    """The first that fits decides."""
+    """Return the decision, its reason and its summary. The first rule that fits decides."""
     final, feedback = state.policy.mode == "final", judgement.decision == "FEEDBACK"
     if final and feedback and state.review.number >= state.limit:
         return "ESCALATE", "LOOP_DETECTED", _not_converged(state.review.number)

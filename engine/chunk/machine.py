@@ -6,29 +6,35 @@ them.
 """
 
 from ...events import chunk, run
+from ...projections.state.chunk import ChunkPhase, ChunkState
+from ...projections.state.phases import Phase
 from ..core.machine import AFTERWARDS, ANY, SAME, Machine
+from ..core.rules import AggregateType, Rules
+from .decisions import conclude, next_tasks
 
 _JUDGEMENTS = (chunk.ConcernFlagged, chunk.ConcernCleared, chunk.DecisionMade)
-_OPEN = "capturing reviewing failed changes_needed awaiting"
+_OPEN = (Phase.CAPTURING, Phase.REVIEWING, Phase.FAILED, Phase.CHANGES_NEEDED, ChunkPhase.AWAITING)
 
 MACHINE = Machine(
-    ("new", [run.RunStarted], "capturing"),
-    (_OPEN, [chunk.ChunkSubmitted], "opening"),
-    ("opening", [chunk.LimitNeared], SAME),
-    ("opening", [run.IterationStarted], "reviewing"),
-    ("reviewing", [*run.CALLS, run.FilesChanged], SAME),
-    ("reviewing", [chunk.ContentChecked], "judging"),
-    ("judging", _JUDGEMENTS, SAME),
-    ("judging", [run.Passed], "passed"),
-    ("judging", [run.ChangesNeeded], "changes_needed"),
-    ("judging", [chunk.Advised], "advised"),
-    ("judging", [run.RunFailed], "failed"),
-    ("opening judging", [run.Escalated], "needs_operator"),
-    ("capturing reviewing failed", [run.RunResumed], "resuming"),
-    ("resuming", [run.ReviewRequested], "capturing"),
-    ("resuming", [run.ReviewRetried], "reviewing"),
-    (f"{_OPEN} needs_operator", [run.OperatorContinued], "awaiting"),
-    (f"{_OPEN} needs_operator", [run.OperatorAccepted], "accepted"),
-    (f"{_OPEN} needs_operator", [run.OperatorAborted], "aborted"),
+    (Phase.NEW, [run.RunStarted], Phase.CAPTURING),
+    (_OPEN, [chunk.ChunkSubmitted], Phase.OPENING),
+    (Phase.OPENING, [chunk.LimitNeared], SAME),
+    (Phase.OPENING, [run.IterationStarted], Phase.REVIEWING),
+    (Phase.REVIEWING, [*run.CALLS, run.FilesChanged], SAME),
+    (Phase.REVIEWING, [chunk.ContentChecked], Phase.JUDGING),
+    (Phase.JUDGING, _JUDGEMENTS, SAME),
+    (Phase.JUDGING, [run.Passed], Phase.PASSED),
+    (Phase.JUDGING, [run.ChangesNeeded], Phase.CHANGES_NEEDED),
+    (Phase.JUDGING, [chunk.Advised], Phase.ADVISED),
+    (Phase.JUDGING, [run.RunFailed], Phase.FAILED),
+    ((Phase.OPENING, Phase.JUDGING), [run.Escalated], Phase.NEEDS_OPERATOR),
+    ((Phase.CAPTURING, Phase.REVIEWING, Phase.FAILED), [run.RunResumed], Phase.RESUMING),
+    (Phase.RESUMING, [run.ReviewRequested], Phase.CAPTURING),
+    (Phase.RESUMING, [run.ReviewRetried], Phase.REVIEWING),
+    ((*_OPEN, Phase.NEEDS_OPERATOR), [run.OperatorContinued], ChunkPhase.AWAITING),
+    ((*_OPEN, Phase.NEEDS_OPERATOR), [run.OperatorAccepted], Phase.ACCEPTED),
+    ((*_OPEN, Phase.NEEDS_OPERATOR), [run.OperatorAborted], Phase.ABORTED),
     (ANY, AFTERWARDS, SAME),
 )
+
+CHUNK = AggregateType(MACHINE, ChunkState, {1: Rules(conclude, next_tasks)})

@@ -4,22 +4,24 @@ from collections.abc import Callable
 from functools import partial
 from posixpath import normpath
 
-from ...events.base import Event, Observation
+from ...events.base import Closing
 from ...events.chunk import ContentChecked
-from ...events.replies import Concern, Judgement
+from ...events.replies import Concern, Judgement, Parsed
 from ...events.reviewer import DecisionLogged
-from ...events.run import Parsed, TaskDispatched
+from ...events.run import OperatorContinued, TaskDispatched
 from ...projections.reports.decision_log import feedback, log_entry
-from ...projections.state.chunk import ChunkState, subject_of
+from ...projections.state.chunk import ChunkState
+from ...projections.state.phases import Phase
 from ...projections.state.run import Json
 from .. import matcher
 from ..core.tasks import LocalTask, Task
 from ..reviewers.repository import ReviewerRepository
 from ..runner.prompt_content import assembled
-from ..runner.worker import Worker
+from ..runner.sealed_files import write_section
+from ..runner.worker import Worker, Workflow
 from ..workspace.config import CHUNK_GROUP
-from ..workspace.sections import write_section
 from . import builtin, prompts, replies
+from .machine import CHUNK
 from .narration import narrate
 from .submission import ChunkRequest, files_of, submission
 
@@ -27,21 +29,18 @@ FEEDBACK = "REVIEW_FEEDBACK.md"
 
 
 class ChunkWorker(Worker[ChunkState]):
-    resolved_in_place = False
-
     @property
     def group(self) -> str:
         return CHUNK_GROUP
 
     def needed(self) -> list[str]:
-        return [self.state.review.reviewer] if self.state.phase in ("capturing", "reviewing", "failed") else []
+        return (
+            [self.state.review.reviewer] if self.state.phase in (Phase.CAPTURING, Phase.REVIEWING, Phase.FAILED) else []
+        )
 
     def changed(self) -> tuple[str, ...]:
         submitted = self.state.review.submitted
         return super().changed() + self.joined(files_of(self.workspace, submitted.base), submitted.skipped)
-
-    def narrate(self, event: Event) -> list[Json]:
-        return narrate(self.state, event)
 
     def prompt(self, task: Task) -> str:
         return assembled(prompts.sections(self.state, self.blobs), task)
@@ -69,45 +68,33 @@ class ChunkWorker(Worker[ChunkState]):
         return partial(builtin.review, self.workspace.root, paths)
 
     def perform(self, task: LocalTask) -> None:
-        state, last = self.state, self.state.review.submitted
-        if task.name == "capture":
-            self.record(
-                submission(
-                    self.session, ChunkRequest(state.policy, last.reviewer.name, last.base, last.questions, state.host)
-                )
-            )
-            self.take_snapshot()
-            return
-        repository, meanwhile = ReviewerRepository(self.session, last.reviewer.name), self.changes_meanwhile()
-        with self.run.store.database.transaction():
-            self.run.record(*filter(None, [meanwhile]), ContentChecked())
-            state = self.state
-            if state.review.made:
-                file = repository.file_for(
-                    state.policy.chunk, state.review.number, state.id, state.policy.mode == "final"
-                )
-                repository.record(DecisionLogged(entry=state.entry(state.review, file)))
-        self.announce()
-        self.write_files()
+        """Submit the chunk again, as its files are now."""
+        last = self.state.review.submitted
+        request = ChunkRequest(self.state.policy, last.reviewer.name, last.base, last.questions, self.state.host)
+        self.record(submission(self.session, request))
+        self.take_snapshot()
 
-    def record(self, *observations: Observation) -> None:
-        super().record(*observations)
-        if self.state.outcome or self.state.phase == "awaiting":
-            self.write_files()
+    def closing(self) -> ContentChecked:
+        return ContentChecked()
 
-    def write_files(self) -> None:
-        if self.is_on_its_branch():
-            repository = ReviewerRepository(self.session, self.state.review.reviewer)
-            repository.read()
-            repository.write()
-            self.write_feedback()
-        if self.state.ended:
-            self.snapshot.discard()
+    def record_closing(self, closing: Closing) -> None:
+        """Commit a decision together with its entry in the reviewer's log."""
+        self.run.record(closing)
+        state, review = self.state, self.state.review
+        if review.made:
+            repository = ReviewerRepository(self.session, review.reviewer)
+            file = repository.file_for(state.policy.chunk, review.number, state.id, state.policy.mode == "final")
+            repository.record(DecisionLogged(entry=state.entry(review, file)))
 
-    def write_feedback(self) -> list[str]:
-        """Returns its path if it changed. An approval at the first try needs no such file."""
+    def project_files(self) -> list[str]:
+        repository = ReviewerRepository(self.session, self.state.review.reviewer)
+        repository.read()
+        return [*repository.write(), *self._write_feedback()]
+
+    def _write_feedback(self) -> list[str]:
+        """Return its path if it changed. An approval at the first try needs no such file."""
         state, path = self.state, normpath(f"{self.state.policy.chunk}/{FEEDBACK}")
-        runs = self.run.store.runs("project = ? AND subject = ?", state.started.project, subject_of(state.policy))
+        runs = self.run.store.runs.find(state.started.project, subject=state.subject)
         at_once = not state.issues and all((run["state"], run["iterations"]) == ("passed", 1) for run in runs)
         if (at_once and self.workspace.read(path) is None) or not (self.workspace.root / path).parent.is_dir():
             return []
@@ -126,3 +113,13 @@ class ChunkWorker(Worker[ChunkState]):
 
 def _finding(concern: Concern) -> matcher.Remark:
     return matcher.Remark(concern.description, concern.location, key=concern.key)
+
+
+WORKFLOW = Workflow(
+    kind="chunk",
+    aggregate=CHUNK,
+    worker=ChunkWorker,
+    narrate=narrate,
+    files_after=(OperatorContinued,),
+    across_branches=True,
+)

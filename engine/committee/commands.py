@@ -6,17 +6,17 @@ from pathlib import Path
 from ...events import committee as ev
 from ...events.policy import Base, Budget, CommitteePolicy
 from ...projections.reports.progress import line
-from ...projections.state.committee import CommitteeState, is_deferrable
+from ...projections.state.committee import CommitteePhase, CommitteeState, is_deferrable
 from ...projections.state.debt import allows, bias_of
+from ...projections.state.phases import Phase
 from ...projections.state.run import Json
 from ...projections.words import listed
-from ..core.aggregate import Aggregate
 from ..core.budget import exhausted
 from ..core.session import Session
 from ..debts.repository import Debts
-from ..runner import agent_access, lifecycle
+from ..runner import agent_access, lifecycle, starting
 from ..runner.dispatch import abandon_calls, holding
-from ..store.store import OWN
+from ..runner.worker import Worker
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import one_line
@@ -26,9 +26,9 @@ from ..workspace.config import COMMITTEE_GROUP
 from ..workspace.files import is_under
 from ..workspace.workspace import CONFIG_FOLDER
 from .folder import folder_for
+from .machine import COMMITTEE
 from .measuring import analysis_of, capture, examine
-from .rules import COMMITTEE
-from .worker import CommitteeWorker
+from .worker import WORKFLOW, owed, post
 
 BRIEFS = Path(__file__).with_name("members")
 
@@ -55,27 +55,38 @@ def review(
         conventions=config.conventions,
         briefs={member: blobs.put(config.brief(member, BRIEFS)) for member in ev.MEMBERS},
     )
-    last = latest(session)
-    if last and not force and (answer := _from_checkpoint(last, policy, host)):
-        return answer
-    agents = {member: config.staffing(member, COMMITTEE_GROUP, host) for member in ev.MEMBERS}
-    agent_access.require(config, agents, ev.MEMBERS, host)
-    captured = capture(session, policy, agents)
-    if not captured.content:
-        message = f"the change against {policy.base.name} holds no text, so there is nothing to review."
-        raise RelookError("nothing_to_review", f"{message} Name another base with --base.")
-    warnings = [
-        *config.warnings,
-        *config.steering_warning([path for path in captured.content if is_under(path, CONFIG_FOLDER)]),
-    ]
-    started = lifecycle.opening(session, COMMITTEE.version, policy, agents, host, budget, warnings)
-    worker = CommitteeWorker(session, Aggregate(session.create_store(), COMMITTEE, lifecycle.new_run_id()))
-    if last and not last.state.ended:
-        with holding(last):
-            abandon_calls(last)
-            last.record(ev.ReviewReplaced(run=worker.run.id))
-            last.snapshot.discard()
-    return lifecycle.start(worker, [started, captured])
+
+    def answers(last: Worker[CommitteeState]) -> bool:
+        if force or not _stands(last, policy):
+            return False
+        if last.state.outcome not in (None, Phase.FAILED):
+            session.tell(line("--force reviews it again"))
+            post(last, pr or last.state.policy.pr)
+        return True
+
+    def begin(last: Worker[CommitteeState] | None) -> starting.Beginning[CommitteeState]:
+        agents = {member: config.staffing(member, COMMITTEE_GROUP, host) for member in ev.MEMBERS}
+        agent_access.require(config, agents, ev.MEMBERS, host)
+        captured = capture(session, policy, agents)
+        if not captured.content:
+            message = f"the change against {policy.base.name} holds no text, so there is nothing to review."
+            raise RelookError("nothing_to_review", f"{message} Name another base with --base.")
+        steering = [path for path in captured.content if is_under(path, CONFIG_FOLDER)]
+        warnings = [*config.warnings, *config.steering_warning(steering)]
+        started = starting.run_started(session, COMMITTEE.version, policy, agents, host, budget, warnings)
+        worker = WORKFLOW.create(session, starting.new_run_id())
+        if last and not last.state.ended:
+            _replace(last, worker.run.id)
+        return worker, [started, captured]
+
+    return starting.review(session, WORKFLOW, policy.folder, host, answers, begin)
+
+
+def _replace(last: Worker[CommitteeState], run: str) -> None:
+    with holding(last):
+        abandon_calls(last)
+        if not last.state.ended:
+            last.record(ev.ReviewReplaced(run=run))
 
 
 def base_for(session: Session, scope: str, ref: str | None, pr: int | None = None) -> Base:
@@ -91,58 +102,49 @@ def base_for(session: Session, scope: str, ref: str | None, pr: int | None = Non
     return base
 
 
-def latest(session: Session) -> CommitteeWorker | None:
-    """Of this branch."""
-    where = f"project = ? AND kind = 'committee' AND branch = ? AND {OWN}"
-    for found in session.store.runs(where, session.project, session.workspace.branch or "", limit=1):
-        run = COMMITTEE.load(session.store, found["run"])
-        run.require_whole()
-        return CommitteeWorker(session, run)
-    return None
+def latest(session: Session) -> Worker[CommitteeState] | None:
+    """Return the newest committee review of the current branch."""
+    return starting.latest(session, WORKFLOW)
 
 
-def _from_checkpoint(last: CommitteeWorker, policy: CommitteePolicy, host: str | None) -> Json | None:
-    state, tell = last.state, last.session.tell
+def _stands(last: Worker[CommitteeState], policy: CommitteePolicy) -> bool:
+    """Return whether the last run is a review of this content, on these terms."""
+    state = last.state
     terms = {"scope", "structure_check", "conventions"}
     same_terms = state.policy.model_dump(include=terms) == policy.model_dump(include=terms)
-    same_staff = all(each.builtin == state.staff[name].builtin for name, each in last.staffing().items())
+    same_staff = all(each.builtin == state.staff[name].builtin for name, each in last.agents().items())
     if (
         state.standing in ("aborted", "revoked")
         or not same_terms
         or not same_staff
         or state.started.policy_from != last.session.config.commit
     ):
-        return None
+        return False
     if changed := last.changed() or state.policy.base.commit != policy.base.commit:
         what = "the base" if changed is True else listed(changed)
         last.session.warn(f"the checkpoint of run {state.id} is stale ({what} changed), so the review starts again")
-        return None
-    if state.revalidation and state.verdict and not state.verdict.decided:
-        return None
-    if state.outcome not in (None, "failed"):
-        tell(line(f"run {state.id} has already reviewed this content; --force reviews it again"))
-        last.write_files()
-        last.post(policy.pr)
-        return state.describe()
-    return lifecycle.resume(last, host)
+        return False
+    return not (state.revalidation and state.verdict and not state.verdict.decided)
 
 
-def _awaiting_fixes(session: Session, states: Sequence[str]) -> CommitteeWorker:
+def _awaiting_fixes(session: Session, states: Sequence[str]) -> Worker[CommitteeState]:
     worker = latest(session)
     if worker is None:
         raise RelookError("unknown_run", "this branch has had no committee review. Run `relook committee review`.")
     state: CommitteeState = worker.state
     if state.phase not in states or state.verdict is None:
         way_out = (
-            f"Use `relook resolve {state.id}`." if state.phase == "needs_operator" else "Run `relook committee review`."
+            f"Use `relook resolve {state.id}`."
+            if state.phase == Phase.NEEDS_OPERATOR
+            else "Run `relook committee review`."
         )
         raise RelookError("no_requests", f"run {state.id} is not waiting for fixes ({state.phase}). {way_out}")
     return worker
 
 
 def resolve(session: Session, accept: Sequence[str], defer: Mapping[str, str]) -> Json:
-    """`accept` may hold "all": the rest. With neither, it only says where the requests stand."""
-    by, worker = session.operator("committee resolve"), _awaiting_fixes(session, ["changes_needed"])
+    """Accept or defer fix requests, or with neither say where they stand. `accept` may hold "all": the rest."""
+    by, worker = session.operator("committee resolve"), _awaiting_fixes(session, [Phase.CHANGES_NEEDED])
     with holding(worker):
         state, debts = worker.state, Debts(session, worker.state.policy.base)
         deferred = {_request(state, name).id: one_line(mask(why)) for name, why in defer.items()}
@@ -152,7 +154,7 @@ def resolve(session: Session, accept: Sequence[str], defer: Mapping[str, str]) -
         weight = sum(each.state.debt.weight for each in debts.open() if each.state.debt.id not in own)
         for name in [*accepted, *deferred]:
             _check(state, name, deferred.get(name), name in accepted, weight)
-        with session.store.database.transaction():
+        with worker.step():
             events = [
                 ev.RequestResolved(by=by, id=name, debt=None, justification="") for name in dict.fromkeys(accepted)
             ]
@@ -162,7 +164,6 @@ def resolve(session: Session, accept: Sequence[str], defer: Mapping[str, str]) -
             if news := [each for each in events if each != state.resolved.get(each.id)]:
                 worker.run.record(*news)
         debts.write()
-        worker.write_files()
     return worker.state.describe()
 
 
@@ -203,9 +204,9 @@ def revalidate(session: Session, host: str | None) -> Json:
     if (last := latest(session)) and last.state.standing == "passed" and not last.changed():
         last.write_files()
         return last.state.describe()
-    worker = _awaiting_fixes(session, ["changes_needed", "revalidating", "failed"])
+    worker = _awaiting_fixes(session, [Phase.CHANGES_NEEDED, CommitteePhase.REVALIDATING, Phase.FAILED])
     state = worker.state
-    if state.phase != "changes_needed" and not worker.changed() and not exhausted(state, state.round.members):
+    if state.phase != Phase.CHANGES_NEEDED and not worker.changed() and not exhausted(state, state.round.members):
         return lifecycle.resume(worker, host)
     lifecycle.require_same_checkout(worker)
     git, fork = session.workspace.git, base_for(session, "branch", None)
@@ -216,11 +217,6 @@ def revalidate(session: Session, host: str | None) -> Json:
     captured = capture(session, state.policy, agents)
     analysis = analysis_of(examine(session, state.policy, captured))
     asked = ev.RevalidationAsked(
-        by=session.actor(), host=host, captured=captured, analysis=analysis, debts=worker.owed(captured)
+        by=session.actor(), host=host, captured=captured, analysis=analysis, debts=owed(session, state.policy, captured)
     )
-    return lifecycle.start(worker, [asked])
-
-
-def write_files(session: Session) -> list[str]:
-    worker = latest(session)
-    return [*(worker.rewrite() if worker else ()), *Debts(session).write(restore=True)]
+    return starting.start(worker, [asked])

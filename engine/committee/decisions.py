@@ -3,46 +3,43 @@
 from ...events import committee as ev
 from ...events import run as run_ev
 from ...events.base import Event
-from ...projections.state.committee import CommitteeState
+from ...projections.state.committee import ASKING, CommitteePhase, CommitteeState
 from ...projections.state.debt import allows
-from ...projections.words import listed
-from ..core.budget import affordable, exhausted
+from ...projections.state.phases import Phase
+from ..core import rounds
+from ..core.budget import exhausted
 from ..core.tasks import ExpectedReply, LocalTask, Work, expected_reviews
 from .election import elect, grave
 from .verdicts import checkers, raise_requests, revalidate, verdict
 
-_ASKING = ("proposal", "debate", "revalidating")
 _BROKER = "business-driver"
 
 
 def next_tasks(state: CommitteeState) -> list[Work]:
-    if state.phase in ("structure", "election", "verification"):
+    if state.phase in (CommitteePhase.STRUCTURE, CommitteePhase.ELECTION, CommitteePhase.VERIFICATION):
         return [LocalTask(state.phase)]
-    if state.phase not in _ASKING:
-        return []
-    due = affordable(state, [expected.task() for expected in _expected(state) if expected.status == "due"])
-    return [*due] if due or state.running else [LocalTask("close")]
+    return rounds.round_work(state, _expected(state)) if state.phase in ASKING else []
 
 
 def conclude(state: CommitteeState) -> list[Event]:
     if state.changed_while_away and state.outcome is None:
         return [_outdated(state)]
     match state.phase:
-        case "structure":
+        case CommitteePhase.STRUCTURE:
             return [] if state.policy.structure_check else [ev.StructureSkipped()]
-        case "election":
+        case CommitteePhase.ELECTION:
             return [_elect(state, state.size)] if state.size else []
-        case "proposal":
+        case CommitteePhase.PROPOSAL:
             return [] if state.rounds else [_next_round(state, state.members)]
-        case "revalidating":
+        case CommitteePhase.REVALIDATING:
             return [] if state.round.asked is state.revalidation else [_next_round(state, checkers(state))]
-        case "tallying":
+        case CommitteePhase.TALLYING:
             return _tally(state)
-        case "veto" | "synthesis" | "abstain":
+        case CommitteePhase.VETO | CommitteePhase.SYNTHESIS | CommitteePhase.ABSTAIN:
             return [_next_round(state, state.members)] if _goes_on(state) else verdict(state, _silent(state))
-        case "conclusion":
+        case CommitteePhase.CONCLUSION:
             return [_ending(state)]
-        case "resuming":
+        case Phase.RESUMING:
             return [_resume(state)]
         case _:
             return []
@@ -53,7 +50,7 @@ def _expected(state: CommitteeState) -> list[ExpectedReply]:
 
 
 def _silent(state: CommitteeState) -> list[str]:
-    return [expected.failure() for expected in _expected(state) if expected.status != "answered"]
+    return rounds.unanswered(_expected(state))
 
 
 def _next_round(state: CommitteeState, members: tuple[str, ...]) -> Event:
@@ -70,17 +67,13 @@ def _elect(state: CommitteeState, size: ev.ChangeSized) -> Event:
 def _tally(state: CommitteeState) -> list[Event]:
     round, silent = state.round, _silent(state)
     if round.disturbed:
-        return [run_ev.RunFailed(reason="files_changed", detail=f"changed under review: {listed(round.disturbed)}")]
-    spent = exhausted(state, [expected.agent for expected in _expected(state) if expected.status == "due"])
+        return [rounds.disturbed(round.disturbed)]
+    spent = exhausted(state, rounds.unasked(_expected(state)))
     if round.asked and spent:
-        return [
-            run_ev.RunFailed(
-                reason=spent.reason, detail=f"{spent.detail}; `relook committee revalidate` grants it anew"
-            )
-        ]
+        detail = f"{spent.detail}; `relook committee revalidate` grants it anew"
+        return [run_ev.RunFailed(reason=spent.reason, detail=detail)]
     if round.asked:
-        unanswered = run_ev.RunFailed(reason="incomplete", detail="no readable answer from " + "; ".join(silent))
-        return [unanswered] if silent else revalidate(state, round.asked)
+        return [rounds.incomplete(silent)] if silent else revalidate(state, round.asked)
     if spent:
         return [*raise_requests(state, from_members=False), spent]
     said = state.positions(round)

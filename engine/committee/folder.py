@@ -1,17 +1,16 @@
 """A branch's folder under .filid/review."""
 
 import re
-from contextlib import suppress
 
 from ...projections.reports.committee_files import NAMES
 from ...projections.words import unescaped
 from ..core.session import Session
-from ..support.text import digest_of, plain
+from ..runner.sealed_files import can_be_written_again, sealed
+from ..support.text import digest_of
 from ..workspace.filid import make_room
 from ..workspace.workspace import FILID
 
 REVIEWS = f"{FILID}/review"
-_SEAL = re.compile(r"(?s)(.*)\n<!-- relook run (\w+) (\w+) -->\n")
 _TITLE = re.compile(r"# .*? — (.*)")
 
 
@@ -21,9 +20,8 @@ def normalized(branch: str | None) -> str:
 
 
 def folder_for(session: Session, branch: str | None) -> str:
-    """The second of two branches whose names give the same folder gets a suffix."""
-    sql = "SELECT DISTINCT branch, subject FROM runs WHERE project = ? AND kind = 'committee'"
-    taken = session.store.database.query(sql, session.project)
+    """Return a branch's folder. The second of two branches whose names give the same one gets a suffix."""
+    taken = session.store.runs.subjects(session.project, "committee")
     if own := [folder for its_branch, folder in taken if its_branch == (branch or "")]:
         return own[0]
     folder = f"{REVIEWS}/{normalized(branch)}"
@@ -39,16 +37,16 @@ def folder_for(session: Session, branch: str | None) -> str:
 
 
 def write_folder(session: Session, folder: str, run: str, files: dict[str, str]) -> list[str]:
-    """Leaves just these files, and returns the paths that it wrote. What the store cannot give back is kept."""
+    """Leave just these files, and return the paths that it wrote. What the store cannot give back is kept."""
     workspace, written, kept = session.workspace, list[str](), list[str]()
     for name in (f"{each}.md" for each in NAMES):
         path, text = f"{folder}/{name}", files.get(name)
-        wanted = text and f"{text}\n<!-- relook run {run} {_hash(text)} -->\n".encode()
+        wanted = text and sealed(text, run)
         present = workspace.read(path)
         if present == wanted:
             continue
         make_room(workspace)
-        if present is not None and not _is_ours(session, present):
+        if present is not None and not can_be_written_again(session, present):
             workspace.write(f"{folder}/history/{name.removesuffix('.md')}.{digest_of(present)[:8]}.md", present)
             kept.append(name)
         workspace.write(path, wanted or None)
@@ -56,14 +54,3 @@ def write_folder(session: Session, folder: str, run: str, files: dict[str, str])
     if kept:
         session.warn(f"{', '.join(kept)}: edited, or with no run behind it, and so moved to {folder}/history")
     return written
-
-
-def _is_ours(session: Session, data: bytes) -> bool:
-    with suppress(ValueError):
-        if (seal := _SEAL.fullmatch(plain(data))) and seal[3] == _hash(seal[1]):
-            return bool(session.store.runs("stream = ?", seal[2]))
-    return False
-
-
-def _hash(text: str) -> str:
-    return digest_of(text.encode())[:10]

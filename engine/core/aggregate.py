@@ -1,77 +1,43 @@
 """One aggregate: its events, the state folded from them, and the only way to add to them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any, Generic, TypeVar
+from typing import Generic
 
 from pydantic import ValidationError
 
 from ...events.base import Event, Observation, blobs_in
+from ...events.evolution import RulesAdopted, upcast
 from ...events.run import CALLS
-from ...projections.state.run import AggregateState, Rows, RunState
+from ...projections.state.run import Rows, RunState
 from ..store.records import BrokenRecord, Record
+from ..store.schema import FORMAT
 from ..store.store import Packed, Store
 from ..support.errors import RelookError
 from ..support.times import stamp
-from .machine import IllegalTransition, Machine
-from .tasks import Work
-
-S = TypeVar("S", bound=AggregateState)
-
-
-def _nothing(_: object) -> list[Any]:
-    return []
-
-
-@dataclass(frozen=True)
-class AggregateType(Generic[S]):
-    """The pure side of an aggregate. `version` goes up when the same observations would be concluded otherwise."""
-
-    version: int
-    machine: Machine
-    new_state: Callable[[str], S]
-    conclude: Callable[[S], Sequence[Event]] = _nothing
-    next_tasks: Callable[[S], Sequence[Work]] = _nothing
-
-    def load(self, store: Store, stream: str) -> "Aggregate[S]":
-        loaded = Aggregate(store, self, stream)
-        loaded.refresh()
-        return loaded
-
-    def fold(self, state: S, event: Event, at: str) -> None:
-        phase = self.machine.step(state.phase, event)
-        state.apply(event, at)
-        state.phase, state.version = phase, state.version + 1
-
-    def observe(self, state: S, observation: Event, at: str) -> list[Event]:
-        """Folds an observation and all that follows from it, and returns those events."""
-        events: list[Event] = []
-        batch: Sequence[Event] = [observation]
-        while batch:
-            for event in batch:
-                self.fold(state, event, at)
-            events += batch
-            batch = self.conclude(state)
-        return events
+from .machine import IllegalTransition
+from .rules import AggregateType, S
 
 
 def event_of(record: Record) -> Event:
-    """Its class is known once its machine, or the catalog, has been imported."""
+    """Return a stored event in today's form. Its class is known once its machine has been imported."""
     try:
-        return Event.by_name[record.type].model_validate(record.data)
-    except (KeyError, ValidationError) as error:
+        return Event.by_name[record.type].model_validate(upcast(record.type, record.fields, record.format, FORMAT))
+    except (KeyError, TypeError, ValidationError) as error:
         problem = f"this version of relook cannot read its {record.type} event; a newer one may"
         raise BrokenRecord(record.originator_id, record.originator_version, problem) from error
 
 
 class Aggregate(Generic[S]):
-    def __init__(self, store: Store, rules: AggregateType[S], stream: str) -> None:
-        self.store, self.rules, self.id = store, rules, stream
-        self._reset()
+    def __init__(self, store: Store, type: AggregateType[S], id: str) -> None:
+        self.store = store
+        self.type = type
+        self.id = id
+        self.reset()
 
-    def _reset(self) -> None:
-        self.state = self.rules.new_state(self.id)
+    def reset(self) -> None:
+        """Forget what was folded, as after a rollback. The next `refresh` reads it all again."""
+        self.state = self.type.new_state(self.id)
         self.history: list[tuple[Event, str]] = []
         self._hash = ""
         self._position = 0
@@ -79,11 +45,11 @@ class Aggregate(Generic[S]):
         self._written: Rows | None = {}
 
     def take(self, record: Record) -> Event:
-        """Checks and folds the next stored event."""
+        """Check and fold the next stored event."""
         record.check(self._hash, self.state.version + 1)
         event = event_of(record)
         try:
-            self.rules.fold(self.state, event, record.at)
+            self.type.fold(self.state, event, record.at)
         except (IllegalTransition, LookupError, AttributeError) as error:
             problem = str(error) if isinstance(error, IllegalTransition) else f"{record.type} does not fit its history"
             raise BrokenRecord(self.id, record.originator_version, problem) from error
@@ -99,46 +65,59 @@ class Aggregate(Generic[S]):
             raise error.for_the_user() from error
 
     def require_whole(self) -> None:
-        """The chain cannot show that its own end was cut off, but the read model can."""
-        known = self.store.database.query("SELECT version FROM streams WHERE stream = ?", self.id)
+        """Raise if its last events are gone. The chain cannot show that, but the read model can."""
+        known = self.store.known_version(self.id)
         self.refresh()
-        if not self.state.version or (known and known[0][0] > self.state.version):
+        if not self.state.version or known > self.state.version:
             raise RelookError("store_damaged", f"the last events of {self.id} are missing. Run `relook audit`.")
 
-    def record(self, *observations: Observation) -> None:
-        """Commits the observations, their conclusions, their blobs and the read model together."""
+    def record(self, *observations: Observation, opening: Observation | None = None) -> None:
+        """Commit the observations, their conclusions, their blobs and the read model together.
+
+        `opening` goes before them if the aggregate has no event yet.
+        """
         try:
             with self.store.database.transaction():
                 self.refresh()
                 before = len(self.history)
-                self._append(observations)
-                self.write_rows(only_calls=all(isinstance(event, CALLS) for event, _ in self.history[before:]))
+                self._append([opening, *observations] if opening and not before else observations)
+                if news := self.history[before:]:
+                    self.write_rows(only_calls=all(isinstance(event, CALLS) for event, _ in news))
         except BaseException:
-            self._reset()
+            self.reset()
             raise
 
     def _append(self, observations: Sequence[Observation]) -> None:
         at = stamp(datetime.now(UTC))
         version = self.state.version
-        events = [event for observation in observations for event in self.rules.observe(self.state, observation, at)]
+        events: list[Event] = []
+        for observation in observations:
+            events += self._adopt_todays_rules(at)
+            events += self.type.observe(self.state, observation, at)
         records: list[Record] = []
         for number, event in enumerate(events, version + 1):
-            data = event.model_dump(mode="json")
+            data = {**event.model_dump(mode="json"), "format": FORMAT}
             records.append(Record.after(self._hash, self.id, number, type(event).__name__, at, data))
             self._hash = records[-1].hash
         self.store.append(records, set(blobs_in(events)))
         self.history += [(event, at) for event in events]
 
+    def _adopt_todays_rules(self, at: str) -> list[Event]:
+        """A run keeps the rules that it started under. What outlives runs moves on, on the record."""
+        if isinstance(self.state, RunState) or not self.state.version or self.state.rules >= self.type.version:
+            return []
+        return self.type.observe(self.state, RulesAdopted(rules=self.type.version), at)
+
     def rows(self) -> Rows:
-        """Calls come and go too often to be worth a row, so the read model is as of the last event of another kind."""
+        """Return its rows in the read model, as of its last event that is not a call: those come and go too often."""
         from ...projections.tables import facts_of
 
         state, history = self.state, self.history
         if isinstance(history[-1][0], CALLS):
-            state = self.rules.new_state(self.id)
+            state = self.type.new_state(self.id)
             history = history[: max(at for at, (event, _) in enumerate(history, 1) if not isinstance(event, CALLS))]
             for event, at in history:
-                self.rules.fold(state, event, at)
+                self.type.fold(state, event, at)
         shown = [(Packed(state.describe()),)] if isinstance(state, RunState) and state.outcome else []
         return {**state.rows(), **facts_of(state, history), "shown": shown, "streams": [self._place()]}
 
@@ -151,3 +130,10 @@ class Aggregate(Generic[S]):
         rows = {"streams": [self._place()]} if only_calls else self.rows()
         self.store.write_rows(self.id, rows, held)
         self._written = {**held, **rows} if held is not None else None if only_calls else rows
+
+
+def load(store: Store, type: AggregateType[S], id: str) -> Aggregate[S]:
+    """Return an aggregate as it is stored. One that does not exist has version 0."""
+    loaded = Aggregate(store, type, id)
+    loaded.refresh()
+    return loaded

@@ -11,14 +11,14 @@ BUDGET = "budget"
 
 
 def left(state: RunState) -> dict[str, float]:
-    """For each limit that is set."""
+    """Return what is left of each limit that is set."""
     limits = {name: limit for name, limit in vars(state.started.budget).items() if limit is not None}
     spent = state.spent() if limits else {}
     return {name: limit - (spent[name] - state.spent_before.get(name, 0)) for name, limit in limits.items()}
 
 
 def affordable(state: RunState, tasks: Sequence[Task]) -> list[Task]:
-    """The built-in checks are free."""
+    """Return the tasks that the budget allows. The built-in checks are free."""
     remaining = left(state)
     room = 0 if any(amount <= 0 for amount in remaining.values()) else int(remaining.get("calls", len(tasks)))
     paid = [task for task in tasks if not state.staff[task.agent].builtin][:room]

@@ -1,19 +1,32 @@
-"""A state machine from a table, run by `transitions`."""
+"""A state machine from a table, run by `transitions`.
 
-from collections.abc import Sequence
+An aggregate's state has two parts. Its *phase* is a member of an enum, and only this table moves it. All else (issues,
+calls, counts) is folded from the events' data. The table is asked first, so an event that has no row for the present
+phase is refused before it can change anything: when it is recorded, and again each time that it is read back.
+
+The table has no guards. Where a phase has two ways out, the workflow's `conclude` function chooses one by returning
+its event, so the choice itself is stored, and `replay` can check it. That gives two kinds of phase. In a *resting*
+phase the aggregate waits for an observation from outside. A *passing* phase is entered by an observation, and left by
+its conclusions in the same commit, so no crash can leave an aggregate there.
+"""
+
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
 from ...events.base import Event
+from ...events.evolution import RulesAdopted
 from ...events.run import ApprovalRevoked, EditsUndone, RunMarked
+from ...projections.state.phases import Phase
 
-Row = tuple[str, Sequence[type[Event]], str]
-"""(source states, separated by spaces; events; destination)"""
+Row = tuple[StrEnum | Sequence[StrEnum] | None, Sequence[type[Event]], StrEnum | None]
+"""(the source phases, or ANY; the events; the destination, or SAME)"""
 
-ANY = "*"
-SAME = "="
+ANY = SAME = None
+
 AFTERWARDS = (EditsUndone, RunMarked, ApprovalRevoked)
-"""What can happen to any run in any state."""
+"""What can happen to any run in any phase."""
 
 
 class IllegalTransition(Exception):
@@ -21,39 +34,41 @@ class IllegalTransition(Exception):
 
 
 class Machine:
-    """One machine serves every aggregate of its kind: it is asked about states, and holds none."""
+    """One machine serves every aggregate of its type: it is asked about phases, and holds none."""
 
     def __init__(self, *table: Row) -> None:
-        self.table = table
-        self._taken: dict[tuple[str, str], str] = {}
-        named = [state for sources, _, destination in table for state in (*sources.split(), destination)]
-        self.states = [state for state in dict.fromkeys(named) if state not in (ANY, SAME)]
+        self.table = [
+            ((sources,) if isinstance(sources, StrEnum) else sources, events, destination)
+            for sources, events, destination in table
+        ]
+        self._taken: dict[tuple[StrEnum, type[Event]], StrEnum] = {}
 
     @cached_property
     def _machine(self) -> Any:
         import transitions
 
-        machine: Any = transitions.Machine(None, states=self.states, initial="new", auto_transitions=False)
-        for sources, events, destination in self.table:
+        phases = list(
+            dict.fromkeys(phase for source, _, destination in self.moves() for phase in (source, destination))
+        )
+        machine: Any = transitions.Machine(None, states=phases, initial=Phase.NEW, auto_transitions=False)
+        for sources, events, destination in [*self.table, (ANY, [RulesAdopted], SAME)]:
             for event in events:
-                machine.add_transition(event.__name__, ANY if sources == ANY else sources.split(), destination)
+                machine.add_transition(event.__name__, list(sources or phases), destination or "=")
         return machine
 
-    def allows(self, state: str, event: type[Event]) -> bool:
-        return bool(self._machine.get_transitions(event.__name__, source=state))
+    def allows(self, phase: StrEnum, event: type[Event]) -> bool:
+        return bool(self._machine.get_transitions(event.__name__, source=phase))
 
-    def step(self, state: str, event: Event) -> str:
-        step = (state, type(event).__name__)
+    def step(self, phase: StrEnum, event: Event) -> StrEnum:
+        step = (phase, type(event))
         if step not in self._taken:
-            if not (found := self._machine.get_transitions(step[1], source=state)):
-                raise IllegalTransition(f"{step[1]} cannot happen in state {state}")
-            self._taken[step] = found[0].dest
+            if not (found := self._machine.get_transitions(type(event).__name__, source=phase)):
+                raise IllegalTransition(f"{type(event).__name__} cannot happen in state {phase}")
+            self._taken[step] = self._machine.get_state(found[0].dest).value
         return self._taken[step]
 
-    def diagram(self) -> str:
-        """Mermaid, without the events that leave a state as it is."""
-        lines = ["stateDiagram-v2", "    [*] --> new"]
+    def moves(self) -> Iterator[tuple[StrEnum, list[str], StrEnum]]:
+        """Yield (source, names of events, destination), without the events that leave a phase as it is."""
         for sources, events, destination in self.table:
-            names = ", ".join(event.__name__ for event in events)
-            lines += [f"    {source} --> {destination}: {names}" for source in sources.split() if destination != SAME]
-        return "\n".join(lines)
+            if sources and destination:
+                yield from ((source, [event.__name__ for event in events], destination) for source in sources)

@@ -90,12 +90,12 @@ class Session:
         return self.workspace.project(remember=False)
 
     def find_run(self, name: str) -> str:
-        """Reading history does not depend on a config that may be broken."""
+        """Return the ID of the run that the user names, even if the config is broken."""
         try:
             project = self.project if name == "last" else ""
         except RelookError:
             project = self._detected_project
-        return self.store.find_run(name, project)
+        return self.store.runs.named(name, project)
 
     def actor(self) -> "Actor":
         from ...events.run import Actor

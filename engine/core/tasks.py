@@ -36,6 +36,8 @@ class Cancel:
     task: str
 
 
+CLOSE_ROUND = LocalTask("close")
+
 Work = Task | LocalTask | Cancel
 
 
@@ -87,7 +89,7 @@ class ExpectedReply:
 
 
 def expected_reviews(state: RunState, agents: Sequence[str], iteration: int, parts: int) -> list[ExpectedReply]:
-    """A model answers on each part. The built-in checks read the files themselves."""
+    """Return the replies that a round needs: one a part from a model, and one from the built-in checks."""
     return [
         ExpectedReply.of(state, agent, "review", iteration, part)
         for agent in agents

@@ -9,8 +9,7 @@ from .repository import Debts
 
 def list_debts(session: Session, everything: bool) -> Json:
     debts = Debts(session)
-    for path, cause in debts.problems:
-        session.warn(f"{path} is not counted as a debt, since {cause}")
+    debts.warn_of_problems()
     owed = debts.open()
     weight = sum(each.state.debt.weight for each in owed)
     repaid = [each for each in debts.all() if each.state.repaid] if everything else []

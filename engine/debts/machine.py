@@ -1,16 +1,16 @@
 """A debt's machine."""
 
 from ...events import debt
-from ...projections.state.debt import DebtState
-from ..core.aggregate import AggregateType
+from ...projections.state.debt import DebtPhase, DebtState
+from ...projections.state.phases import Phase
 from ..core.machine import SAME, Machine
+from ..core.rules import AggregateType
 
 DEBT = AggregateType(
-    1,
     Machine(
-        ("new repaid", [debt.DebtIssued], "open"),
-        ("open", [debt.DebtRead, debt.DebtTouched], SAME),
-        ("open repaid", [debt.DebtRepaid], "repaid"),
+        ((Phase.NEW, DebtPhase.REPAID), [debt.DebtIssued], DebtPhase.OPEN),
+        (DebtPhase.OPEN, [debt.DebtRead, debt.DebtTouched], SAME),
+        ((DebtPhase.OPEN, DebtPhase.REPAID), [debt.DebtRepaid], DebtPhase.REPAID),
     ),
     DebtState,
 )

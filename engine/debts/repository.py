@@ -10,9 +10,9 @@ from pathlib import Path
 from ...events import debt as ev
 from ...events.committee import FixRequest, OwedDebt
 from ...events.policy import Base
-from ...projections.state.debt import DebtState
+from ...projections.state.debt import DebtPhase, DebtState
 from ..analysis.change import module_of, rule_held, rule_holds
-from ..core.aggregate import Aggregate
+from ..core.aggregate import Aggregate, load
 from ..core.session import Session
 from ..support.text import digest_of, plain, storable
 from ..workspace.commits import Commit, commits_since
@@ -74,12 +74,15 @@ class Debts:
                     "file": path if at_home else None,
                 }
                 stream.record(ev.DebtIssued.model_validate({"debt": debt, "title": title, "text": text, **where}))
-            elif at_home and state.phase == "open" and text != state.text and data != self._text(state):
+            elif at_home and state.phase == DebtPhase.OPEN and text != state.text and data != self._text(state):
                 stream.record(ev.DebtRead(debt=debt, text=text))
 
+    def warn_of_problems(self) -> None:
+        for path, cause in self.problems:
+            self._session.warn(f"{path} is not counted as a debt, since {cause}")
+
     def all(self) -> list[Aggregate[DebtState]]:
-        sql = "SELECT id FROM debts WHERE project = ? ORDER BY id"
-        return [self._load(name) for (name,) in self._session.store.database.query(sql, self._session.project)]
+        return [self._load(name) for name in self._session.store.debts.ids(self._session.project)]
 
     def open(self) -> list[Aggregate[DebtState]]:
         return [each for each in self.all() if self._is_owed(each)]
@@ -112,7 +115,7 @@ class Debts:
                     ev.DebtTouched(commit=each.id, patch=each.patch, authored=each.authored)
                     for each in self._touches(stream.state, commits)
                 ]
-                if touches and stream.state.phase == "open":
+                if touches and stream.state.phase == DebtPhase.OPEN:
                     stream.record(*touches)
         self.write()
         return tuple(self._owed(stream.state, changed) for stream in debts)
@@ -182,7 +185,7 @@ class Debts:
             rule_violated=request.rule if request.key else f"{request.raised_by[0]}: {request.rule or 'request'}",
             metric_value=request.current,
         )
-        if (stream := self._load(debt.id)).state.phase != "open":
+        if (stream := self._load(debt.id)).state.phase != DebtPhase.OPEN:
             issued = ev.DebtIssued(
                 project=self._session.project,
                 debt=debt,
@@ -226,7 +229,7 @@ class Debts:
         return updated(self._session.store.blobs.get(state.text), state.debt)
 
     def _load(self, name: str) -> Aggregate[DebtState]:
-        return DEBT.load(self._session.store, "debt-" + digest_of(f"{self._session.project}\n{name}".encode())[:16])
+        return load(self._session.store, DEBT, "debt-" + digest_of(f"{self._session.project}\n{name}".encode())[:16])
 
 
 def debt_files(folder: Path) -> Iterator[Path]:

@@ -7,13 +7,13 @@ from typing import Any
 from ...events.base import blobs_in
 from ...projections.state.run import Json
 from ..core.aggregate import Aggregate
+from ..registry import folded
 from ..store import schema
 from ..store.database import Row
 from ..store.records import BrokenRecord
 from ..store.store import Store, flat, unpacked
 from ..support.errors import RelookError
 from ..support.text import digest_of
-from .streams import folded
 
 
 def audit(store: Store, head: str | None = None) -> Json:
@@ -31,7 +31,8 @@ def audit(store: Store, head: str | None = None) -> Json:
                 problems += [*_blob_problems(stream, checked), *_view_problems(stream)]
             except BrokenRecord as error:
                 problems.append(str(error))
-        problems += _orphans(store, set(streams))
+        orphans = sorted(store.known_streams() - set(streams))
+        problems += [f"{name}: it is in the read model, but its events are missing" for name in orphans]
         count, latest, seen = _heads(store, head)
     if head and not seen:
         problems.append(f"the history up to head {head[:24]}… has been rewritten or shortened")
@@ -59,14 +60,13 @@ def _blob_problems(stream: Aggregate[Any], checked: set[str]) -> Iterator[str]:
 
 
 def _view_problems(stream: Aggregate[Any]) -> Iterator[str]:
-    expected, query = stream.rows(), stream.store.database.query
-    known = query("SELECT version FROM streams WHERE stream = ?", stream.id)
-    if known and known[0][0] > stream.state.version:
+    expected = stream.rows()
+    if stream.store.known_version(stream.id) > stream.state.version:
         yield f"{stream.id} version {stream.state.version + 1}: the event is missing"
         return
     for table in schema.VIEWS:
         rows = [flat(stream.id, row) for row in expected.get(table, [])]
-        held = query(f"SELECT * FROM {table} WHERE stream = ?", stream.id)
+        held = stream.store.held_rows(table, stream.id)
         if rows != held and _comparable(rows) != _comparable(held):
             yield f"{stream.id}: the read model ({table}) differs from the events; `relook rebuild` writes it again"
 
@@ -74,8 +74,3 @@ def _view_problems(stream: Aggregate[Any]) -> Iterator[str]:
 def _comparable(rows: list[Row]) -> list[Row]:
     """Another machine may have compressed the same text differently."""
     return sorted((tuple(map(unpacked, row)) for row in rows), key=repr)
-
-
-def _orphans(store: Store, streams: set[str]) -> list[str]:
-    named = {row[0] for table in schema.VIEWS for row in store.database.query(f"SELECT DISTINCT stream FROM {table}")}
-    return [f"{stream}: it is in the read model, but its events are missing" for stream in sorted(named - streams)]

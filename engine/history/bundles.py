@@ -13,16 +13,16 @@ from ...events.base import blobs_in
 from ...events.run import ApprovalRevoked, RunMarked
 from ...projections.state.run import Json
 from ..core.aggregate import Aggregate
+from ..core.archive import NOTE
 from ..core.session import Session
+from ..registry import folded
 from ..store.records import BrokenRecord, Record
 from ..store.store import Store
 from ..support.errors import RelookError
 from ..workspace.files import replacing
 from .audit import audit
 from .bundle_file import Unpacked, is_bundle, lines, unpack
-from .machines import NOTE
 from .replay import replay
-from .streams import folded
 
 
 def export(session: Session, runs: Sequence[str], whole: bool, name: str | Path) -> Json:
@@ -43,7 +43,7 @@ def export(session: Session, runs: Sequence[str], whole: bool, name: str | Path)
                 file.writelines(lines(_records(store, streams), blobs, whole))
         except BrokenRecord as error:
             raise error.for_the_user() from error
-        count = store.database.query("SELECT COUNT(*) FROM runs")[0][0] if whole else len(chosen)
+        count = store.runs.count() if whole else len(chosen)
     return {"file": str(name), "runs": count, "bytes": path.stat().st_size}
 
 
@@ -59,11 +59,9 @@ def _blobs_of(store: Store, streams: Iterable[str]) -> list[str]:
 
 
 def _notes_on(store: Store, digests: list[str]) -> list[str]:
-    """They say why a blob is absent."""
+    """Return the notes that say why any of these blobs is absent."""
     wanted = set(digests)
-    return sorted(
-        {note for note, digest in store.database.query("SELECT stream, hash FROM forgotten") if digest in wanted}
-    )
+    return sorted({note for note, digest in store.blobs.notes() if digest in wanted})
 
 
 @contextmanager
@@ -91,7 +89,7 @@ def _examined(store: Store, unpacked: Unpacked, head: str | None) -> Json:
     result, replayed = audit(store, head), replay(store, None)
     diverged = [f"{each['run']} {each['problem']}" for each in replayed["differences"] if "version" in each]
     problems = list(dict.fromkeys([*unpacked.problems, *result["problems"], *diverged]))
-    runs = [{key: run[key] for key in ("run", "kind", "outcome")} for run in store.runs()]
+    runs = [{key: run[key] for key in ("run", "kind", "outcome")} for run in store.runs.page()]
     return {
         **result,
         "ok": not problems,
@@ -117,8 +115,8 @@ def import_bundle(session: Session, path: Path, as_history: bool) -> Json:
             restoring = unpacked.whole and not as_history and not next(store.scan(), None)
             held, problems = _common_ground(source, store)
             added = _copy(source, store, held)
-            runs = [run for run in added if source.runs("stream = ?", run)]
-            if not restoring and (unlabelled := tuple(run for run in runs if not store.is_imported(run))):
+            runs = [run for run in added if source.runs.get(run)]
+            if not restoring and (unlabelled := tuple(run for run in runs if not store.runs.is_imported(run))):
                 Aggregate(store, NOTE, f"note-{secrets.token_hex(8)}").record(
                     BundleImported(by=session.actor(), runs=unlabelled)
                 )
@@ -136,12 +134,12 @@ def import_bundle(session: Session, path: Path, as_history: bool) -> Json:
 def _common_ground(source: Store, store: Store) -> tuple[dict[str, int], list[str]]:
     """For each aggregate that can be added to, the version that the store has of it."""
     held, problems = dict[str, int](), list[str]()
-    for name, version in source.database.query("SELECT stream, version FROM streams"):
-        ours = store.read(name)
-        shared = min(int(version), len(ours))
+    for name in source.streams():
+        ours, version = store.read(name), source.known_version(name)
+        shared = min(version, len(ours))
         if shared and ours[shared - 1].hash != source.read(name, after=shared - 1)[0].hash:
             problems.append(f"{name} has another history in this store, which stands")
-        elif ours and store.runs("stream = ?", name) and not store.is_imported(name) and _goes_on(source, name, shared):
+        elif ours and store.runs.get(name) and not store.runs.is_imported(name) and _goes_on(source, name, shared):
             problems.append(f"{name} is this store's own run, so what the bundle adds to it was left out")
         elif version > shared:
             held[name] = shared
@@ -149,7 +147,7 @@ def _common_ground(source: Store, store: Store) -> tuple[dict[str, int], list[st
 
 
 def _goes_on(source: Store, run: str, version: int) -> bool:
-    """With more than a recall or a mark, neither of which can open a gate."""
+    """Return whether a run goes on with more than a recall or a mark, neither of which can open a gate."""
     return any(not isinstance(event, ApprovalRevoked | RunMarked) for event, _ in folded(source, run).history[version:])
 
 

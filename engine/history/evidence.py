@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from ...events.run import ApprovalRevoked
+from ...projections.state.phases import Phase
 from ...projections.state.run import Call, Json, RunState
 from ...projections.words import listed
 from ..core.session import Session
 from ..registry import load_run
-from ..store.store import OWN
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import digest_of, one_line, plain
@@ -32,11 +32,10 @@ def account(state: RunState, path: str) -> Json:
 
 
 def _reviewer(call: Call, briefs: dict[str, str]) -> Json:
-    said = call.parsed.model_dump() if call.parsed else {}
     return {
         **call.sent.model_dump(include={"agent", "cli", "model", "host", "prompt"}),
         "brief": briefs.get(call.sent.agent),
-        "said": said.get("verdict") or said.get("decision") or said.get("position"),
+        "said": call.parsed and call.parsed.said,
     }
 
 
@@ -64,7 +63,7 @@ def recall(
     )
     reviewer, model = reviewer and reviewer.lower(), model and model.lower()
     approvals: list[Json] = []
-    for summary in store.runs(f"state = 'passed' AND project = ? AND {OWN}", session.project):
+    for summary in store.runs.find(session.project, state=Phase.PASSED):
         if summary["updated_at"] < start or (model and not any(model in label.lower() for label in summary["models"])):
             continue
         run = load_run(store, summary["run"])
@@ -82,14 +81,14 @@ def recall(
             run.record(ApprovalRevoked(by=by, reason=one_line(mask(reason or f"recall of {terms}"))))
         approvals += [{**run.state.summary(), "agents": sorted(agents), "files": list(state.content)}] if agents else []
     for column, name in (("agent", reviewer), ("model", model)) if not approvals else ():
-        known = sorted(each for (each,) in store.database.query(f"SELECT DISTINCT {column} FROM fact_calls") if each)
+        known = store.runs.asked(column)
         if name and not any(name in (each.lower(), each.lower().partition(":")[2]) for each in known):
             session.warn(f"no call on record has the {column} {name!r}. There are: {listed(known) or 'none'}")
     return {"approvals": approvals, "revoked": [each["run"] for each in approvals if each["revoked"]]}
 
 
 def _prompt_hash(session: Session, prompt: str) -> str:
-    """From a file that holds the prompt, or from the start of its hash."""
+    """Return a prompt's hash, from a file that holds the prompt, or from the start of its hash."""
     file = session.workspace.cwd / Path(prompt)
     try:
         return (

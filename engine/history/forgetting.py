@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from ...events.archive import BlobsForgotten
 from ...projections.state.run import Json
 from ..core.aggregate import Aggregate
+from ..core.archive import NOTE
 from ..core.session import Session
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import decode, one_line
-from .machines import NOTE
 
 _SHORTEST = 6
 
@@ -30,6 +30,6 @@ def forget(session: Session, hashes: Sequence[str], containing: str | None, reas
             Aggregate(store, NOTE, f"note-{secrets.token_hex(8)}").record(
                 BlobsForgotten(by=by, digests=tuple(sorted(digests)), reason=said)
             )
-            store.database.execute("DELETE FROM blobs WHERE hash = ?", [(digest,) for digest in digests])
+            store.blobs.delete(digests)
         store.database.scrub()
     return {"forgotten": sorted(digests)}

@@ -1,32 +1,18 @@
 """Whether every changed file, as it is now, has passed a review."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from ...events.policy import Base
+from ...projections.state.phases import APPROVING
 from ...projections.state.run import Json
 from ...projections.words import listed
 from ..core.session import Session
 from ..loop.earlier_issues import EarlierIssues
 from ..reviewers.files import is_stock_prompt
-from ..store.store import OWN
+from ..store.queries import Covered
 from ..support.errors import RelookError
 from ..support.text import digest_of, storable
 from ..workspace.change import changed_paths, find_base
-
-_OPENING = ("passed", "accepted")
-
-
-@dataclass(frozen=True)
-class Cover:
-    """A run that had this very content under review."""
-
-    run: str
-    type: str
-    verdict: str
-    independent: bool
-    # The commit against which reviewers saw the file as a diff. Empty if they saw it whole.
-    base: str
 
 
 def gate(session: Session, ref: str | None, strict: bool) -> Json:
@@ -68,30 +54,24 @@ class _Gate:
                 "reason": reason or (cover and cover.verdict),
             }
 
-    def _objections(self, cover: Cover) -> list[str]:
+    def _objections(self, cover: Covered) -> list[str]:
         """A chunk's or a committee's issues stay with their run, and another kind of review does not answer them."""
         if cover.type not in ("chunk", "committee") or cover.verdict not in ("changes_needed", "needs_operator"):
             return []
-        sql = "SELECT id FROM fact_issues WHERE stream = ? AND status = 'open' AND severity IN ('C', 'H') ORDER BY id"
-        return [name for (name,) in self._session.store.database.query(sql, cover.run)]
+        return self._session.store.issues.blocking_in(cover.run)
 
-    def _covers(self, path: str, digest: str | None) -> list[Cover]:
-        """Latest first."""
-        sql = (
-            "SELECT stream, type, verdict, independent, base FROM coverage JOIN streams USING (stream)"
-            f" WHERE project = ? AND path = ? AND digest = ? AND {OWN} ORDER BY position DESC"
-        )
-        return [
-            Cover(*row) for row in self._session.store.database.query(sql, self._session.project, path, digest or "")
-        ]
+    def _covers(self, path: str, digest: str | None) -> list[Covered]:
+        return self._session.store.coverage.find(self._session.project, path=path, digest=digest or "")
 
-    def _decide(self, path: str, covers: list[Cover], visited: tuple[str, ...] = ()) -> tuple[Cover | None, str | None]:
+    def _decide(
+        self, path: str, covers: list[Covered], visited: tuple[str, ...] = ()
+    ) -> tuple[Covered | None, str | None]:
         """The latest run decides, passing over the approvals that do not reach far enough."""
-        passed_over: tuple[Cover, str] | None = None
+        passed_over: tuple[Covered, str] | None = None
         for cover in covers:
             if cover.verdict == "superseded":
                 return cover, "its last review did not end on this content"
-            if cover.verdict not in _OPENING:
+            if cover.verdict not in APPROVING:
                 return cover, f"its last review is {cover.verdict}"
             if self._strict and not cover.independent:
                 passed_over = passed_over or (cover, "passed only with the built-in checks or a host's replies")
@@ -101,7 +81,7 @@ class _Gate:
                 return cover, None
         return passed_over or (None, self._unreviewed(path))
 
-    def _saw_the_whole_change(self, path: str, cover: Cover, visited: tuple[str, ...]) -> bool:
+    def _saw_the_whole_change(self, path: str, cover: Covered, visited: tuple[str, ...]) -> bool:
         """A diff from a later base will do only if the file as it was there had passed too."""
         if not cover.base or self._is_behind_the_base(cover.base):
             return True
@@ -118,6 +98,5 @@ class _Gate:
         return self._ancestors[commit]
 
     def _unreviewed(self, path: str) -> str:
-        sql = f"SELECT 1 FROM coverage WHERE project = ? AND path = ? AND {OWN} LIMIT 1"
-        seen = self._session.store.database.query(sql, self._session.project, storable(path))
+        seen = self._session.store.coverage.find(self._session.project, path=storable(path))
         return "changed since it was reviewed" if seen else "not reviewed"

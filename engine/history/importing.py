@@ -7,6 +7,8 @@ from pathlib import Path
 
 from ...events.archive import LogImported
 from ...projections.state.run import Json
+from ..core.aggregate import load
+from ..core.archive import LOG
 from ..core.session import Session
 from ..debts.repository import DEBTS, Debts, debt_files
 from ..loop.importing import read_log, runs_in
@@ -17,7 +19,6 @@ from ..workspace.files import read_file
 from ..workspace.workspace import is_litter
 from .bundle_file import is_bundle
 from .bundles import import_bundle
-from .machines import LOG
 
 
 def import_paths(session: Session, names: Sequence[str | Path], as_history: bool) -> Json:
@@ -57,7 +58,7 @@ def _log(session: Session, path: Path) -> Json:
     """A log that has grown since is the same run. One that cannot be read goes in as that, with no iteration."""
     root, data, problem = session.workspace.root, read_file(path) or b"", ""
     name = storable(str(path.relative_to(root) if path.is_relative_to(root) else Path(*path.parts[-2:])))
-    known = {run for run in runs_in(decode(data) or "") if session.store.runs("stream = ?", run)}
+    known = {run for run in runs_in(decode(data) or "") if session.store.runs.get(run)}
     try:
         kind, target, iterations = read_log(plain(data), known)
     except ValueError as error:
@@ -73,7 +74,7 @@ def _log(session: Session, path: Path) -> Json:
     store = session.create_store()
     first = iterations[0].model_dump_json(exclude={"issues"}) if iterations else digest_of(data)
     with store.database.transaction():
-        run = LOG.load(store, "e" + digest_of(f"{session.project}\n{name}\n{first}".encode())[:11])
+        run = load(store, LOG, "e" + digest_of(f"{session.project}\n{name}\n{first}".encode())[:11])
         more = len(iterations) - (len(run.state.log.iterations) if run.state.version else 0)
         if more > 0 or not run.state.version:
             said = {
@@ -91,16 +92,13 @@ def _log(session: Session, path: Path) -> Json:
 
 
 def _debts(session: Session, folder: Path, files: list[Path]) -> Json:
-    def count() -> int:
-        return session.store.database.query("SELECT COUNT(*) FROM debts WHERE project = ?", session.project)[0][0]
-
-    before, debts = count(), Debts(session)
+    before, debts = len(session.store.debts.ids(session.project)), Debts(session)
     for file in files if folder != session.workspace.root / session.workspace.spelled(DEBTS) else ():
         debts.take_in(storable(str(file)), read_file(file), at_home=False)
     problems = [{"path": str(session.workspace.root / path), "cause": cause} for path, cause in debts.problems]
     return {
         "kind": "debts",
         "name": storable(folder.parent.name),
-        "added": {"debts": count() - before},
+        "added": {"debts": len(session.store.debts.ids(session.project)) - before},
         "problems": problems,
     }

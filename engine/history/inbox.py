@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
+from ...projections.state.phases import Phase
 from ..core.session import Json, Session
-from ..store.store import OWN
 from ..workspace.workspace import REVIEWERS_FOLDER
 
 _LOOPS = ("LOOP_DETECTED", "RECURRING_ISSUE", "oscillation", "iteration_limit")
@@ -14,10 +14,9 @@ def inbox_summary(session: Session, seen: dict[str, object]) -> Json:
     """The inbox and the reviewers. `seen` notes whose files have been read, for a caller that asks again."""
     _take_in_edits(session, seen)
     store, project = session.store, session.project
-    reviewers = store.documents("SELECT data FROM reviewers WHERE project = ? ORDER BY name", project)
-    waiting = store.runs(f"state = 'needs_operator' AND project = ? AND {OWN}", project)
+    reviewers = store.reviewers.summaries(project)
+    waiting = store.runs.find(project, state=Phase.NEEDS_OPERATOR)
     waiting.sort(key=lambda run: ((*_LOOPS, run["reason"]).index(run["reason"]), run["updated_at"]))
-    logged = "SELECT data FROM decisions WHERE project = ? AND reviewer = ? ORDER BY step DESC"
     unmarked: list[Json] = [
         {
             "item": "decision",
@@ -26,7 +25,7 @@ def inbox_summary(session: Session, seen: dict[str, object]) -> Json:
             **each,
         }
         for name in (reviewer["name"] for reviewer in reviewers)
-        for each in store.documents(logged, project, name)
+        for each in store.reviewers.decisions(project, name)
         if each["surfaced"] and not each["marked_in"]
     ]
     inbox = [

@@ -44,6 +44,5 @@ def mark(session: Session, name: str, opinion: Mark | None, feedback: str) -> Js
 
 
 def _decisions(session: Session, prefix: str, iteration: str) -> list[tuple[str, str]]:
-    sql = "SELECT reviewer, id FROM decisions WHERE project = ? AND id >= ? AND id < ?"
-    rows = session.store.database.query(sql, session.project, prefix, prefix + "z")
+    rows = session.store.reviewers.decisions_starting(session.project, prefix)
     return [(reviewer, name) for reviewer, name in rows if iteration in ("", name.partition(":")[2])]

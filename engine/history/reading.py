@@ -23,7 +23,7 @@ def events(
     def read(after: int) -> Iterator[dict[str, Any]]:
         while True:
             store = session.store
-            done = not follow or (run and store.runs("stream = ?", run)[0]["outcome"])
+            done = not follow or (run and (store.runs.get(run) or {}).get("outcome"))
             for event in _stored(store, run, after):
                 after = event["position"]
                 if event["at"] >= start and (not wanted or event["type"] in wanted):
@@ -40,7 +40,7 @@ def events(
 def at_rest(store: Store, run: str) -> dict[str, Any] | None:
     """A run with an outcome, as `show` gives it. None if its events have to be folded, or do not verify."""
     with store.database.transaction(write=False):
-        held = store.database.query("SELECT data, hash FROM shown JOIN streams USING (stream) WHERE stream = ?", run)
+        held = store.runs.shown(run)
         previous = ""
         try:
             for version, (_, stored) in enumerate(store.scan(run) if held else (), 1):
@@ -48,8 +48,8 @@ def at_rest(store: Store, run: str) -> dict[str, Any] | None:
                 previous = record.hash
         except BrokenRecord:
             return None
-    shown: Any = unpacked(held[0][0]) if held and held[0][1] == previous else None
-    return shown and {**shown, "imported": store.is_imported(run)}
+    shown: Any = unpacked(held[0]) if held and held[1] == previous else None
+    return shown and {**shown, "imported": store.runs.is_imported(run)}
 
 
 def _known(types: Collection[str]) -> set[str]:

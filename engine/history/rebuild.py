@@ -1,19 +1,21 @@
 """Writing every projection again from the events."""
 
+from typing import Any
+
 from ...projections.state.run import Json
-from ..chunk.commands import write_feedback
-from ..committee.commands import write_files
+from .. import registry
 from ..core.session import Session
-from ..loop.folder import Folder
+from ..debts.repository import Debts
+from ..registry import folded
 from ..reviewers.repository import ReviewerRepository
+from ..runner.worker import Workflow
 from ..store.records import BrokenRecord
 from ..store.store import Store
 from ..support.errors import RelookError
-from .streams import folded
 
 
 def rebuild_views(store: Store) -> int:
-    """All or nothing, so that a damaged history never loses the read model that shows the damage."""
+    """Write the read model again, all or nothing, so that a damaged history never loses what shows the damage."""
     with store.database.transaction():
         streams = store.streams()
         store.database.reset_views()
@@ -29,20 +31,26 @@ def rebuild(session: Session) -> Json:
     store = session.store
     if not store.database.exists:
         raise RelookError("no_store", f"there is no store at {store.database.name} to rebuild from. Check --store.")
-    aggregates, project = rebuild_views(store), session.project
-    sql = "SELECT folder FROM loops WHERE project = ? UNION SELECT home FROM issues WHERE project = ? ORDER BY 1"
-    written: list[str] = []
-    for (path,) in store.database.query(sql, project, project):
-        # A folder that the user has deleted is not brought back for the sake of its log.
-        if (session.workspace.root / path).is_dir():
-            folder = Folder(session, project, path)
-            written += [folder.log] if folder.write_log() else []
-            written += folder.restore_set_aside()
-    for (name,) in store.database.query("SELECT name FROM reviewers WHERE project = ? ORDER BY name", project):
-        repository = ReviewerRepository(session, name)
+    aggregates, written = rebuild_views(store), list[str]()
+    for reviewer in store.reviewers.summaries(session.project):
+        repository = ReviewerRepository(session, reviewer["name"])
         # One that was only imported from elsewhere has no files here.
         if repository.state.files or not all(each.entry.imported for each in repository.state.decisions.values()):
             repository.read()
             written += repository.write(restore=True)
-    written += [*write_feedback(session), *write_files(session)]
-    return {"aggregates": aggregates, "written": written}
+    for workflow in map(registry.workflow, registry.WORKFLOWS):
+        written += workflow.rebuild_files(session) if workflow.rebuild_files else _latest_files(session, workflow)
+    written += Debts(session).write(restore=True)
+    return {"aggregates": aggregates, "written": list(dict.fromkeys(written))}
+
+
+def _latest_files(session: Session, workflow: Workflow[Any]) -> list[str]:
+    """Write the files of each subject's latest run on this branch."""
+    runs, branch = session.store.runs, session.workspace.branch or ""
+    return [
+        path
+        for its_branch, subject in runs.subjects(session.project, workflow.kind)
+        if its_branch == branch
+        for run in runs.find(session.project, kind=workflow.kind, subject=subject, branch=branch, limit=1)
+        for path in workflow.load(session, run["run"]).project_files()
+    ]

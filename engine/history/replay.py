@@ -8,11 +8,11 @@ from ...events.base import Event, Observation
 from ...projections.state.run import Json, RunState
 from ..core.aggregate import Aggregate
 from ..core.machine import IllegalTransition
+from ..registry import unfolded
 from ..store.records import BrokenRecord
 from ..store.store import Store
 from ..support.errors import RelookError
 from .settings import Settings
-from .streams import unfolded
 from .what_if import Answer, what_if
 
 
@@ -26,14 +26,14 @@ def replay(store: Store, run: str | None, settings: Mapping[str, object] | None 
             stream, is_run, older, difference = None, True, False, {"problem": str(error)}
         else:
             is_run = isinstance(stream.state, RunState)
-            older = is_run and stream.state.started.rules != stream.rules.version
+            older = stream.state.rules not in stream.type.rules
             difference = None if older or agrees else first_difference(stream)
         result["runs"] += is_run or bool(difference)
         result["older_rules"] += [stream_id] if older else []
         result["diverged"] += [stream_id] if difference else []
         result["differences"] += [{"run": stream_id, **difference}] if difference else []
         if policy and is_run:
-            unsound = Answer(None, unknown="it does not replay under today's rules")
+            unsound = Answer(None, unknown="it does not replay")
             tally.add(stream_id, what_if(stream, policy) if stream and not (older or difference) else unsound)
             tally.names |= {name for name in policy.without_persona if stream and _has(stream.state, name)}
     if policy and (absent := set(policy.without_persona) - tally.names) and result["runs"]:
@@ -50,7 +50,7 @@ def _replayed(store: Store, stream_id: str) -> tuple[Aggregate[Any], bool]:
         agrees = agrees and (due.popleft() == event if due else isinstance(event, Observation))
         if agrees and not due:
             try:
-                due.extend(stream.rules.conclude(stream.state))
+                due.extend(stream.type.conclude(stream.state))
             except (LookupError, AssertionError):
                 agrees = False
     return stream, agrees and not due
@@ -92,14 +92,14 @@ class Tally:
 
 
 def first_difference(stream: Aggregate[Any]) -> Json | None:
-    state, stored = stream.rules.new_state(stream.id), [event for event, _ in stream.history]
+    state, stored = stream.type.new_state(stream.id), [event for event, _ in stream.history]
     while state.version < len(stored):
         start: int = state.version
         event, at = stream.history[start]
         if not isinstance(event, Observation):
             return _difference(start + 1, event, None)
         try:
-            derived = stream.rules.observe(state, event, at)
+            derived = stream.type.observe(state, event, at)
         except (IllegalTransition, LookupError, AssertionError):
             return _difference(start + 1, event, None)
         for index, again in enumerate(derived, start):

@@ -9,6 +9,7 @@ from ...events.loop import PatchRecorded
 from ...events.run import FilesChanged
 from ...projections.reports.timeline import event_summary
 from ...projections.state.archive import ImportedLog
+from ...projections.state.phases import Phase
 from ...projections.state.run import Json
 from ..core.aggregate import Aggregate
 from ..core.session import Session
@@ -21,7 +22,7 @@ from ..workspace.patches import unified_diff
 def show(run: Aggregate[Any], at: int | str | None, prompts: bool, patches: bool) -> Json:
     run = run if at is None else _as_it_was(run, at)
     blobs = run.store.blobs
-    shown: Json = {**run.state.describe(), "imported": run.store.is_imported(run.id)}
+    shown: Json = {**run.state.describe(), "imported": run.store.runs.is_imported(run.id)}
     for call in shown["calls"] if prompts else ():
         call["prompt_text"], call["reply_text"] = (call[key] and blobs.shown(call[key]) for key in ("prompt", "reply"))
     if patches:
@@ -43,7 +44,7 @@ def _as_it_was(run: Aggregate[Any], at: int | str) -> Aggregate[Any]:
         version = next((index for index, time in enumerate(times) if time > moment), len(times))
     if not 0 < version <= len(times):
         raise RelookError("bad_version", f"run {run.id} has {span}, so there is nothing at {at}.")
-    earlier = Aggregate(run.store, run.rules, run.id)
+    earlier = Aggregate(run.store, run.type, run.id)
     for record in run.store.read(run.id)[:version]:
         earlier.take(record)
     return earlier
@@ -51,11 +52,11 @@ def _as_it_was(run: Aggregate[Any], at: int | str) -> Aggregate[Any]:
 
 def timeline(run: Aggregate[Any]) -> list[Json]:
     lines: list[Json] = []
-    state = "new"
+    state = Phase.NEW
     for version, (event, at) in enumerate(run.history, 1):
-        name, state = type(event).__name__, run.rules.machine.step(state, event)
+        name, state = type(event).__name__, run.type.machine.step(state, event)
         text = event_summary(name, event.model_dump(mode="json"))
-        lines.append({"version": version, "at": at, "type": name, "state": state, "text": text})
+        lines.append({"version": version, "at": at, "type": name, "state": state.value, "text": text})
     return lines
 
 

@@ -8,20 +8,16 @@ something that was never recorded, its outcome is unknown.
 from dataclasses import dataclass
 from typing import Any
 
-from ...events import chunk, committee, loop, run
+from ...events import chunk, committee, run
 from ...events.agents import Usage
-from ...events.base import Event, Observation
-from ...projections.state.chunk import ChunkState
-from ...projections.state.committee import CommitteeState
-from ...projections.state.loop import LoopState
+from ...events.base import Closing, Event, Observation
+from ...projections.state.phases import Phase
 from ...projections.state.run import Json, RunState
 from .. import matcher
 from ..core.aggregate import Aggregate
 from ..core.tasks import Cancel, LocalTask, Task
-from ..loop.expected_replies import unjudged
 from .settings import Settings
 
-_CLOSINGS = (loop.RepliesCollated, chunk.ContentChecked, committee.RoundClosed)
 _RESULTS = (run.ReplyReceived, run.TaskFailed, run.TaskCancelled)
 
 
@@ -80,9 +76,9 @@ def _heeded(state: RunState) -> list[Json]:
 
 class _Replay:
     def __init__(self, stream: Aggregate[Any], settings: Settings) -> None:
-        self._stream, self._rules, self._settings = stream, stream.rules, settings
-        self._actual: RunState = stream.rules.new_state(stream.id)
-        self._other: RunState = stream.rules.new_state(stream.id)
+        self._stream, self._rules, self._settings = stream, stream.type, settings
+        self._actual: RunState = stream.type.new_state(stream.id)
+        self._other: RunState = stream.type.new_state(stream.id)
         self._rounds = [0, 0]
 
     def to_the_end(self) -> RunState:
@@ -97,7 +93,7 @@ class _Replay:
             self._rounds[0] += isinstance(event, run.IterationStarted)
         if self._other.outcome is None and not self._is_in_step():
             raise _Unknown("it would have gone on past what was recorded")
-        if passed_over and self._other.phase == "changes_needed":
+        if passed_over and self._other.phase == Phase.CHANGES_NEEDED:
             raise _Unknown("the implementer would have had feedback in the place of the operator's word")
         return self._other
 
@@ -116,14 +112,14 @@ class _Replay:
         other = self._other
         if isinstance(event, run.TaskDispatched):
             wanted = any(isinstance(work, Task) and work.id == event.task for work in self._rules.next_tasks(other))
-            if self._settings.drops(event.agent) and isinstance(other, ChunkState):
+            if wanted and event.role == "review" and self._settings.drops(event.agent):
                 raise _Unknown("no reviewer would have been left")
             if event.role == "fix" and _to_fix(other) != _to_fix(self._actual):
                 raise _Unknown("the fixer would have had other issues to fix")
             return event if wanted else None
         if isinstance(event, _RESULTS):
             return self._result(event)
-        if isinstance(event, _CLOSINGS):
+        if isinstance(event, Closing):
             return self._closing(event)
         if isinstance(event, committee.RequestResolved | committee.RevalidationAsked) and _to_fix(other) != _to_fix(
             self._actual
@@ -144,19 +140,19 @@ class _Replay:
         other = self._other
         if not all(isinstance(work, LocalTask) for work in self._rules.next_tasks(other)) or other.running:
             raise _Unknown("it needs a reply that was never recorded")
-        if isinstance(other, LoopState) and isinstance(event, loop.RepliesCollated):
-            heard = set(unjudged(other))
-        elif isinstance(other, CommitteeState) and isinstance(event, committee.RoundClosed):
-            heard = set(other.members)
-        else:
+        if not (groups := getattr(event, "groups", None)):
             return event
-        groups = (tuple(member for member in group if member[0] in heard) for group in event.groups)
-        return event.model_copy(update={"groups": tuple(filter(None, groups))})
+        unheard = _answers(self._actual) - _answers(other)
+        kept = (tuple(member for member in group if member[0] not in unheard) for group in groups)
+        return event.model_copy(update={"groups": tuple(filter(None, kept))})
 
 
-def _to_fix(state: RunState) -> list[tuple[str, str, str]]:
-    if isinstance(state, CommitteeState):
-        return [(each.id, each.severity, each.title) for each in state.requests.values()]
-    assert isinstance(state, LoopState) and state.iteration.fix
-    issues = [state.issues.current[name] for name in state.iteration.fix.issues]
-    return [(each.id, each.severity, each.description) for each in issues]
+def _answers(state: RunState) -> set[str]:
+    """Return the tasks that were answered, and their agents. The matcher's groups name one or the other."""
+    answered = [call.sent for call in state.calls.values() if call.status == "answered"]
+    return {name for sent in answered for name in (sent.task, sent.agent)}
+
+
+def _to_fix(state: RunState) -> set[tuple[str, str, str]]:
+    issues = [each for each in state.describe()["issues"] if each["status"] == "open" and not each.get("claim")]
+    return {(each["id"], each["severity"], each["description"]) for each in issues}

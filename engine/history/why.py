@@ -2,32 +2,23 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import partial
 
+from ...projections.state.phases import APPROVING
 from ...projections.state.run import Json, RunState
 from ..core.session import Session
 from ..loop.earlier_issues import EarlierIssues
 from ..registry import load_run
+from ..store.queries import Covered
 from ..support.errors import RelookError
 from ..support.text import decode, digest_of, split_lines, storable
 from ..workspace.patches import lines_of
 from .evidence import account
 
-_APPROVED = ("passed", "accepted")
 _MOST_RUNS = 10
 _MOST_VERSIONS = 200
 _LEAST_DISTINCTIVE = 16
-
-
-@dataclass(frozen=True)
-class _Version:
-    """A content of a file that a run had under review."""
-
-    run: str
-    path: str
-    digest: str
-    verdict: str
 
 
 def why(session: Session, subject: str) -> Json:
@@ -88,7 +79,7 @@ class _Tracer:
             - _undisturbed(self._lines, split_lines(decode(before or b"") or "")).keys()
         )
         lacking = set(added)
-        for version in (each for each in versions if each.verdict in _APPROVED):
+        for version in (each for each in versions if each.verdict in APPROVING):
             kept = _undisturbed(self._lines, self._lines_of(version.digest))
             if not (held := lacking & kept.keys()):
                 continue
@@ -106,7 +97,7 @@ class _Tracer:
             "unreviewed_lines": sorted(lacking),
         }
 
-    def _whole(self, versions: list[_Version]) -> list[Json]:
+    def _whole(self, versions: list[Covered]) -> list[Json]:
         same = [each for each in versions if each.digest == self._digest][:_MOST_RUNS]
         states = [(load_run(self._store, each.run).state, each) for each in same]
         lines = range(1, len(self._lines) + 1)
@@ -115,7 +106,7 @@ class _Tracer:
             for state, each in states
         ]
 
-    def _holding(self, versions: list[_Version], line: int) -> list[Json]:
+    def _holding(self, versions: list[Covered], line: int) -> list[Json]:
         runs: dict[str, Json] = {}
         for version in versions:
             if version.run not in runs and len(runs) < _MOST_RUNS and (then := self._kept_in(version.digest).get(line)):
@@ -128,11 +119,11 @@ class _Tracer:
                 runs[version.run] = {**self._account(state, version), **facts}
         return list(runs.values())
 
-    def _account(self, state: RunState, version: _Version) -> Json:
-        imported = self._store.is_imported(state.id)
+    def _account(self, state: RunState, version: Covered) -> Json:
+        imported = self._store.runs.is_imported(state.id)
         return {**account(state, version.path), "path": version.path, "verdict": version.verdict, "imported": imported}
 
-    def _is_the_fixers(self, state: RunState, version: _Version, line: int) -> bool:
+    def _is_the_fixers(self, state: RunState, version: Covered, line: int) -> bool:
         changes = [
             change for edit in state.edits if edit.by_fixer for change in edit.changes if change.path == version.path
         ]
@@ -152,25 +143,23 @@ class _Tracer:
         latest = {each["type"]: each for each in reversed(seen)}
         decider = next(filter(self._objects, latest.values()), next(iter(seen), None))
         named = decider or next(iter(ended or runs), None)
-        return {"reviewed": bool(decider and decider["verdict"] in _APPROVED), "run": named and named["run"]}
+        return {"reviewed": bool(decider and decider["verdict"] in APPROVING), "run": named and named["run"]}
 
     def _objects(self, run: Json) -> bool:
         raised = {each["id"] for each in run["issues"] if each["status"] == "open" and each["severity"] in "CH"}
-        if run["verdict"] in _APPROVED or not raised:
+        if run["verdict"] in APPROVING or not raised:
             return False
         remembered = EarlierIssues(self._session, ".", [self._path]).on_paths(self._path.__eq__)
         return bool(raised - {each.issue.id for each in remembered if each.issue.status != "open"})
 
-    def _versions(self, line: int | None) -> list[_Version]:
+    def _versions(self, line: int | None) -> list[Covered]:
         """Of the file under any of its names, the latest run first, and within a run the content that it ended on."""
-        sql = "SELECT position, stream, path, digest, verdict FROM coverage JOIN streams USING (stream)"
-        sql += " WHERE project = ? AND"
-        query, project = self._store.database.query, self._session.project
-        rows = {row for name in {self._path, *self._names(line)} for row in query(f"{sql} path = ?", project, name)}
-        if not rows and any(text.strip() for text in self._lines):
-            rows = set(query(f"{sql} digest = ?", project, self._digest))
-        ordered = sorted(rows, key=lambda row: (-row[0], row[4] == "superseded", row[2] != self._path, row))
-        return [_Version(*row[1:]) for row in ordered[:_MOST_VERSIONS]]
+        find = partial(self._store.coverage.find, self._session.project, with_imported=True)
+        found = {each for name in {self._path, *self._names(line)} for each in find(path=name)}
+        if not found and any(text.strip() for text in self._lines):
+            found = set(find(digest=self._digest))
+        ordered = sorted(found, key=lambda it: (-it.position, it.verdict == "superseded", it.path != self._path, it))
+        return ordered[:_MOST_VERSIONS]
 
     def _names(self, line: int | None) -> Iterator[str]:
         """What git knows it was called, and where blame finds that the line came from."""
@@ -211,7 +200,7 @@ def _undisturbed(now: list[str], then: list[str]) -> dict[int, int]:
     return {line: old for line, old in kept.items() if line not in gaps}
 
 
-def _shown_in(state: RunState, version: _Version) -> Callable[[int], bool]:
+def _shown_in(state: RunState, version: Covered) -> Callable[[int], bool]:
     """The built-in checks read whole files, and so does a reviewer of a file that no part lists."""
     evidence = state.evidence()
     if evidence is None or evidence.seen.get(version.path) != version.digest:

@@ -1,52 +1,43 @@
 """What a user can do with review loops."""
 
 from ...events.loop import IssueDismissed
-from ...projections.reports.progress import line
 from ...projections.state.loop import FIXER, LoopState, subject_of
+from ...projections.state.phases import Phase
 from ...projections.state.run import Json
-from ..core.aggregate import Aggregate
+from ..core.aggregate import load
 from ..core.session import Session
 from ..core.tasks import Task
-from ..runner import agent_access, lifecycle
-from ..store.store import OWN
+from ..runner import agent_access, starting
+from ..runner.worker import Worker
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import one_line
 from .earlier_issues import ISSUE_ID, EarlierIssues, Remembered
 from .expected_replies import expected_from_personas
 from .folder import LOG, Folder
+from .machine import LOOP
 from .narration import headline
 from .planning import ReviewRequest, plan
 from .prompts import prompt_for
-from .rules import LOOP
-from .worker import LoopWorker
+from .worker import WORKFLOW
 
 
 def review(session: Session, request: ReviewRequest) -> Json:
     subject = subject_of(request.type.name, request.targets)
-    for run in lifecycle.unfinished(session, "loop", subject):
-        worker = LoopWorker(session, LOOP.load(session.store, run))
-        worker.run.require_whole()
-        if worker.state.phase == "needs_operator":
-            session.tell(line(f"run {run} of this review is still waiting for you"))
-            return worker.state.describe()
-        if _asks_the_same(session, worker.state, request) and (
-            resumed := lifecycle.resume_if_free(worker, request.host)
-        ):
-            return resumed
-    where = f"project = ? AND subject = ? AND branch = ? AND {OWN}"
-    for last in session.store.runs(where, session.project, subject, session.workspace.branch or "", limit=1):
-        if last["state"] == "failed":
-            session.warn(
-                f"run {last['run']} of this review failed; this starts again, where `relook resume` would go on"
-            )
-    planned, run = plan(session, request), lifecycle.new_run_id()
-    preview = planned.preview(run)
-    agent_access.require(
-        session.config, planned.staff, [*preview.iteration.personas, *([FIXER] if request.fix else [])], request.host
-    )
-    worker = LoopWorker(session, Aggregate(session.create_store(), LOOP, run))
-    return lifecycle.start(worker, planned.observations)
+
+    def answers(earlier: Worker[LoopState]) -> bool:
+        return earlier.state.phase == Phase.NEEDS_OPERATOR or _asks_the_same(session, earlier.state, request)
+
+    def begin(_: object) -> starting.Beginning[LoopState]:
+        for last in starting.runs_of(session, WORKFLOW, subject, limit=1):
+            if last["state"] == Phase.FAILED:
+                session.warn(f"run {last['run']} failed; this starts again, where `relook resume` would go on")
+        planned, run = plan(session, request), starting.new_run_id()
+        needed = [*planned.preview(run).iteration.personas, *([FIXER] if request.fix else [])]
+        agent_access.require(session.config, planned.staff, needed, request.host)
+        return WORKFLOW.create(session, run), planned.observations
+
+    return starting.review(session, WORKFLOW, subject, request.host, answers, begin)
 
 
 def _asks_the_same(session: Session, state: LoopState, request: ReviewRequest) -> bool:
@@ -98,15 +89,12 @@ def dismiss(session: Session, issue_id: str, folder: str | None, reason: str) ->
         store, project = session.create_store(), session.project
         event = IssueDismissed(by=by, branch=session.workspace.branch, type=found.type, issue=issue, reason=reason)
         prefix, _, number = issue.number.rpartition("-")
-        sql = (
-            "SELECT stream FROM issues WHERE project = ? AND home = ? AND prefix = ? AND number = ? AND status = 'open'"
-            f" AND {OWN}"
-        )
         folders = {issue.home}
         with store.database.transaction():
             Folder(session, project, issue.home).record(event)
-            for (run,) in store.database.query(sql, project, issue.home, prefix, int(number)):
-                stream = LOOP.load(store, run)
+            copies = store.issues.copies(project, issue.home, prefix, int(number))
+            for run in (copy.run for copy in copies if copy.status == "open" and not copy.imported):
+                stream = load(store, LOOP, run)
                 if any(each.identity == issue.identity for each in stream.state.issues.open()):
                     stream.record(event)
                     folders.add(stream.state.policy.folder)

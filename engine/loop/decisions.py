@@ -5,10 +5,12 @@ from ...events import run as run_ev
 from ...events.base import Event
 from ...events.loop import Issue
 from ...events.replies import SEVERITIES, FixSummary, Review, Severity
-from ...projections.state.loop import FIXER, LoopState
+from ...projections.state.loop import FIXER, LoopPhase, LoopState
+from ...projections.state.phases import Phase
 from ...projections.words import listed
+from ..core import rounds
 from ..core.budget import affordable, exhausted
-from ..core.tasks import Cancel, LocalTask, Work
+from ..core.tasks import CLOSE_ROUND, Cancel, LocalTask, Work
 from .expected_replies import expected_from_fixer, expected_from_personas, personas_for
 from .judging import judge_fix, judge_reports, objectors
 
@@ -19,11 +21,11 @@ GROWTH_LIMIT = 1.5
 
 def next_tasks(state: LoopState) -> list[Work]:
     match state.phase:
-        case "capturing":
+        case Phase.CAPTURING:
             return [LocalTask("capture")]
-        case "reviewing":
+        case Phase.REVIEWING:
             return _review_work(state)
-        case "fixing":
+        case LoopPhase.FIXING:
             return _fix_work(state)
         case _:
             return []
@@ -31,15 +33,15 @@ def next_tasks(state: LoopState) -> list[Work]:
 
 def conclude(state: LoopState) -> list[Event]:
     match state.phase:
-        case "opening":
+        case Phase.OPENING:
             return _open_iteration(state)
-        case "reviewing":
+        case Phase.REVIEWING:
             return _while_reviewing(state)
-        case "judging":
+        case Phase.JUDGING:
             return [*judge_reports(state), ev.ReportsJudged()] if state.iteration.collation else _end_iteration(state)
-        case "fixing":
+        case LoopPhase.FIXING:
             return _after_fix(state)
-        case "resuming":
+        case Phase.RESUMING:
             return _resume(state)
         case _:
             return []
@@ -49,9 +51,8 @@ def _review_work(state: LoopState) -> list[Work]:
     if gate := next((gate for gate in state.policy.gates if gate.name not in state.iteration.gates), None):
         return [LocalTask("gate", gate.name)]
     if state.iteration.cut_short:
-        return [Cancel(call.sent.task) for call in state.running] or [LocalTask("collate")]
-    due = affordable(state, [expected.task() for expected in expected_from_personas(state) if expected.status == "due"])
-    return [*due] if due or state.running else [LocalTask("collate")]
+        return [Cancel(call.sent.task) for call in state.running] or [CLOSE_ROUND]
+    return rounds.round_work(state, expected_from_personas(state))
 
 
 def _fix_work(state: LoopState) -> list[Work]:
@@ -63,7 +64,7 @@ def _fix_work(state: LoopState) -> list[Work]:
 
 def unfinished_fix(state: LoopState) -> LocalTask | None:
     """However a call of the fixer ended, its edits are recorded, and the refused ones put back, before all else."""
-    if state.phase != "fixing":
+    if state.phase != LoopPhase.FIXING:
         return None
     if state.to_restore:
         return LocalTask("restore")
@@ -117,7 +118,7 @@ def _blocking(state: LoopState) -> list[Issue]:
 
 
 def _end_iteration(state: LoopState) -> list[Event]:
-    silent = [expected.failure() for expected in expected_from_personas(state) if expected.status != "answered"]
+    silent = rounds.unanswered(expected_from_personas(state))
     ending = _ending(state, silent)
     actions: dict[type, ev.Action] = {ev.FixRequested: "FIX", run_ev.Escalated: "CONFIRM", run_ev.RunFailed: "FAILED"}
     complete = not silent and not state.iteration.disturbed
@@ -131,21 +132,19 @@ def _ended(state: LoopState, complete: bool, action: ev.Action) -> Event:
 
 
 def _ending(state: LoopState, silent: list[str]) -> Event:
-    """The first that fits decides."""
+    """Return the event that ends the iteration. The first rule that fits decides."""
     iteration, blocking = state.iteration, _blocking(state)
-    incomplete = run_ev.RunFailed(reason="incomplete", detail="no readable answer from " + "; ".join(silent))
     if iteration.disturbed:
         causes = [
             f"; the gate {name} writes {listed(gate.edited)}: make it only check, or add that to .gitignore"
             for name, gate in iteration.gates.items()
             if gate.edited
         ]
-        detail = f"changed under review: {listed(iteration.disturbed)}{''.join(causes)}"
-        return run_ev.RunFailed(reason="files_changed", detail=detail)
+        return rounds.disturbed(iteration.disturbed, "".join(causes))
     if spent := exhausted(state, _unasked(state)):
         return spent
     if not blocking:
-        return incomplete if silent else run_ev.Passed()
+        return rounds.incomplete(silent) if silent else run_ev.Passed()
     still_open = f"still open: {listed([issue.id for issue in blocking])}"
     if not state.policy.fix:
         return run_ev.ChangesNeeded(reason="no_fix", detail=still_open)
@@ -157,15 +156,11 @@ def _ending(state: LoopState, silent: list[str]) -> Event:
         return exhausted(state, [FIXER]) or request
     # Every blocking issue has a claim that nobody has checked, so there is nothing to hand the fixer.
     unchecked = run_ev.ChangesNeeded(reason="unchecked", detail=f"its reporter took no part; {still_open}")
-    return incomplete if silent else unchecked
+    return rounds.incomplete(silent) if silent else unchecked
 
 
 def _unasked(state: LoopState) -> list[str]:
-    return (
-        []
-        if state.iteration.cut_short
-        else [expected.agent for expected in expected_from_personas(state) if expected.status == "due"]
-    )
+    return [] if state.iteration.cut_short else rounds.unasked(expected_from_personas(state))
 
 
 def _stalled(state: LoopState) -> bool:

@@ -47,17 +47,16 @@ class EarlierIssues:
         self._held = {str(entry.get("run")) for log in self._logs for entry in mappings(log.get("iterations"))}
 
     def on_paths(self, covers: Callable[[str], bool]) -> list[Remembered]:
-        query = self._session.store.database.query
-        paths = [path for (path,) in query("SELECT DISTINCT path FROM issues WHERE project = ?", self._project)]
-        sql = "SELECT DISTINCT home, prefix, number FROM issues WHERE project = ? AND path = ?"
+        issues = self._session.store.issues
         # By ID, since a later copy of an issue may follow another file.
-        ids = {row for path in filter(covers, paths) for row in query(sql, self._project, path)}
-        stored = [each for row in sorted(ids) for each in self._stored("home = ? AND prefix = ? AND number = ?", *row)]
+        paths = filter(covers, issues.paths(self._project))
+        ids = {row for path in paths for row in issues.numbers_on(self._project, path)}
+        stored = [each for row in sorted(ids) for each in self._stored(*row)]
         return [each for each in _latest([*stored, *self._imported()]) if covers(each.issue.path)]
 
     def numbered(self, prefix: str, number: int) -> list[Remembered]:
         imported = [each for each in self._imported() if each.issue.number == f"{prefix}-{number:03}"]
-        return _latest([*self._stored("prefix = ? AND number = ?", prefix, number), *imported])
+        return _latest([*self._stored(None, prefix, number), *imported])
 
     def earlier_fixes(self) -> tuple[str, ...]:
         """What the fixers of earlier reviews in this folder did, the latest last."""
@@ -65,20 +64,17 @@ class EarlierIssues:
         lines = [f"{issue_id}: {one_line(mask(note), 200)}" for issue_id, note in fixes.items() if note]
         return tuple(lines[-MOST_BULLETS:])
 
-    def _stored(self, where: str, *parameters: object) -> Iterator[Remembered]:
+    def _stored(self, home: str | None, prefix: str, number: int) -> Iterator[Remembered]:
         branch = self._session.workspace.branch or ""
-        sql = f"SELECT stream, branch, type, status, data FROM issues WHERE project = ? AND {where}"
-        for run, its_branch, kind, status, data in self._session.store.database.query(sql, self._project, *parameters):
-            imported = self._session.store.is_imported(run)
+        for copy in self._session.store.issues.copies(self._project, home, prefix, number):
             # With --policy-from, only that commit's dismissals count, and a bundle may be the change's own work.
-            if status == "dismissed" and imported and self._session.policy_from:
+            if copy.status == "dismissed" and copy.imported and self._session.policy_from:
                 continue
-            if its_branch == branch or run in self._held or status == "dismissed":
-                yield Remembered(kind, Issue.model_validate_json(data), imported)
+            if copy.branch == branch or copy.run in self._held or copy.status == "dismissed":
+                yield Remembered(copy.type, Issue.model_validate_json(copy.data), bool(copy.imported))
 
     def _imported(self) -> Iterator[Remembered]:
-        query = self._session.store.database.query
-        ours = {run for run in self._held if query("SELECT 1 FROM runs WHERE stream = ?", run)}
+        ours = {run for run in self._held if self._session.store.known_version(run)}
         for log in self._logs:
             foreign = [entry for entry in mappings(log.get("iterations")) if str(entry.get("run")) not in ours]
             written = [(entry, issue) for entry in foreign for issue in mappings(entry.get("issues"))]

@@ -8,11 +8,12 @@ from ...events.base import Observation
 from ...events.ledger import LedgerOpened, LogRead, LogSetAside
 from ...projections.review_log import dismissal_entry, iteration_entries
 from ...projections.state.loop import LoopState
+from ..core.aggregate import load
 from ..core.session import Session
 from ..support.text import decode, digest_of
 from ..workspace.files import read_file, write_file
 from .log_text import Sections, extended, highest_number
-from .rules import LEDGER, LOOP
+from .machine import LEDGER, LOOP
 
 LOG = "review-log.yaml"
 KEPT = "review-log.kept-*.yaml"
@@ -23,20 +24,17 @@ class Folder:
         self._session, self._store, self._workspace = session, session.store, session.workspace
         self._project, self.path, self._branch = project, path, session.workspace.branch
         self.log = self._workspace.spelled(normpath(f"{path}/{LOG}"))
-        self.ledger = LEDGER.load(self._store, "ledger-" + digest_of(f"{project}\n{path}".encode())[:16])
+        self.ledger = load(self._store, LEDGER, "ledger-" + digest_of(f"{project}\n{path}".encode())[:16])
 
     def record(self, observation: Observation) -> None:
-        with self._store.database.transaction():
-            self.ledger.refresh()
-            opening = [] if self.ledger.state.version else [LedgerOpened(project=self._project, folder=self.path)]
-            self.ledger.record(*opening, observation)
+        self.ledger.record(observation, opening=LedgerOpened(project=self._project, folder=self.path))
 
     def log_text(self) -> str:
         data = self._workspace.read(self.log)
         return decode((self._recorded_log() if data is None else data) or b"") or ""
 
     def highest_written(self, prefix: str) -> int:
-        """In any log that is or was in this folder."""
+        """Return the highest issue number in any log that is or was in this folder."""
         state = self.ledger.state
         kept = [self._store.blobs.find(text) for text in (*state.logs.values(), *(log.text for log in state.set_aside))]
         present = [
@@ -46,14 +44,14 @@ class Folder:
         return max((highest_number(decode(data or b"") or "", prefix) for data in kept + present), default=0)
 
     def highest_raised(self, prefix: str) -> int:
-        sql = "SELECT MAX(number) FROM issues WHERE project = ? AND home = ? AND prefix = ?"
-        return self._store.database.query(sql, self._project, self.path, prefix)[0][0] or 0
+        return self._store.issues.highest_number(self._project, self.path, prefix)
 
     def write_log(self, changed: LoopState | None = None) -> bool:
-        """Returns whether the file changed. Naming the one run that has `changed` spares loading the others."""
+        """Write the log, and return whether it changed. Naming the run that has `changed` spares loading others."""
         with self._store.database.lock(self.ledger.id):
             self.ledger.refresh()
-            on_disk, runs = self._workspace.read(self.log), self._runs()
+            on_disk = self._workspace.read(self.log)
+            runs = self._store.issues.runs_in(self._project, self.path, self._branch or "")
             if changed and [*runs][-1:] == [changed.id] and self._lacks_only(changed.id, on_disk, runs):
                 runs[changed.id] = changed.version
                 text = extended(on_disk, {"iterations": iteration_entries(changed)})
@@ -96,20 +94,12 @@ class Folder:
         self._session.warn(f"{self.log} cannot be added to ({cause}); it is kept whole as {name}")
 
     def _sections(self, runs: Iterable[str]) -> Sections:
-        states = [LOOP.load(self._store, run).state for run in runs]
+        states = [load(self._store, LOOP, run).state for run in runs]
         dismissals = [(event, at) for event, at in self.ledger.state.dismissals if event.branch == self._branch]
         return {
             "iterations": [entry for state in states for entry in iteration_entries(state)],
             "dismissed": [dismissal_entry(event, at) for event, at in dismissals],
         }
-
-    def _runs(self) -> dict[str, int]:
-        """With their versions, oldest first."""
-        sql = (
-            "SELECT stream, version FROM loops JOIN streams USING (stream)"
-            " WHERE project = ? AND folder = ? AND branch = ? ORDER BY position"
-        )
-        return dict(self._store.database.query(sql, self._project, self.path, self._branch or ""))
 
     def _recorded_log(self) -> bytes | None:
         text = self.ledger.state.logs.get(self._branch)
@@ -128,3 +118,14 @@ class Folder:
         """Another run may have been killed before it could write its entries."""
         news = {*self._stamp(log, runs).split(b"\n")} - {*(read_file(self._stamp_file) or b"").split(b"\n")}
         return all(each.startswith(f"{run} ".encode()) for each in news)
+
+
+def rebuild_logs(session: Session) -> list[str]:
+    """Write each folder's log again. A folder that the user has deleted is not brought back for its sake."""
+    written: list[str] = []
+    for path in session.store.issues.folders(session.project):
+        if (session.workspace.root / path).is_dir():
+            folder = Folder(session, session.project, path)
+            written += [folder.log] if folder.write_log() else []
+            written += folder.restore_set_aside()
+    return written

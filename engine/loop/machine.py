@@ -1,39 +1,54 @@
-"""The review loop's machine.
+"""The machines of the review loop, and of a feature folder's ledger.
 
 relook rests only in `capturing`, `reviewing` and `fixing`, where it waits for the world, and in the states that are
 named after outcomes. `opening`, `judging` and `resuming` are left in the commit that enters them: there the
 conclusions are drawn from what was just observed.
 """
 
-from ...events import loop, run
+from ...events import ledger, loop, run
+from ...projections.state.ledger import LedgerPhase, LedgerState
+from ...projections.state.loop import LoopPhase, LoopState
+from ...projections.state.phases import Phase
 from ..core.machine import AFTERWARDS, ANY, SAME, Machine
+from ..core.rules import AggregateType, Rules
+from .decisions import conclude, next_tasks
 
 _JUDGEMENTS = (loop.IssueRaised, loop.IssueRepeated, loop.ReportDiscarded, loop.ClaimUpheld, loop.ReportsJudged)
 _CLOSINGS = (loop.IssueFixed, loop.IssueRejected)
 _FIXES = (loop.PatchRecorded, loop.FilesRestored, loop.ClaimMade, loop.IssueLeftOpen, loop.FixEnded)
-_RESTING = "capturing reviewing fixing failed"
+_RESTING = (Phase.CAPTURING, Phase.REVIEWING, LoopPhase.FIXING, Phase.FAILED)
 
 MACHINE = Machine(
-    ("new", [run.RunStarted], "capturing"),
-    ("capturing", [loop.HistoryRecalled], SAME),
-    ("capturing", [loop.ContentCaptured], "opening"),
-    ("opening", [loop.IssueCarried, loop.ClaimMade], SAME),
-    ("opening", [run.IterationStarted], "reviewing"),
-    ("reviewing", [loop.GateChecked, loop.GatesEnded, *run.CALLS, loop.IterationCutShort, run.FilesChanged], SAME),
-    ("reviewing", [loop.RepliesCollated], "judging"),
-    ("judging", [*_JUDGEMENTS, *_CLOSINGS], SAME),
-    ("judging", [run.Passed], "passed"),
-    ("judging", [run.ChangesNeeded], "changes_needed"),
-    ("judging resuming", [loop.FixRequested], "fixing"),
-    ("fixing", [*run.CALLS, *_FIXES, *_CLOSINGS], SAME),
-    ("fixing resuming", [run.ReviewRequested], "capturing"),
-    ("opening judging fixing", [run.RunFailed], "failed"),
-    ("judging fixing", [run.Escalated], "needs_operator"),
-    (_RESTING, [run.RunResumed], "resuming"),
-    ("judging resuming", [loop.IterationEnded], SAME),
-    ("resuming", [run.ReviewRetried], "reviewing"),
-    ("needs_operator", [run.OperatorContinued], "resuming"),
-    ("needs_operator", [run.OperatorAccepted], "accepted"),
-    (f"needs_operator {_RESTING}", [run.OperatorAborted], "aborted"),
+    (Phase.NEW, [run.RunStarted], Phase.CAPTURING),
+    (Phase.CAPTURING, [loop.HistoryRecalled], SAME),
+    (Phase.CAPTURING, [loop.ContentCaptured], Phase.OPENING),
+    (Phase.OPENING, [loop.IssueCarried, loop.ClaimMade], SAME),
+    (Phase.OPENING, [run.IterationStarted], Phase.REVIEWING),
+    (Phase.REVIEWING, [loop.GateChecked, loop.GatesEnded, *run.CALLS, loop.IterationCutShort, run.FilesChanged], SAME),
+    (Phase.REVIEWING, [loop.RepliesCollated], Phase.JUDGING),
+    (Phase.JUDGING, [*_JUDGEMENTS, *_CLOSINGS], SAME),
+    (Phase.JUDGING, [run.Passed], Phase.PASSED),
+    (Phase.JUDGING, [run.ChangesNeeded], Phase.CHANGES_NEEDED),
+    ((Phase.JUDGING, Phase.RESUMING), [loop.FixRequested], LoopPhase.FIXING),
+    (LoopPhase.FIXING, [*run.CALLS, *_FIXES, *_CLOSINGS], SAME),
+    ((LoopPhase.FIXING, Phase.RESUMING), [run.ReviewRequested], Phase.CAPTURING),
+    ((Phase.OPENING, Phase.JUDGING, LoopPhase.FIXING), [run.RunFailed], Phase.FAILED),
+    ((Phase.JUDGING, LoopPhase.FIXING), [run.Escalated], Phase.NEEDS_OPERATOR),
+    (_RESTING, [run.RunResumed], Phase.RESUMING),
+    ((Phase.JUDGING, Phase.RESUMING), [loop.IterationEnded], SAME),
+    (Phase.RESUMING, [run.ReviewRetried], Phase.REVIEWING),
+    (Phase.NEEDS_OPERATOR, [run.OperatorContinued], Phase.RESUMING),
+    (Phase.NEEDS_OPERATOR, [run.OperatorAccepted], Phase.ACCEPTED),
+    ((Phase.NEEDS_OPERATOR, *_RESTING), [run.OperatorAborted], Phase.ABORTED),
     (ANY, [loop.IssueDismissed, *AFTERWARDS], SAME),
+)
+
+LOOP = AggregateType(MACHINE, LoopState, {2: Rules(conclude, next_tasks)})
+
+LEDGER = AggregateType(
+    Machine(
+        (Phase.NEW, [ledger.LedgerOpened], LedgerPhase.OPEN),
+        (LedgerPhase.OPEN, [ledger.LogRead, ledger.LogSetAside, loop.IssueDismissed], SAME),
+    ),
+    LedgerState,
 )

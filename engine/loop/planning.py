@@ -12,8 +12,8 @@ from ...events.policy import Base, Budget, Depth, Gate, LoopPolicy, Risk
 from ...projections.state.loop import LoopState
 from ...projections.words import listed
 from ..core.session import Session
-from ..runner.lifecycle import opening
 from ..runner.prompt_content import prompt_capacity
+from ..runner.starting import run_started
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..workspace.change import changed_paths, find_base
@@ -28,8 +28,8 @@ from .earlier_issues import EarlierIssues, for_a_run
 from .expected_replies import GATE
 from .folder import Folder
 from .gates import gates_of
+from .machine import LOOP
 from .review_types import BRIEFS, QUALITY, ReviewType, choose_type
-from .rules import LOOP
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def plan(session: Session, request: ReviewRequest) -> Plan:
     policy = _policy(session, request, base, risk, staff)
     history = _recall(session, policy, reading)
     warnings = [*_warnings(session, policy, staff, reading), *_lost_gates(policy, history)]
-    started = opening(session, LOOP.version, policy, staff, request.host, request.budget, warnings)
+    started = run_started(session, LOOP.version, policy, staff, request.host, request.budget, warnings)
     room = prompt_capacity(staff[persona] for persona in policy.personas)
     return Plan((started, history, captured(workspace, blobs, policy, reading, room, history.issues)), staff)
 

@@ -6,22 +6,22 @@ from typing import Any
 
 from ...events import loop as ev
 from ...events.agents import Agent
-from ...events.base import Event, Observation
+from ...events.base import Closing, Event
 from ...events.files import FileChange
-from ...events.replies import Review
-from ...events.run import Parsed, TaskDispatched
+from ...events.replies import Parsed, Review
+from ...events.run import TaskDispatched
 from ...projections.reports.progress import line
 from ...projections.review_log import iteration_entries, target_label, window
-from ...projections.state.loop import FIXER, LoopState
+from ...projections.state.loop import FIXER, LoopPhase, LoopState
 from ...projections.state.run import Json
 from ...projections.yaml_text import dump_yaml
 from .. import matcher
 from ..agents.drivers import has_tools
-from ..core.aggregate import Aggregate
+from ..core.aggregate import Aggregate, load
 from ..core.session import Session
 from ..core.tasks import LocalTask, Task
 from ..runner.prompt_content import prompt_capacity
-from ..runner.worker import Worker
+from ..runner.worker import Worker, Workflow
 from ..store.locks import FileLock
 from ..support.errors import RelookError
 from ..support.safe_yaml import load_yaml
@@ -38,20 +38,18 @@ from .decisions import unfinished_fix
 from .earlier_issues import number_of
 from .edits import apply_edits
 from .expected_replies import personas_for
-from .folder import Folder
+from .folder import Folder, rebuild_logs
 from .gates import check_gate
 from .log_text import only_relook_wrote
+from .machine import LOOP
 from .narration import narrate
 from .prompts import prompt_for
 from .reports import Examiner, collate
-from .rules import LOOP
-
-_LOGGED_AFTER = (ev.IterationEnded, ev.FixEnded)
 
 
 class LoopWorker(Worker[LoopState]):
-    def __init__(self, session: Session, run: Aggregate[LoopState]) -> None:
-        super().__init__(session, run)
+    def __init__(self, workflow: Workflow[LoopState], session: Session, run: Aggregate[LoopState]) -> None:
+        super().__init__(workflow, session, run)
         self._examiner = Examiner(self.workspace, run)
         self._fixing = FileLock(self.workspace.worktree_local / "fixer.lock")
         self._last_fixer = self.workspace.worktree_local / "last-fixer"
@@ -63,9 +61,6 @@ class LoopWorker(Worker[LoopState]):
 
     def needed(self) -> list[str]:
         return [*personas_for(self.state), *([FIXER] if self.state.policy.fix else [])]
-
-    def narrate(self, event: Event) -> list[Json]:
-        return narrate(self.state, event)
 
     def prompt(self, task: Task) -> str:
         return prompt_for(self.state, self.blobs, task, self._answers_with_edits(task))
@@ -124,8 +119,8 @@ class LoopWorker(Worker[LoopState]):
         """A host's fixer has no process here that could hold the lock."""
         other = (read_file(self._last_fixer) or b"").decode()
         if other and other != self.run.id:
-            state = LOOP.load(self.run.store, other).state
-            if state.phase == "fixing" and any(call.sent.host for call in state.running):
+            state = load(self.run.store, LOOP, other).state
+            if state.phase == LoopPhase.FIXING and any(call.sent.host for call in state.running):
                 way_out = f"Submit its reply, or end it with `relook resolve {other} --abort`."
                 raise RelookError("fixer_busy", f"run {other} has a fixer at work in this worktree. {way_out}")
 
@@ -135,19 +130,13 @@ class LoopWorker(Worker[LoopState]):
             write_file(self._last_fixer, self.run.id.encode())
         return super().dispatch(task)
 
-    def record(self, *observations: Observation) -> None:
-        before = len(self.run.history)
-        super().record(*observations)
+    def after_commit(self, events: list[Event]) -> None:
         if not self.state.running and not unfinished_fix(self.state):
             self._fixing.release()
-        if self.state.outcome or any(isinstance(event, _LOGGED_AFTER) for event, _ in self.run.history[before:]):
-            self.write_files()
 
-    def write_files(self) -> None:
-        if self.is_on_its_branch():
-            self._folder().write_log(self.state)
-        if self.state.ended:
-            self.snapshot.discard()
+    def project_files(self) -> list[str]:
+        folder = self._folder()
+        return [folder.log] if folder.write_log(self.state) else []
 
     def log(self, windowed: bool) -> Json:
         state = self.state
@@ -164,9 +153,9 @@ class LoopWorker(Worker[LoopState]):
         self._fixing.release()
 
     def changed(self) -> tuple[str, ...]:
-        """Those that have joined the target too. A fixer that is at work is meant to change them."""
+        """Count the files that have joined the target too, but none while a fixer is at work on them."""
         state = self.state
-        if state.phase == "fixing" and state.running:
+        if state.phase == LoopPhase.FIXING and state.running:
             return ()
         present = files_of(self.workspace, state.policy.targets, state.policy.base)
         return super().changed() + self.joined(present, state.captured.skipped)
@@ -177,8 +166,6 @@ class LoopWorker(Worker[LoopState]):
                 self._capture()
             case "gate":
                 self._check_gate(task.argument)
-            case "collate":
-                self._collate()
             case "patch":
                 self._record_patch(task.argument)
             case _:
@@ -222,17 +209,16 @@ class LoopWorker(Worker[LoopState]):
         self.record(captured(self.workspace, self.blobs, state.policy, reading, room, state.issues.known()))
         self.take_snapshot()
 
-    def _collate(self) -> None:
-        state, folder = self.state, self._folder()
-        meanwhile, groups, prefix = self.changes_meanwhile(), collate(state), state.policy.prefix
-        written = max([folder.highest_written(prefix), *map(number_of, state.issues.known())])
-        # The write lock is held from reading the highest ID until the new ones are stored.
-        with self.run.store.database.transaction():
-            number = max(written, folder.highest_raised(prefix)) + 1
-            collation = ev.RepliesCollated(matcher=matcher.VERSION, groups=groups, next_number=number)
-            self.run.record(*filter(None, [meanwhile]), collation)
-        self.announce()
-        self.write_files()
+    def closing(self) -> ev.RepliesCollated:
+        state = self.state
+        written = max([self._folder().highest_written(state.policy.prefix), *map(number_of, state.issues.known())])
+        return ev.RepliesCollated(matcher=matcher.VERSION, groups=collate(state), next_number=written + 1)
+
+    def record_closing(self, closing: Closing) -> None:
+        """Number the new issues under the write lock, so that no two runs take the same ID."""
+        assert isinstance(closing, ev.RepliesCollated)
+        number = max(closing.next_number, self._folder().highest_raised(self.state.policy.prefix) + 1)
+        self.run.record(closing.model_copy(update={"next_number": number}))
 
     def _record_patch(self, task: str) -> None:
         self.require_its_branch()
@@ -248,7 +234,7 @@ class LoopWorker(Worker[LoopState]):
         self.record(ev.PatchRecorded(task=task, **{kind: tuple(each) for kind, each in sorted_edits.items()}))
 
     def _is_the_fixers(self, path: str, hosted: bool) -> bool:
-        """Of a call that never ended, after which the user may have gone on working."""
+        """Tell the edits of a call that never ended from those that the user has made since."""
         return path in self.state.content if hosted else self.snapshot.was_watching(path)
 
     def _restore(self) -> None:
@@ -263,3 +249,14 @@ class LoopWorker(Worker[LoopState]):
 def _by_another_run(edit: Difference) -> bool:
     set_aside = ".kept-" in edit.path and edit.before is None
     return set_aside or not edit.path.endswith(".yaml") or only_relook_wrote(edit.before, edit.after)
+
+
+WORKFLOW = Workflow(
+    kind="loop",
+    aggregate=LOOP,
+    worker=LoopWorker,
+    narrate=narrate,
+    files_after=(ev.IterationEnded, ev.FixEnded),
+    parallel=True,
+    rebuild_files=rebuild_logs,
+)

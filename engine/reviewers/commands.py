@@ -21,18 +21,16 @@ BASELINE = "baseline"
 
 
 def names(session: Session) -> list[str]:
-    """Of the reviewers in the store and in this checkout."""
-    stored = session.store.database.query("SELECT name FROM reviewers WHERE project = ?", session.project)
+    """Return the names of the reviewers in the store and in this checkout."""
+    stored = [each["name"] for each in session.store.reviewers.summaries(session.project)]
     folders = [
         path.name for path in (session.workspace.root / REVIEWERS_FOLDER).glob("*/") if NAME.fullmatch(path.name)
     ]
-    return sorted(
-        {*(name for (name,) in stored), *(name for name in folders if ReviewerRepository(session, name).exists())}
-    )
+    return sorted({*stored, *(name for name in folders if ReviewerRepository(session, name).exists())})
 
 
 def named(session: Session, name: str) -> ReviewerRepository:
-    """`baseline` need not exist yet."""
+    """Return a reviewer that exists, or `baseline`, which need not yet."""
     repository = ReviewerRepository(session, name)
     if name != BASELINE and not repository.exists():
         known = ", ".join(sorted({BASELINE, *names(session)}))
@@ -42,7 +40,7 @@ def named(session: Session, name: str) -> ReviewerRepository:
 
 
 def up_to_date(repository: ReviewerRepository, session: Session, strict: bool = True) -> ReviewerRepository:
-    """With its files read. If `strict`, settings that cannot be read stop the command."""
+    """Read a reviewer's files into the store. If `strict`, settings that cannot be read stop the command."""
     existed = repository.exists()
     for name, cause in repository.read().problems:
         if strict and name == METADATA:

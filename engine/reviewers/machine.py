@@ -1,18 +1,24 @@
 """A reviewer's machine. Its states are the levels of trust, and it moves one level at a time."""
 
 from ...events import reviewer as ev
+from ...projections.state.phases import Phase
+from ...projections.state.reviewer import ReviewerPhase, ReviewerState
 from ..core.machine import SAME, Machine
+from ..core.rules import AggregateType, Rules
+from .decisions import conclude
 
 _READINGS = (ev.ProfileRead, ev.TrustClaimed, ev.ReviewerFilesRead)
 
 MACHINE = Machine(
-    ("new", [ev.ReviewerOpened], "observation"),
-    ("observation", [ev.Promoted], "calibration"),
-    ("calibration", [ev.Promoted], "delegation"),
-    ("delegation", [ev.Promoted], "full"),
-    ("full", [ev.Demoted], "delegation"),
-    ("delegation", [ev.Demoted], "calibration"),
-    ("calibration", [ev.Demoted], "observation"),
-    ("observation calibration delegation", [ev.PromotionGranted], SAME),
-    (" ".join(ev.LEVELS), [*_READINGS, ev.DecisionLogged, ev.DecisionMarked], SAME),
+    (Phase.NEW, [ev.ReviewerOpened], ReviewerPhase.OBSERVATION),
+    (ReviewerPhase.OBSERVATION, [ev.Promoted], ReviewerPhase.CALIBRATION),
+    (ReviewerPhase.CALIBRATION, [ev.Promoted], ReviewerPhase.DELEGATION),
+    (ReviewerPhase.DELEGATION, [ev.Promoted], ReviewerPhase.FULL),
+    (ReviewerPhase.FULL, [ev.Demoted], ReviewerPhase.DELEGATION),
+    (ReviewerPhase.DELEGATION, [ev.Demoted], ReviewerPhase.CALIBRATION),
+    (ReviewerPhase.CALIBRATION, [ev.Demoted], ReviewerPhase.OBSERVATION),
+    ((ReviewerPhase.OBSERVATION, ReviewerPhase.CALIBRATION, ReviewerPhase.DELEGATION), [ev.PromotionGranted], SAME),
+    (tuple(ReviewerPhase), [*_READINGS, ev.DecisionLogged, ev.DecisionMarked], SAME),
 )
+
+REVIEWER = AggregateType(MACHINE, ReviewerState, {1: Rules(conclude)})

@@ -8,6 +8,7 @@ from ...events.base import Observation
 from ...events.run import Mark
 from ...projections.reports.decision_log import decision_file, log_entry, log_header
 from ...projections.state.reviewer import Logged, ReviewerState
+from ..core.aggregate import Aggregate, load
 from ..core.session import Session
 from ..support.errors import RelookError
 from ..support.text import digest_of, plain, rewritten
@@ -15,8 +16,8 @@ from ..workspace.files import spelled
 from ..workspace.workspace import REVIEWERS_FOLDER
 from .decision_parser import FILES, LOG, Written, read_decisions
 from .files import METADATA, NAME, PROMPT, ReviewerFiles, holds_decisions, stock_prompt
+from .machine import REVIEWER
 from .metadata import new_metadata, read_probation, updated
-from .rules import REVIEWER
 
 
 class ReviewerRepository:
@@ -26,7 +27,7 @@ class ReviewerRepository:
         self._session, self._workspace = session, session.workspace
         self.name, self.folder = name, f"{REVIEWERS_FOLDER}/{name}"
         self._id = "reviewer-" + digest_of(f"{session.project}\n{name}".encode())[:16]
-        self.stream = REVIEWER.load(session.store, self._id)
+        self.stream = load(session.store, REVIEWER, self._id)
 
     @property
     def state(self) -> ReviewerState:
@@ -40,12 +41,9 @@ class ReviewerRepository:
 
     def record(self, *observations: Observation) -> None:
         store = self._session.create_store()
-        with store.database.transaction():
-            self.stream = REVIEWER.load(store, self._id) if store is not self.stream.store else self.stream
-            self.stream.refresh()
-            opening = [] if self.state.version else [ev.ReviewerOpened(project=self._session.project, name=self.name)]
-            if opening or observations:
-                self.stream.record(*opening, *observations)
+        if store is not self.stream.store:
+            self.stream = Aggregate(store, REVIEWER, self._id)
+        self.stream.record(*observations, opening=ev.ReviewerOpened(project=self._session.project, name=self.name))
 
     def read(self) -> ReviewerFiles:
         """Takes in this checkout's files. They are rewritten only if that leaves them out of date."""
@@ -64,9 +62,9 @@ class ReviewerRepository:
         ]
         blobs = self._session.create_store().blobs
         with self._session.store.database.transaction():
+            is_new = not self._session.store.known_version(self._id)
             self.record()
             state = self.state
-            is_new = state.version == 1
             # Files from elsewhere add to a reviewer's history, and leave its settings alone.
             settles = at_home or is_new
             level, profile = metadata[1:] if metadata and settles else (state.claimed, state.profile)

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...events.agents import Usage
 from ...events.run import TaskCancelled
-from ..core.tasks import Cancel, LocalTask, Task
+from ..core.tasks import CLOSE_ROUND, Cancel, LocalTask, Task
 from ..store.locks import Lock
 from ..support.errors import RelookError
 from .interrupts import Interrupted, deferred_interrupts
@@ -27,8 +27,8 @@ class _Flight:
     result: Future[Result]
 
 
-def is_taken_over(hold: Lock) -> bool:
-    """A killed runner's hold lasts a moment longer: in a child that it had just forked, or until its server notices."""
+def _take_over(hold: Lock) -> bool:
+    """Try for a second to take a hold. A killed runner's lasts a moment, in a child or until its server notices."""
     for _ in range(_DYING_TICKS):
         if hold.acquire():
             return True
@@ -38,10 +38,10 @@ def is_taken_over(hold: Lock) -> bool:
 
 @contextmanager
 def holding(worker: Worker[Any], wait: bool = False) -> Generator[None]:
-    """One runner holds a run. The hold ends with its process, however that ends."""
+    """Hold a run, so that no other process drives it. The hold ends with its process, however that ends."""
     run = worker.run
     hold = run.store.database.lock(run.id)
-    if not (hold.acquire(wait=True) if wait else is_taken_over(hold)):
+    if not (hold.acquire(wait=True) if wait else _take_over(hold)):
         raise RelookError("run_busy", f"run {run.id} is being driven by another process. Wait for it, or stop it.")
     try:
         worker.catch_up()
@@ -52,7 +52,7 @@ def holding(worker: Worker[Any], wait: bool = False) -> Generator[None]:
 
 
 def abandon_calls(worker: Worker[Any], hosted_too: bool = True) -> None:
-    """Calls that a dead runner left are over. Must be called with the hold."""
+    """Cancel the calls that a dead runner left. The caller holds the run."""
     for call in worker.run.state.running:
         if hosted_too or not call.sent.host:
             worker.record(TaskCancelled(task=call.sent.task, reason="interrupted", usage=Usage()))
@@ -85,14 +85,17 @@ class Runner:
             raise Interrupted(worker.run.id)
 
     def _step(self, pool: ThreadPoolExecutor) -> bool:
-        """Returns whether there is more to do here."""
+        """Do the next piece of work, and return whether there is more to do here."""
         worker = self._worker
-        wanted = worker.run.rules.next_tasks(worker.run.state)
+        wanted = worker.run.type.next_tasks(worker.run.state)
         for work in wanted:
             match work:
                 case LocalTask():
                     worker.require_its_branch()
-                    worker.perform(work)
+                    if work == CLOSE_ROUND:
+                        worker.close_round()
+                    else:
+                        worker.perform(work)
                     return True
                 case Cancel() if work.task in self._flights:
                     self._flights[work.task].cancel.set()
@@ -117,18 +120,18 @@ class Runner:
         return True
 
     def _may_start(self, task: Task) -> bool:
-        """Asked afresh, since each dispatch spends some of the budget."""
+        """Ask the rules again, since each dispatch spends some of the budget."""
         worker = self._worker
-        return task in worker.run.rules.next_tasks(worker.run.state) and worker.ready_for(task)
+        return task in worker.run.type.next_tasks(worker.run.state) and worker.ready_for(task)
 
     def _hand_over(self, tasks: list[Task]) -> bool:
-        """The host gets its tasks once relook's own are done, as those may show that they are not needed."""
+        """Give the host its tasks once relook's own are done, as those may show that they are not needed."""
         worker = self._worker
         handed = [worker.dispatch(task) for task in tasks if worker.is_for_host(task) and self._may_start(task)]
         return bool(tasks) and (bool(handed) or not worker.stop.wait(_TICK))
 
     def _land(self, task: str) -> None:
-        """A reply that was complete before its cancellation took effect is still recorded: it has been paid for."""
+        """Record how a call ended. A reply that came before its cancellation took effect counts: it was paid for."""
         flight = self._flights.pop(task)
         result = flight.result.result()
         self._worker.snapshot.keep_watch()

@@ -1,79 +1,25 @@
-"""Starting, resuming and resolving a run, alike for every workflow."""
+"""Resuming and resolving a run, alike for every workflow."""
 
 import json
-import secrets
-from collections.abc import Sequence
 from typing import Any
 
 from ...events.agents import AgentChoice
-from ...events.base import Observation
-from ...events.policy import Budget, Policy
-from ...events.run import OperatorAborted, OperatorAccepted, OperatorContinued, RunResumed, RunStarted
-from ...projections.state.run import FINAL, Json, RunState
+from ...events.run import OperatorAborted, OperatorAccepted, OperatorContinued, RunResumed
+from ...projections.state.run import Json, RunState
 from ...projections.words import listed
-from ..core.session import Session
-from ..store.store import OWN
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import one_line
 from ..workspace.files import read_file, write_file
-from ..workspace.snapshots import Snapshot, runs_with_snapshots
 from . import agent_access
 from .dispatch import Runner, abandon_calls, holding
 from .worker import Worker
 
-_NOT_FOUND_AGAIN = (*FINAL, "failed")
 _ANSWERS = {"continue": OperatorContinued, "accept": OperatorAccepted, "abort": OperatorAborted}
 
 
-def new_run_id() -> str:
-    """It starts with a letter, so that no spreadsheet or YAML reader takes it for a number."""
-    return secrets.choice("abcdef") + secrets.token_hex(6)[1:]
-
-
-def opening(
-    session: Session,
-    rules: int,
-    policy: Policy,
-    agents: dict[str, AgentChoice],
-    host: str | None,
-    budget: Budget,
-    warnings: Sequence[str] = (),
-) -> RunStarted:
-    return RunStarted(
-        rules=rules,
-        project=session.project,
-        branch=session.workspace.branch,
-        head=session.workspace.head(),
-        by=session.actor(),
-        policy=policy,
-        staff=agent_access.for_the_record(agents),
-        budget=budget,
-        host=host,
-        policy_from=session.config.commit,
-        warnings=tuple(warnings),
-    )
-
-
-def unfinished(session: Session, kind: str, subject: str) -> list[str]:
-    """The runs that the same command started, and that are interrupted, waiting or under way."""
-    where = f"project = ? AND subject = ? AND kind = ? AND branch = ? AND state NOT IN {_NOT_FOUND_AGAIN} AND {OWN}"
-    found = session.store.runs(where, session.project, subject, kind, session.workspace.branch or "")
-    return [run["run"] for run in found]
-
-
-def start(worker: Worker[Any], observations: Sequence[Observation]) -> Json:
-    with holding(worker):
-        _remember_config(worker)
-        _discard_old_snapshots(worker)
-        abandon_calls(worker)
-        worker.record(*observations)
-        worker.take_snapshot()
-        return worker.state.describe() if worker.state.host else drive(worker)
-
-
 def resume(worker: Worker[Any], host: str | None) -> Json:
-    """With a host, its open tasks stay open."""
+    """Go on with a run that was interrupted or has failed. With a host, its open tasks stay open."""
     if _is_resumable(worker):
         require_same_checkout(worker)
     with holding(worker):
@@ -92,23 +38,14 @@ def resume(worker: Worker[Any], host: str | None) -> Json:
 
 
 def _is_resumable(worker: Worker[Any]) -> bool:
-    return worker.run.rules.machine.allows(worker.state.phase, RunResumed)
-
-
-def resume_if_free(worker: Worker[Any], host: str | None) -> Json | None:
-    try:
-        return resume(worker, host)
-    except RelookError as error:
-        if error.code != "run_busy":
-            raise
-        return None
+    return worker.run.type.machine.allows(worker.state.phase, RunResumed)
 
 
 def resolve(worker: Worker[Any], action: str, more: int, reason: str) -> Json:
     by, reason = worker.session.operator("resolve"), one_line(mask(reason))
     with holding(worker):
         _require_resolvable(worker, action)
-        if action != "abort" and worker.resolved_in_place:
+        if action != "abort" and not worker.workflow.across_branches:
             require_same_checkout(worker)
         if here := _is_same_checkout(worker):
             abandon_calls(worker)
@@ -141,14 +78,24 @@ def _require_resolvable(worker: Worker[Any], action: str) -> None:
     state: RunState = worker.state
     if state.ended:
         raise RelookError("run_ended", f"run {state.id} has already ended ({state.phase}). Start another review.")
-    if not worker.run.rules.machine.allows(state.phase, _ANSWERS[action]):
+    if not worker.run.type.machine.allows(state.phase, _ANSWERS[action]):
         message = f"run {state.id} is not waiting for you ({state.phase}). Use `relook resume {state.id}`, or --abort."
         raise RelookError("run_not_waiting", message)
 
 
+def require_known_rules(worker: Worker[Any]) -> None:
+    """A run goes on only under the rules that it names."""
+    state, known = worker.state, worker.run.type
+    if state.rules not in known.rules:
+        way_out = "Upgrade relook" if state.rules > known.version else "Review again"
+        message = f"run {state.id} follows version {state.rules} of its rules, which this relook lacks."
+        raise RelookError("unknown_rules", f"{message} {way_out}, or end it with `relook resolve {state.id} --abort`.")
+
+
 def restaffed(worker: Worker[Any], host: str | None) -> dict[str, AgentChoice]:
-    """A run goes on with the agents that the config has now, so that mending the config mends the run."""
-    agents, state = worker.staffing(), worker.state
+    """Return the agents that the config has now, so that mending the config mends the run."""
+    require_known_rules(worker)
+    agents, state = worker.agents(), worker.state
     if swapped := [name for name in worker.needed() if agents[name].builtin != state.staff[name].builtin]:
         raise RelookError(
             "agents_changed",
@@ -160,20 +107,13 @@ def restaffed(worker: Worker[Any], host: str | None) -> dict[str, AgentChoice]:
 
 
 def drive(worker: Worker[Any]) -> Json:
+    require_known_rules(worker)
     Runner(worker).drive()
     return worker.state.describe()
 
 
-def _discard_old_snapshots(worker: Worker[Any]) -> None:
-    """Those of runs whose runner died just after their end."""
-    ended = f"stream = ? AND state IN {FINAL} AND (kind = 'loop' OR state <> 'changes_needed')"
-    for run in runs_with_snapshots(worker.workspace):
-        if worker.run.store.runs(ended, run):
-            Snapshot(worker.workspace, run).discard()
-
-
-def _remember_config(worker: Worker[Any]) -> None:
-    """On this machine, not in the store, since naming a config is what allows its commands."""
+def remember_config(worker: Worker[Any]) -> None:
+    """Note the run's config on this machine. Not in the store, since naming a config is what allows its commands."""
     config = worker.session.config
     if config.trusted:
         source = [config.named and str(config.named), config.commit]

@@ -12,12 +12,12 @@ from .worker import Result, Worker
 
 
 def next_step(worker: Worker[Any]) -> Json:
-    """Runs relook's own tasks, then returns the host's. Asking again returns the same ones."""
+    """Do relook's own tasks, then return the host's. Asking again returns the same ones."""
     with holding(worker, wait=True):
         if worker.state.outcome is None:
             lifecycle.require_same_checkout(worker)
             abandon_calls(worker, hosted_too=False)
-            agent_access.require(worker.session.config, worker.staffing(), worker.needed(), worker.state.host)
+            agent_access.require(worker.session.config, worker.agents(), worker.needed(), worker.state.host)
             lifecycle.drive(worker)
     described = worker.state.describe()
     tasks = [
@@ -59,6 +59,7 @@ def _take(worker: Worker[Any], task: str, reply: str) -> tuple[bool, str]:
             return True, "this reply was already recorded"
         return False, "this task already has a reply, which stands"
     lifecycle.require_same_checkout(worker)
+    lifecycle.require_known_rules(worker)
     worker.receive(task, Result(Answer(reply), worker.seconds_since(call.at)))
     # Tasks that are no longer needed are cancelled by `next`. Until then the host may have paid for their replies.
     worker.settle()

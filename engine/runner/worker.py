@@ -1,18 +1,22 @@
-"""The side of a workflow that touches the world. Each workflow fills in its prompts, its reader and its chores."""
+"""What a workflow declares, and the side of its runs that touches the world."""
 
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from enum import StrEnum
 from typing import Generic, TypeVar
 
 from ...events.agents import Agent, AgentChoice, Usage
-from ...events.base import Event, Observation
+from ...events.base import Closing, Event, Observation
 from ...events.files import Skipped
-from ...events.run import FilesChanged, Parsed, ReplyReceived, TaskDispatched, TaskFailed
+from ...events.replies import Parsed
+from ...events.run import FilesChanged, ReplyReceived, TaskDispatched, TaskFailed
 from ...projections.reports.progress import narrate
+from ...projections.state.phases import Phase
 from ...projections.state.run import Json, RunState
 from ..agents import drivers
 from ..agents.contract import AgentCall, Answer
@@ -20,6 +24,7 @@ from ..agents.reading import READER_VERSION, Unreadable
 from ..checks.findings import CheckError
 from ..core.aggregate import Aggregate
 from ..core.budget import left
+from ..core.rules import AggregateType
 from ..core.session import Session
 from ..core.tasks import LocalTask, Task
 from ..support.errors import RelookError
@@ -43,13 +48,45 @@ class Result:
     parsed: Parsed | None = None
 
 
-class Worker(ABC, Generic[S]):
-    # Whether the operator has to be on the run's branch to answer it.
-    resolved_in_place = True
+@dataclass(frozen=True)
+class Workflow(Generic[S]):
+    """All that the engine knows of a workflow. `registry.py` lists them."""
 
-    def __init__(self, session: Session, run: Aggregate[S]) -> None:
-        self.session, self.run = session, run
-        self.workspace, self.blobs = session.workspace, run.store.blobs
+    # Its policy has the same `kind`.
+    kind: str
+    aggregate: AggregateType[S]
+    worker: "Callable[[Workflow[S], Session, Aggregate[S]], Worker[S]]"
+    # What someone who watches a run is told of one of the workflow's own events.
+    narrate: Callable[[S, Event], list[Json]]
+    # Its files are written after these events, and whenever a run has an outcome.
+    files_after: tuple[type[Event], ...] = ()
+    # The phases in which reviewers are at work, who must leave the files alone.
+    watched: tuple[StrEnum, ...] = (Phase.REVIEWING,)
+    # Whether several runs of one subject may be under way. If not, a command looks at the latest alone.
+    parallel: bool = False
+    # Whether a run is found, and answered by the operator, from any branch.
+    across_branches: bool = False
+    # For `rebuild`, if writing the files of each subject's latest run is not enough. It returns the paths written.
+    rebuild_files: Callable[[Session], list[str]] | None = None
+
+    def load(self, session: Session, run: str) -> "Worker[S]":
+        aggregate = Aggregate(session.store, self.aggregate, run)
+        aggregate.require_whole()
+        return self.worker(self, session, aggregate)
+
+    def create(self, session: Session, run: str) -> "Worker[S]":
+        return self.worker(self, session, Aggregate(session.create_store(), self.aggregate, run))
+
+
+class Worker(ABC, Generic[S]):
+    """One run's effects: prompts, replies, local tasks and files. A workflow's subclass fills in what is its own."""
+
+    def __init__(self, workflow: Workflow[S], session: Session, run: Aggregate[S]) -> None:
+        self.workflow = workflow
+        self.session = session
+        self.run = run
+        self.workspace = session.workspace
+        self.blobs = run.store.blobs
         self.stop = threading.Event()
         self.masker = Masker(self.blobs)
         self.snapshot = Snapshot(self.workspace, run.id)
@@ -59,25 +96,111 @@ class Worker(ABC, Generic[S]):
     def state(self) -> S:
         return self.run.state
 
-    @property
     @abstractmethod
+    def prompt(self, task: Task) -> str: ...
+
+    @abstractmethod
+    def read(self, sent: TaskDispatched, reply: str) -> Parsed:
+        """Return a reply as parsed, or raise Unreadable."""
+
+    @abstractmethod
+    def builtin(self, task: Task) -> Callable[[], tuple[str, Parsed]]:
+        """Return a function that gives the built-in checks' answer. It is safe to run in another thread."""
+
+    @abstractmethod
+    def perform(self, task: LocalTask) -> None:
+        """Do one of the workflow's own local tasks, and record what was observed."""
+
+    @abstractmethod
+    def closing(self) -> Closing:
+        """Return the observation that closes the present round."""
+
+    @abstractmethod
+    def project_files(self) -> list[str]:
+        """Bring the files that are written from this run up to date, and return the paths that changed."""
+
+    @abstractmethod
+    def log(self, windowed: bool) -> Json:
+        """Return the run's own record as data, and under `text` as it is written."""
+
+    @property
     def group(self) -> str:
         """The name under which the config chooses all of the run's agents at once."""
+        return self.workflow.kind
 
-    def staffing(self) -> dict[str, AgentChoice]:
-        """The run's agents, as the config has them now."""
+    def needed(self) -> list[str]:
+        """Return the agents that the run may call."""
+        return list(self.state.staff)
+
+    def examine(self, sent: TaskDispatched, parsed: Parsed) -> Parsed:
+        """Add relook's own findings about a reply."""
+        return parsed
+
+    def schema(self, task: Task) -> Mapping[str, object] | None:
+        return None
+
+    def ready_for(self, task: Task) -> bool:
+        return True
+
+    def record_closing(self, closing: Closing) -> None:
+        """Record the closing, and whatever has to commit with it. The write lock is held."""
+        self.run.record(closing)
+
+    def after_commit(self, events: list[Event]) -> None:
+        return
+
+    def settle(self) -> None:
+        """Record whatever must not wait for a resume."""
+        return
+
+    def release(self) -> None:
+        """Let go of what was held along with the run."""
+        return
+
+    @contextmanager
+    def step(self) -> Generator[None]:
+        """Commit all that is recorded within as one, then tell of it and write the files that it outdates."""
+        before = len(self.run.history)
+        try:
+            with self.run.store.database.transaction():
+                yield
+        except BaseException:
+            self.run.reset()
+            raise
+        events = [event for event, _ in self.run.history[before:]]
+        self.announce()
+        if self.state.outcome or any(isinstance(event, self.workflow.files_after) for event in events):
+            self.write_files()
+        self.after_commit(events)
+
+    def record(self, *observations: Observation) -> None:
+        with self.step():
+            self.run.record(*observations)
+
+    def close_round(self) -> None:
+        """Look at the files again, so that a round under which they changed cannot pass, and have it judged."""
+        meanwhile, closing = self.changes_meanwhile(), self.closing()
+        with self.step():
+            if meanwhile:
+                self.run.record(meanwhile)
+            self.record_closing(closing)
+
+    def write_files(self) -> None:
+        if self.is_on_its_branch():
+            self.project_files()
+        if self.state.ended:
+            self.snapshot.discard()
+
+    def agents(self) -> dict[str, AgentChoice]:
+        """Return the run's agents, as the config has them now."""
         return {name: self.session.config.staffing(name, self.group, self.state.host) for name in self.state.staff}
 
-    @abstractmethod
-    def needed(self) -> list[str]:
-        """The agents that the run may call."""
-
     def changed(self) -> tuple[str, ...]:
-        """The reviewed files that are no longer as the run knows them."""
+        """Return the reviewed files that are no longer as the run knows them."""
         return changed_since(self.workspace, self.state.content)
 
     def joined(self, present: Iterable[str], skipped: Iterable[Skipped]) -> tuple[str, ...]:
-        """Those of the files that belong to the review now, but that the run has not seen."""
+        """Return the files that belong to the review now, but that the run has not seen."""
         known = {*self.state.content, *(file.path for file in skipped)}
         known |= {change.path for edit in self.state.edits if edit.by_fixer for change in edit.changes}
         return tuple(path for path in map(storable, present) if path not in known)
@@ -91,8 +214,7 @@ class Worker(ABC, Generic[S]):
             raise RelookError("other_checkout", f"the checkout left {branch} in mid-run. Switch back to it.")
 
     def is_watching(self) -> bool:
-        """Whether reviewers are at work, who must leave the files alone."""
-        return self.state.phase == "reviewing"
+        return self.state.phase in self.workflow.watched
 
     def take_snapshot(self) -> None:
         self.snapshot.take(self.state.content, [f"/{CONFIG_FOLDER}/"])
@@ -101,81 +223,34 @@ class Worker(ABC, Generic[S]):
         return changes_meanwhile(self.workspace, self.blobs, self.snapshot, self.state.content)
 
     def reopen(self) -> tuple[str, ...]:
-        """Gets ready to go on after a pause, and returns the reviewed files that changed during it."""
+        """Get ready to go on after a pause, and return the reviewed files that changed during it."""
         changed = self.changed()
         if self.is_watching() and (meanwhile := self.changes_meanwhile()):
             self.record(meanwhile)
         self.take_snapshot()
         return changed
 
-    @abstractmethod
-    def perform(self, task: LocalTask) -> None: ...
-
-    @abstractmethod
-    def prompt(self, task: Task) -> str: ...
-
-    @abstractmethod
-    def read(self, sent: TaskDispatched, reply: str) -> Parsed:
-        """Raises Unreadable."""
-
-    @abstractmethod
-    def builtin(self, task: Task) -> Callable[[], tuple[str, Parsed]]:
-        """The built-in checks' answer, as a function that is safe to call from another thread."""
-
-    @abstractmethod
-    def write_files(self) -> None:
-        """Brings the files that are projections of this run up to date."""
-
-    @abstractmethod
-    def log(self, windowed: bool) -> Json:
-        """The run's own record as data, and under `text` as it is written."""
-
-    @abstractmethod
-    def narrate(self, event: Event) -> list[Json]:
-        """Notes on one of the workflow's own events."""
-
-    def examine(self, sent: TaskDispatched, parsed: Parsed) -> Parsed:
-        """Adds relook's own findings about a reply."""
-        return parsed
-
-    def schema(self, task: Task) -> Mapping[str, object] | None:
-        return None
-
-    def ready_for(self, task: Task) -> bool:
-        return True
-
-    def settle(self) -> None:
-        """Records whatever must not wait for a resume."""
-        return
-
-    def release(self) -> None:
-        return
-
-    def record(self, *observations: Observation) -> None:
-        self.run.record(*observations)
-        self.announce()
-
     def catch_up(self) -> None:
-        """What other processes recorded is theirs to tell."""
+        """Read what other processes have recorded. That is theirs to tell."""
         self.run.refresh()
         self._told = len(self.run.history)
 
     def announce(self) -> None:
         news, self._told = self.run.history[self._told :], len(self.run.history)
         for event, _ in news:
-            for note in narrate(self.state, event) or self.narrate(event):
+            for note in narrate(self.state, event) or self.workflow.narrate(self.state, event):
                 self.session.tell(note)
 
     def agent_for(self, task: Task) -> Agent:
-        """From this machine's config, never from the store: a shared store must not be able to run commands here."""
-        staffing = self.staffing()[task.agent]
+        """Return the agent as this machine's config has it: a shared store must not be able to run commands here."""
+        staffing = self.agents()[task.agent]
         return (task.fallback and staffing.fallback) or staffing.agent
 
     def is_for_host(self, task: Task) -> bool:
         return goes_to(self.state.host, self.agent_for(task))
 
     def dispatch(self, task: Task) -> str:
-        """Records the dispatch, and returns the prompt."""
+        """Record the dispatch, and return the prompt."""
         agent, prompt = self.agent_for(task), self.prompt(task)
         self.record(
             TaskDispatched(
@@ -193,7 +268,7 @@ class Worker(ABC, Generic[S]):
         return prompt
 
     def call(self, task: Task, prompt: str, cancel: threading.Event) -> Callable[[], Result]:
-        """For another thread to make."""
+        """Return a function that calls the agent. It is safe to run in another thread."""
         agent, polling, remaining = self.agent_for(task), self.session.config.settings.polling, left(self.state)
         if agent.cli == "checks":
             return _timed_checks(self.builtin(task))

@@ -41,7 +41,7 @@ def _git(session: Session) -> Iterator[Finding]:
 def _store(session: Session) -> Iterator[Finding]:
     database = session.store.database
     with database.transaction():
-        (runs,) = database.query("SELECT COUNT(*) FROM runs")[0]
+        runs = session.store.runs.count()
     yield "store", "ok", f"{database.name} ({f'{runs} runs' if database.exists else 'made by the first review'})"
 
 

@@ -31,7 +31,7 @@ class Blobs:
                 )
 
     def find(self, digest: str) -> bytes | None:
-        """None if it is missing or does not match its hash."""
+        """Return a blob, or None if it is missing or does not match its hash."""
         return self._staged[digest] if digest in self._staged else self.stored(digest)
 
     def stored(self, digest: str) -> bytes | None:
@@ -58,6 +58,13 @@ class Blobs:
     def is_forgotten(self, digest: str) -> bool:
         return bool(self._database.query("SELECT 1 FROM forgotten WHERE hash = ?", digest))
 
+    def notes(self) -> list[tuple[str, str]]:
+        """Return (the note that says why, the hash) for each blob that was forgotten."""
+        return self._database.query("SELECT stream, hash FROM forgotten")
+
+    def delete(self, digests: set[str]) -> None:
+        self._database.execute("DELETE FROM blobs WHERE hash = ?", [(digest,) for digest in digests])
+
     def all(self) -> Iterator[str]:
         after = ""
         while page := self._database.query("SELECT hash FROM blobs WHERE hash > ? ORDER BY hash LIMIT 2000", after):
@@ -65,7 +72,7 @@ class Blobs:
             (after,) = page[-1]
 
     def write(self, data: bytes) -> None:
-        """At once, and without keeping it in memory."""
+        """Store a blob at once, without keeping it in memory."""
         digest = self.put(data)
         self.flush({digest})
         del self._staged[digest]

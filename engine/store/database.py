@@ -41,11 +41,11 @@ class Database(ABC):
 
     @abstractmethod
     def make_recorder(self) -> "ApplicationRecorder":
-        """eventsourcing's, on this connection."""
+        """Return eventsourcing's recorder, on this connection."""
 
     @abstractmethod
     def lock(self, name: str) -> Lock:
-        """It is released when its holder dies."""
+        """Return a lock that is released when its holder dies."""
 
     @abstractmethod
     def scrub(self) -> None:
@@ -99,12 +99,20 @@ class Database(ABC):
         return self.explained(self._run, sql, parameters)
 
     def execute(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
-        """Within a transaction."""
+        """Run a statement once for each row, within the caller's transaction."""
         assert self._open
         self.explained(self._run_many, sql, rows)
 
     def setting(self, name: str) -> int:
         return next((value for (value,) in self.query("SELECT value FROM meta WHERE name = ?", name)), 0)
+
+    def raise_format(self, format: int) -> None:
+        """Note that events of this format are being appended, so that an older relook asks to be upgraded."""
+        held = self.setting("format")
+        if max(held, format) > schema.FORMAT:
+            raise self._newer("format", max(held, format), schema.FORMAT)
+        if format > held:
+            self.query("UPDATE meta SET value = ? WHERE name = 'format'", format)
 
     def reset_views(self) -> None:
         with self.transaction():
@@ -130,10 +138,11 @@ class Database(ABC):
     def _check_format(self) -> None:
         for name, ours in (("format", schema.FORMAT), ("views", schema.VIEWS_VERSION)):
             if (found := self.setting(name)) > ours:
-                message = (
-                    f"the store {self.name} has {name} {found}, from a newer version of relook; this one reads {ours}."
-                )
-                raise RelookError("newer_store", f"{message} Upgrade relook.")
+                raise self._newer(name, found, ours)
+
+    def _newer(self, name: str, found: int, ours: int) -> RelookError:
+        message = f"the store {self.name} has {name} {found}, from a newer version of relook; this one reads {ours}."
+        return RelookError("newer_store", f"{message} Upgrade relook.")
 
     def _locked(self) -> RelookError:
         way_out = "Close the program that is writing to it, or wait longer with RELOOK_LOCK_TIMEOUT (seconds)."

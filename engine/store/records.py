@@ -36,6 +36,16 @@ class Record(NamedTuple):
         except (ValueError, KeyError, TypeError) as error:
             raise BrokenRecord(stream, version, "the event cannot be read") from error
 
+    @property
+    def format(self) -> int:
+        """The store format in which it was written. It is in `data`, so that the hash covers it."""
+        format = self.data.get("format", 1)
+        return format if type(format) is int else 1
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return {name: value for name, value in self.data.items() if name != "format"}
+
     def encoded(self) -> bytes:
         return orjson.dumps({"at": self.at, "data": self.data, "hash": self.hash})
 

@@ -1,9 +1,9 @@
 """The tables beside eventsourcing's own."""
 
-FORMAT = 1
-"""Goes up when an older relook could no longer read the events."""
+FORMAT = 2
+"""The format in which events are written. It goes up when an older relook could not read or replay them."""
 
-VIEWS_VERSION = 9
+VIEWS_VERSION = 10
 """Goes up when the read model changes, which is then rebuilt on first use."""
 
 TABLES = (
@@ -14,7 +14,7 @@ TABLES = (
 _SPENT = "calls INTEGER, unpriced_calls INTEGER, cost_usd DOUBLE PRECISION"
 _REVIEWER = "project TEXT, reviewer TEXT"
 
-# What statistics are computed from. projections/facts writes the rows, and engine/analytics/views.py publishes them.
+# What statistics are computed from. projections/tables writes the rows, and engine/analytics/views.py publishes them.
 FACTS = {
     "fact_runs": "project TEXT, kind TEXT, type TEXT, branch TEXT, outcome TEXT, reason TEXT, started_at TEXT,"
     f" seconds DOUBLE PRECISION, iterations INTEGER, issues INTEGER, severe_issues INTEGER, {_SPENT}, mark TEXT,"

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import orjson
 
-from ..support.errors import RelookError
+from . import queries
 from .addresses import Address
 from .blobs import Blobs
 from .database import Database, Row
@@ -19,8 +19,6 @@ from .sqlite import SQLite
 Stored = tuple[str, int, str, bytes]
 """What `Record.decoded` takes."""
 PAGE = 2000
-OWN = "stream NOT IN (SELECT run FROM imported)"
-"""A condition for the runs that this store made itself. No other opens a gate, or can be driven."""
 
 
 class Packed(dict[str, Any]):
@@ -31,17 +29,23 @@ class Store:
     def __init__(self, place: Path | Address, create: bool) -> None:
         self.database = SQLite(place, create) if isinstance(place, Path) else _postgres(place)
         self.blobs = Blobs(self.database)
+        self.runs = queries.Runs(self.database)
+        self.coverage = queries.Coverage(self.database)
+        self.issues = queries.Issues(self.database)
+        self.reviewers = queries.Reviewers(self.database)
+        self.debts = queries.Debts(self.database)
 
     @cached_property
     def _events(self) -> Any:
-        """Loaded late, since plain reads need only SQL."""
+        """eventsourcing's event store. It is loaded late, since plain reads need only SQL."""
         from .mapper import event_store
 
         return event_store(self.database.explained(self.database.make_recorder))
 
     def append(self, records: Sequence[Record], blobs: set[str]) -> None:
-        """Within a transaction."""
+        """Add events and their blobs, within the caller's transaction."""
         if records:
+            self.database.raise_format(max(record.format for record in records))
             self.database.explained(self._events.put, records)
         self.blobs.flush(blobs)
 
@@ -86,43 +90,21 @@ class Store:
                 self.database.execute(f"INSERT INTO {table} VALUES (?{', ?' * len(rows[0])})", new)
 
     def _update(self, stream: str, table: str, old: Row, new: Row) -> None:
-        """Only what differs, which leaves most indexes alone."""
+        """Write only the columns that differ, which leaves most indexes alone."""
         changes = {name: value for name, was, value in zip(COLUMNS[table][1:], old, new, strict=True) if was != value}
         sql = f"UPDATE {table} SET {' = ?, '.join(changes)} = ? WHERE stream = ?"
         self.database.execute(sql, [(*flat(stream, tuple(changes.values()))[1:], stream)])
 
-    def runs(self, where: str = "1 = 1", *parameters: object, limit: int | None = None) -> list[dict[str, Any]]:
-        """Summaries, newest first."""
-        sql = f"SELECT data FROM streams JOIN runs USING (stream) WHERE {where} ORDER BY position DESC"
-        found = self.documents(sql + (f" LIMIT {int(limit)}" if limit else ""), *parameters)
-        imported = {run for (run,) in self.database.query("SELECT run FROM imported")} if found else set[str]()
-        return [{**run, "imported": run["run"] in imported} for run in found]
+    def held_rows(self, table: str, stream: str) -> list[Row]:
+        return self.database.query(f"SELECT * FROM {table} WHERE stream = ?", stream)
 
-    def is_imported(self, run: str) -> bool:
-        return bool(self.database.query("SELECT 1 FROM imported WHERE run = ?", run))
+    def known_version(self, stream: str) -> int:
+        """Return the version that the read model has of an aggregate, or 0."""
+        return next(iter(self.database.query("SELECT version FROM streams WHERE stream = ?", stream)), (0,))[0]
 
-    def documents(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
-        try:
-            return [orjson.loads(data) for (data,) in self.database.query(sql, *parameters)]
-        except orjson.JSONDecodeError as error:
-            raise RelookError("store_damaged", "the store's read model is damaged. Run `relook rebuild`.") from error
-
-    def find_run(self, name: str, project: str) -> str:
-        """`name` is an ID, a unique prefix of one, or `last`."""
-        if name == "last":
-            # CROSS JOIN makes SQLite walk back from the newest, and not sort all of a project's runs.
-            sql = "SELECT data FROM streams CROSS JOIN runs WHERE runs.stream = streams.stream AND project = ?"
-            found = self.documents(f"{sql} ORDER BY position DESC LIMIT 1", project) or self.runs(limit=1)
-            if not found:
-                raise RelookError("unknown_run", "there is no run yet. Start one with `relook review`.")
-        else:
-            found = self.runs("stream >= ? AND stream < ?", name.lower(), name.lower() + "g", limit=4) if name else []
-        if not found:
-            raise RelookError("unknown_run", f"there is no run {name!r}. `relook runs` lists them.")
-        if len(found) > 1:
-            some = ", ".join(run["run"] for run in found)
-            raise RelookError("ambiguous_run", f"more than one run starts with {name!r}: {some}. Give more of the ID.")
-        return found[0]["run"]
+    def known_streams(self) -> set[str]:
+        """Return every aggregate that the read model names."""
+        return {name for table in COLUMNS for (name,) in self.database.query(f"SELECT DISTINCT stream FROM {table}")}
 
 
 def _postgres(address: Address) -> Database:

@@ -1,5 +1,7 @@
 """`review_manage` and `debt_manage`, among the tools of `relook analyze`."""
 
+from ...projections.state.committee import CommitteePhase
+from ...projections.state.phases import Phase
 from ..analysis.change import examine_change
 from ..committee import commands
 from ..committee.election import elect, grave
@@ -11,7 +13,11 @@ from ..workspace.change import changed_paths
 from ..workspace.filid import make_room
 from .request import ToolRequest
 
-_PHASES = {"structure": "A", "election": "B", "verification": "C"}
+_PHASES: dict[str, str] = {
+    CommitteePhase.STRUCTURE: "A",
+    CommitteePhase.ELECTION: "B",
+    CommitteePhase.VERIFICATION: "C",
+}
 
 
 def normalize_branch(request: ToolRequest) -> Json:
@@ -41,7 +47,7 @@ def elect_committee(request: ToolRequest) -> Json:
 
 def checkpoint(request: ToolRequest) -> Json:
     last = commands.latest(request.session)
-    if last is None or last.state.phase == "aborted" or last.changed():
+    if last is None or last.state.phase == Phase.ABORTED or last.changed():
         return {"run": last and last.run.id, "stale": bool(last), "resume_from": "A"}
     phase = "complete" if last.state.verdict else _PHASES.get(last.state.phase, "D")
     return {"run": last.run.id, "stale": False, "resume_from": phase}

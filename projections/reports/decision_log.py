@@ -79,7 +79,7 @@ def feedback(state: ChunkState) -> str:
         sections.append(f"## Guidance\n\n{_bullets(*words)}")
     if issues := [issue for issue in state.issues.values() if issue.open]:
         sections += ["## To address", *(_concern(markdown(issue.id), issue.concern) for issue in issues)]
-    if state.phase == "needs_operator":
+    if state.outcome == "needs_operator":
         history = [(f"Review {each.number}", "; ".join(each.describe()["issues"])) for each in state.decided]
         advice = RECOMMENDATION if state.reason in ("LOOP_DETECTED", "RECURRING_ISSUE") else ""
         sections += ["## Waiting for the operator", _bullets(*history), f"{advice} See `relook inbox`.".strip()]

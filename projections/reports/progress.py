@@ -2,7 +2,7 @@
 
 from ...events import run as ev
 from ...events.base import Event
-from ...events.replies import Judgement, Position, Review
+from ...events.replies import Review
 from ..state.run import Call, Json, RunState
 from ..words import counted, listed
 
@@ -42,8 +42,4 @@ def _result(call: Call) -> str:
     if isinstance(call.parsed, Review):
         reports = call.parsed.reports
         return f"{call.parsed.verdict}, {counted(len(reports), 'finding')}" if reports else call.parsed.verdict
-    if isinstance(call.parsed, Judgement):
-        return call.parsed.decision
-    if isinstance(call.parsed, Position):
-        return call.parsed.position
-    return "done" if call.parsed else f"{call.status}: {call.problem}"
+    return (call.parsed.said or "done") if call.parsed else f"{call.status}: {call.problem}"

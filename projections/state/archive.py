@@ -1,10 +1,15 @@
 """The states of what came from elsewhere, and of what was forgotten."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 
 from ...events import archive as ev
 from ...events.base import Event
 from .run import AggregateState, Json, Rows
+
+
+class NotePhase(StrEnum):
+    NOTED = auto()
 
 
 @dataclass
@@ -39,8 +44,8 @@ class ImportedLog(AggregateState):
         return {
             "run": self.id,
             "kind": "loop",
-            "state": self.phase,
-            "outcome": self.phase,
+            "state": self.phase.value,
+            "outcome": self.phase.value,
             "imported": True,
             "reason": None,
             "detail": log.problem,
@@ -81,5 +86,5 @@ class ImportedLog(AggregateState):
         }
 
     def rows(self) -> Rows:
-        row = ("log", self.log.project, "", self.log.path, self.phase, self.summary())
+        row = ("log", self.log.project, "", self.log.path, self.phase.value, self.summary())
         return {"runs": [row], "imported": [(self.id,)]}

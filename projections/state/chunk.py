@@ -1,6 +1,7 @@
 """The state of a chunk's reviews, folded from their events."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from typing import cast
 
 from ...events import chunk as ev
@@ -10,9 +11,16 @@ from ...events.files import Content
 from ...events.policy import ChunkPolicy
 from ...events.replies import Concern, Judgement
 from ...events.reviewer import Entry, Limits
-from .run import Call, Evidence, Json, Rows, RunState
+from .phases import Phase
+from .run import Call, Evidence, Json, RunState
 
 _SEVERITIES = {"architectural": "H", "functional": "H", "style": "L"}
+
+
+class ChunkPhase(StrEnum):
+    """`AWAITING` follows the operator's word, until the implementer submits again."""
+
+    AWAITING = auto()
 
 
 @dataclass
@@ -96,7 +104,7 @@ class ChunkState(RunState):
 
     @property
     def ended(self) -> bool:
-        return super().ended and self.phase != "changes_needed"
+        return super().ended and self.phase != Phase.CHANGES_NEEDED
 
     def apply(self, event: Event, at: str) -> None:
         # The implementer's time between two reviews is not the run's.
@@ -149,7 +157,9 @@ class ChunkState(RunState):
     def entry(self, review: Review, file: str) -> Entry:
         made, goal, call = review.made, review.submitted.goal, review.call
         assert made and call
-        notes = [review.warning, "The built-in checks reviewed: no model took part." * (call.sent.cli == "checks")]
+        notes = [review.warning]
+        if call.sent.cli == "checks":
+            notes.append("The built-in checks reviewed: no model took part.")
         return Entry(
             id=f"{self.id}:{review.number}",
             chunk=self.policy.chunk,
@@ -167,10 +177,9 @@ class ChunkState(RunState):
 
     def summary(self) -> Json:
         made = self.review.made if self.reviews else None
-        escalated = self.phase == "needs_operator"
+        escalated = self.phase == Phase.NEEDS_OPERATOR
         return {
             **super().summary(),
-            "type": "chunk",
             "targets": [self.policy.chunk],
             "chunk": self.policy.chunk,
             "mode": self.policy.mode,
@@ -183,7 +192,7 @@ class ChunkState(RunState):
 
     def describe(self) -> Json:
         if not self.reviews:
-            return {**super().describe(), "issues": []}
+            return super().describe()
         described, review = super().describe(), self.review
         judgement, submitted = review.judgement if review.made else None, review.submitted
         said = judgement or Judgement(decision="ESCALATE")
@@ -192,7 +201,7 @@ class ChunkState(RunState):
             **said.model_dump(mode="json", include={"category", "confidence", "criteria", "questions", "answers"}),
             "summary": review.made.summary if review.made else "",
             "trust_level": submitted.reviewer.trust,
-            "surfaced": self.phase == "needs_operator" or bool(review.made and review.made.surfaced),
+            "surfaced": self.phase == Phase.NEEDS_OPERATOR or bool(review.made and review.made.surfaced),
             "base": submitted.base and submitted.base.model_dump(),
             "skipped": [skipped.model_dump() for skipped in submitted.skipped],
             "issues": [issue.describe() for issue in self.issues.values()],
@@ -201,8 +210,9 @@ class ChunkState(RunState):
             "warnings": [*described["warnings"], *filter(None, [review.warning])],
         }
 
-    def rows(self) -> Rows:
-        return {"runs": [self.run_row(subject_of(self.policy))], "coverage": self.coverage_rows()}
+    @property
+    def subject(self) -> str:
+        return subject_of(self.policy)
 
     def evidence(self) -> Evidence | None:
         if self.policy.mode != "final" or not self.reviews:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from typing import cast, get_args
 
 from ...events import committee as ev
@@ -10,12 +11,30 @@ from ...events.base import Event
 from ...events.policy import CommitteePolicy
 from ...events.replies import Position, Stance
 from .debt import Bias, bias_of
-from .run import Call, Evidence, Json, Rows, RunState
+from .phases import Phase
+from .run import Call, Evidence, Json, RunState
+
+
+class CommitteePhase(StrEnum):
+    STRUCTURE = auto()
+    ELECTION = auto()
+    VERIFICATION = auto()
+    PROPOSAL = auto()
+    DEBATE = auto()
+    TALLYING = auto()
+    VETO = auto()
+    SYNTHESIS = auto()
+    ABSTAIN = auto()
+    CONCLUSION = auto()
+    REVALIDATING = auto()
+
+
+ASKING = (CommitteePhase.PROPOSAL, CommitteePhase.DEBATE, CommitteePhase.REVALIDATING)
 
 
 @dataclass
 class Round:
-    """Of the deliberation or, with `asked`, a revalidation."""
+    """One round of the deliberation or, with `asked`, of a revalidation."""
 
     number: int
     members: tuple[str, ...]
@@ -67,7 +86,7 @@ class CommitteeState(RunState):
 
     @property
     def findings(self) -> list[ev.Finding]:
-        """What the change brought in."""
+        """The findings that the change brought in."""
         return [each for each in self.verified.analysis.findings if not each.preexisting] if self.verified else []
 
     @property
@@ -87,7 +106,7 @@ class CommitteeState(RunState):
         return request in self.resolved and self.resolved[request].debt is not None
 
     def answers(self, round: Round, member: str) -> list[Call]:
-        """Its last call on each part."""
+        """Return the member's last call on each part."""
         calls = [
             call for call in self.calls.values() if (call.sent.iteration, call.sent.agent) == (round.number, member)
         ]
@@ -180,11 +199,9 @@ class CommitteeState(RunState):
         verdict = self.verdict.verdict if self.verdict else None
         return {
             **super().summary(),
-            "type": "committee",
-            "targets": [],
             "scope": self.policy.scope,
             "folder": self.policy.folder,
-            "verdict": "APPROVED" if self.phase == "passed" else verdict,
+            "verdict": "APPROVED" if self.phase == Phase.PASSED else verdict,
             "complexity": self.election.complexity if self.election else None,
             "committee": list(self.members),
             "iterations": len(self.deliberation),
@@ -221,8 +238,9 @@ class CommitteeState(RunState):
             "deferrable": is_deferrable(request),
         }
 
-    def rows(self) -> Rows:
-        return {"runs": [self.run_row(self.policy.folder)], "coverage": self.coverage_rows()}
+    @property
+    def subject(self) -> str:
+        return self.policy.folder
 
     def evidence(self) -> Evidence | None:
         """What was edited after the deliberation has not been before the whole committee."""

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from typing import Literal
 
 from ...events import debt as ev
@@ -22,6 +23,11 @@ def allows(bias: Bias, justification: str) -> bool:
     """Whether a compromise or a deferral may stand. Under moderate pressure it needs figures."""
     has_figures = bool(re.search(r"(?<![\w-])\d", justification))
     return bias == "LOW_PRESSURE" or (bias == "MODERATE_PRESSURE" and has_figures)
+
+
+class DebtPhase(StrEnum):
+    OPEN = auto()
+    REPAID = auto()
 
 
 @dataclass
@@ -65,7 +71,7 @@ class DebtState(AggregateState):
         return {
             **self.debt.model_dump(),
             "title": self.issued.title,
-            "status": self.phase,
+            "status": self.phase.value,
             "imported": self.issued.run is None,
             "run": self.issued.run,
             "file": self.issued.file,
@@ -73,7 +79,7 @@ class DebtState(AggregateState):
         }
 
     def rows(self) -> Rows:
-        return {"debts": [(self.issued.project, self.debt.id, self.phase, self.describe())]}
+        return {"debts": [(self.issued.project, self.debt.id, self.phase.value, self.describe())]}
 
 
 def weight_of(touches: int) -> int:

@@ -1,12 +1,17 @@
 """A feature folder's ledger: dismissals, and the text in its review log that relook did not write."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 
 from ...events import ledger as ev
 from ...events.base import Event
 from ...events.loop import Issue, IssueDismissed
 from .issues import issue_row
 from .run import AggregateState, Rows
+
+
+class LedgerPhase(StrEnum):
+    OPEN = auto()
 
 
 @dataclass

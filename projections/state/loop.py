@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from typing import cast
 
 from ...events import loop as ev
@@ -11,9 +12,14 @@ from ...events.files import Content, FileChange
 from ...events.policy import LoopPolicy
 from ...events.replies import SEVERITIES, Severity
 from .issues import IssueBook, describe_issue, issue_row
+from .phases import Phase
 from .run import Call, Edit, Evidence, Json, Rows, RunState
 
 FIXER = "review-fixer"
+
+
+class LoopPhase(StrEnum):
+    FIXING = auto()
 
 
 @dataclass
@@ -73,6 +79,10 @@ class LoopState(RunState):
     def scope(self) -> str:
         return scope_of(self.policy)
 
+    @property
+    def subject(self) -> str:
+        return subject_of(self.policy.type, self.policy.targets)
+
     def blocks(self, severity: Severity) -> bool:
         return SEVERITIES.index(severity) <= SEVERITIES.index(self.policy.blocking_severity)
 
@@ -95,7 +105,7 @@ class LoopState(RunState):
         self._apply_to_files(event)
         self._apply_to_iteration(event, at)
         for touched in self.issues.apply(event, self.digest):
-            if self.iterations and self.phase != "opening":
+            if self.iterations and self.phase != Phase.OPENING:
                 self.iteration.issues[touched] = self.issues.describe(touched)
 
     def _apply_to_files(self, event: Event) -> None:
@@ -217,8 +227,7 @@ class LoopState(RunState):
     def rows(self) -> Rows:
         start, policy = self.started, self.policy
         return {
-            "runs": [self.run_row(subject_of(policy.type, policy.targets))],
-            "coverage": self.coverage_rows(),
+            **super().rows(),
             "loops": [(start.project, start.branch or "", policy.folder)],
             "issues": [issue_row(start.project, start.branch, policy.type, issue) for issue in self.issues.values()],
         }

@@ -1,6 +1,7 @@
 """The state of a chunk reviewer: its decisions, their marks, and the trust that they earn."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from itertools import islice
 
 from ...events import reviewer as ev
@@ -15,6 +16,15 @@ GOOD_MARKS_AFTER_DEMOTION = 20
 Opinion = tuple[Mark | None, str]
 """A mark, and free-text feedback."""
 NO_OPINION: Opinion = (None, "")
+
+
+class ReviewerPhase(StrEnum):
+    """A reviewer's states are its levels of trust."""
+
+    OBSERVATION = auto()
+    CALIBRATION = auto()
+    DELEGATION = auto()
+    FULL = auto()
 
 
 @dataclass
@@ -69,7 +79,7 @@ class ReviewerState(AggregateState):
 
     @property
     def rank(self) -> int:
-        return LEVELS.index(self.phase) if self.phase in LEVELS else 0
+        return LEVELS.index(self.phase.value) if self.phase.value in LEVELS else 0
 
     @property
     def next_level(self) -> Level | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum
 from typing import Any, Literal
 
 from ...events import run as ev
@@ -9,13 +10,12 @@ from ...events.agents import AgentChoice, Usage
 from ...events.base import Event
 from ...events.files import Content, FileChange, Part, Skipped
 from ...events.policy import Base
+from ...events.replies import Parsed
 from ..words import listed
+from .phases import FINAL, OUTCOMES, Phase
 
 Json = dict[str, Any]
 Rows = dict[str, list[tuple[Any, ...]]]
-
-OUTCOMES = ("passed", "accepted", "changes_needed", "needs_operator", "failed", "aborted", "advised")
-FINAL = ("passed", "accepted", "changes_needed", "aborted", "advised")
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Call:
     sent: ev.TaskDispatched
     at: str
     status: Literal["running", "answered", "unreadable", "failed", "cancelled"] = "running"
-    parsed: ev.Parsed | None = None
+    parsed: Parsed | None = None
     reply: str | None = None
     problem: str = ""
     usage: Usage | None = None
@@ -72,8 +72,10 @@ class Evidence:
 @dataclass
 class AggregateState:
     id: str
-    phase: str = "new"
+    phase: StrEnum = Phase.NEW
     version: int = 0
+    # The version of the rules under which its conclusions are drawn.
+    rules: int = 1
 
     def apply(self, event: Event, at: str) -> None:
         raise NotImplementedError
@@ -107,7 +109,7 @@ class RunState(AggregateState):
 
     @property
     def outcome(self) -> str | None:
-        return self.phase if self.phase in OUTCOMES else None
+        return self.phase.value if self.phase in OUTCOMES else None
 
     @property
     def ended(self) -> bool:
@@ -115,11 +117,16 @@ class RunState(AggregateState):
 
     @property
     def standing(self) -> str:
-        """What it counts as at a gate."""
-        return "revoked" if self.revoked else self.phase
+        """What it counts as at a gate: its state, or "revoked"."""
+        return "revoked" if self.revoked else self.phase.value
 
     def evidence(self) -> Evidence | None:
-        """None before any content has been captured."""
+        """Return what the verdict rests on, or None before any content has been captured."""
+        raise NotImplementedError
+
+    @property
+    def subject(self) -> str:
+        """A text that is equal for the runs that one and the same command would start."""
         raise NotImplementedError
 
     @property
@@ -147,8 +154,10 @@ class RunState(AggregateState):
         self._apply_to_edits(event)
         match event:
             case ev.RunStarted():
-                self.started, self.started_at, self.staff, self.host = event, at, event.staff, event.host
+                self.started, self.started_at = event, at
+                self.staff, self.host = event.staff, event.host
                 self.branch = event.branch
+                self.rules = event.rules
                 self.warnings += event.warnings
             case ev.ApprovalRevoked():
                 self.revoked = event
@@ -160,7 +169,7 @@ class RunState(AggregateState):
                 self.spent_before = self.spent() if self.reason == "budget" else self.spent_before
                 self.staff, self.reason, self.detail = event.staff, None, ""
                 for call in self.calls.values():
-                    call.attempt_refunded |= self.phase == "failed"
+                    call.attempt_refunded |= self.phase == Phase.FAILED
             case ev.ChangesNeeded() | ev.Escalated() | ev.RunFailed():
                 self.reason, self.detail = event.reason, event.detail
             case _:
@@ -210,7 +219,7 @@ class RunState(AggregateState):
             edit.by_default = edit.by_fixer
 
     def guidance(self) -> str:
-        """For a prompt."""
+        """Return the reasons that the operator gave, as a section of a prompt."""
         reasons = "\n".join(f"- {each['reason']}" for each in self.resolutions if each["reason"])
         return f"## From the operator\n\n{reasons}" if reasons else ""
 
@@ -225,7 +234,10 @@ class RunState(AggregateState):
         return {
             "run": self.id,
             "kind": self.started.policy.kind,
-            "state": self.phase,
+            "type": self.started.policy.kind,
+            "targets": [],
+            "iterations": max((call.sent.iteration for call in self.calls.values()), default=0),
+            "state": self.phase.value,
             "outcome": self.outcome,
             "revoked": self.revoked is not None,
             "imported": False,
@@ -251,6 +263,7 @@ class RunState(AggregateState):
         """A run as `show` gives it."""
         return {
             **self.summary(),
+            "issues": [],
             "host": self.host,
             "policy_from": self.started.policy_from,
             "budget": self.started.budget.model_dump(exclude_none=True),
@@ -269,7 +282,7 @@ class RunState(AggregateState):
         ]
         return [f"some agents report no {name}, so the budget cannot count theirs; set calls too" for name in unseen]
 
-    def coverage_rows(self) -> list[tuple[Any, ...]]:
+    def _coverage_rows(self) -> list[tuple[Any, ...]]:
         """Each content that the run had under review. Only the last shares in its outcome."""
         if (evidence := self.evidence()) is None:
             return []
@@ -285,10 +298,10 @@ class RunState(AggregateState):
             for (path, digest), verdict in verdicts.items()
         ]
 
-    def run_row(self, subject: str) -> tuple[Any, ...]:
-        """`subject` is equal for the runs that one and the same command would start."""
+    def rows(self) -> Rows:
         start = self.started
-        return (start.policy.kind, start.project, self.branch or "", subject, self.phase, self.summary())
+        run = (start.policy.kind, start.project, self.branch or "", self.subject, self.phase.value, self.summary())
+        return {"runs": [run], "coverage": self._coverage_rows()}
 
 
 def model_label(sent: ev.TaskDispatched) -> str:

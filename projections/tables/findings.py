@@ -11,6 +11,7 @@ from ...events.run import IterationStarted
 from ..state.chunk import ChunkState
 from ..state.committee import CommitteeState
 from ..state.loop import LoopState
+from ..state.phases import Phase
 from ..state.run import Json, RunState
 
 History = Sequence[tuple[Event, str]]
@@ -52,7 +53,7 @@ def findings_of(state: RunState, history: History) -> list[RaisedIssue]:
         case CommitteeState():
             return [_of_committee(state, issue) for issue in state.describe()["issues"]]
         case _:
-            return []
+            return [described(issue, None, issue["raised_by"]) for issue in state.describe()["issues"]]
 
 
 def _of_loop(state: LoopState, history: History) -> Iterator[RaisedIssue]:
@@ -93,9 +94,9 @@ def approvals_of(state: RunState) -> Iterator[tuple[str, int, str]]:
             for review in state.decided:
                 if review.made and review.made.decision == "APPROVE":
                     yield f"{state.id}:{review.number}", review.number, review.reviewer
-        case LoopState() if state.phase == "passed":
+        case LoopState() if state.phase == Phase.PASSED:
             yield from ((state.id, state.iteration.number, persona) for persona in state.iteration.personas)
-        case CommitteeState() if state.phase == "passed":
+        case CommitteeState() if state.phase == Phase.PASSED:
             last = {
                 member: (round.number, said.position)
                 for round in state.rounds

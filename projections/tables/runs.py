@@ -8,6 +8,7 @@ from ...events import run as ev
 from ...events.agents import Usage
 from ...events.committee import ReviewReplaced
 from ..state.archive import ImportedLog
+from ..state.chunk import ChunkPhase
 from ..state.loop import LoopState
 from ..state.run import Call, Json, Rows, RunState, model_label
 from .findings import History, RaisedIssue, approvals_of, changed_since, described, findings_of
@@ -26,7 +27,7 @@ _ANSWERS: dict[type, str] = {
 
 def run_facts(state: RunState, history: History) -> Rows:
     # A chunk that the operator has sent back rests, with no outcome, until its next review.
-    if state.outcome is None and state.phase != "awaiting":
+    if state.outcome is None and state.phase != ChunkPhase.AWAITING:
         return {f"fact_{name}": [] for name in _TABLES}
     findings, calls = findings_of(state, history), list(state.calls.values())
     models = {

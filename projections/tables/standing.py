@@ -39,7 +39,7 @@ def debt_facts(state: DebtState) -> Rows:
     what = (debt.id, issued.title, debt.fractal_path, debt.file_path, debt.rule_violated, debt.severity)
     when = (utc(debt.created_at) or state.history[0]["at"], state.history[-1]["at"] if state.repaid else None)
     weights = (min(debt.weight, 10**9), min(debt.touch_count, 10**9))
-    return {"fact_debts": [(issued.project, *what, *weights, state.phase, *when, int(issued.run is None))]}
+    return {"fact_debts": [(issued.project, *what, *weights, state.phase.value, *when, int(issued.run is None))]}
 
 
 def utc(written: str) -> str | None:

@@ -8,6 +8,7 @@ import pytest
 from committees import ARCHITECT, BROKER, FOLDER, ITEM, MEDIUM, SRE, convene, debt_files, owing, says
 from fake_gh import Hub
 from relook.engine.committee.worker import CommitteeWorker
+from relook.engine.core.tasks import CLOSE_ROUND
 
 VETO, ABSTAIN = says("VETO", reason="It leaks connections"), says("ABSTAIN")
 
@@ -138,6 +139,8 @@ def test_each_row_of_the_checkpoint_table(project, monkeypatch, options, killed_
     project.script(others=says())
     with monkeypatch.context() as patch:
         patch.setattr(CommitteeWorker, "perform", or_die)
+        if killed_at == "close":
+            patch.setattr(CommitteeWorker, "closing", lambda worker: or_die(worker, CLOSE_ROUND))
         project.run("committee", "review", *options, code=-signal.SIGKILL if killed_at else 0)
     assert sorted(path.stem for path in (project.root / FOLDER).glob("*.md")) == present.split()
     assert project.json("analyze", "review_manage", "checkpoint")["resume_from"] == phase

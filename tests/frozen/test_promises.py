@@ -14,7 +14,8 @@ FORMATS = range(1, FORMAT + 1)
 def assert_whole(project, format):
     frozen = json.loads((FROZEN / f"format-{format}.json").read_text())
     assert project.json("audit", "--head", frozen["head"])["problems"] == []
-    assert project.json("replay")["diverged"] == []
+    replayed = project.json("replay", code=None)
+    assert (replayed["diverged"], replayed["older_rules"]) == ([], [])
     assert {run["run"]: run["outcome"] for run in project.json("runs")} == frozen["runs"]
     return frozen["runs"]
 

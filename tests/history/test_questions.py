@@ -67,16 +67,6 @@ def test_other_issues_for_the_fixer_make_the_answer_unknown(project):
     assert "other issues" in project.json("replay", "--set", "without_persona=critical")["unknown_because"][run]
 
 
-def test_a_run_under_older_rules_says_so_and_still_shows(project, monkeypatch):
-    from relook.engine.registry import RUNS
-
-    run = fixed_once(project)["run"]
-    monkeypatch.setitem(RUNS["loop"].__dict__, "version", 99)
-    result = project.json("replay", "--set", "max_iterations=1")
-    assert (result["older_rules"], result["diverged"], result["unknown"]) == ([run], [], [run])
-    assert project.json("show", run)["outcome"] == "passed"
-
-
 def test_why_traces_a_line_through_edits_a_rename_a_squash_a_rebase_and_gc(project):
     assert (project.json("why", "plan.md")["reviewed"], "not reviewed" in project.run("why", "plan.md:1").out) == (
         False,

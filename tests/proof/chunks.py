@@ -1,8 +1,8 @@
 """A chunk's reviews, and a reviewer, in memory."""
 
 from proof.driver import AT, BY, PART, Played, Run, staffing
-from relook.engine.chunk.rules import CHUNK
-from relook.engine.reviewers.rules import REVIEWER
+from relook.engine.chunk.machine import CHUNK
+from relook.engine.reviewers.machine import REVIEWER
 from relook.events import chunk as ev
 from relook.events import reviewer as trust
 from relook.events.policy import ChunkPolicy
@@ -53,7 +53,7 @@ class Chunk(Run):
         return said.model_copy(update={"concerns": concerns})
 
     def check(self):
-        return self.task("check", *self.meanwhile(), ev.ContentChecked())
+        return self.task("close", *self.meanwhile(), ev.ContentChecked())
 
     def review(self, said, **standing):
         if self.phase != "reviewing":

@@ -1,7 +1,7 @@
 """A committee review in memory."""
 
 from proof.driver import BY, PART, Run, grouped
-from relook.engine.committee.rules import COMMITTEE
+from relook.engine.committee.machine import COMMITTEE
 from relook.engine.core.tasks import LocalTask
 from relook.events import committee as ev
 from relook.events.policy import Base, CommitteePolicy
@@ -21,7 +21,7 @@ YES, VETO, ABSTAIN = says("SYNTHESIS"), says("VETO", reason="Unsafe"), says("ABS
 
 
 def finding(key="f", severity="HIGH", **more):
-    fields = {"check": "check", "rule": "lcom4", "path": CODE, "line": 1, "current": "", "action": "split"}
+    fields = {"close": "close", "rule": "lcom4", "path": CODE, "line": 1, "current": "", "action": "split"}
     return ev.Finding(key=key, title=key, severity=severity, **fields | {"preexisting": False} | more)
 
 

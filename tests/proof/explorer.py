@@ -10,6 +10,7 @@ from graphlib import TopologicalSorter
 
 from proof.driver import Played
 from relook.engine.core.machine import ANY, SAME
+from relook.projections.state.phases import Phase
 
 Move = namedtuple("Move", "label play own", defaults=[True])
 MOST_STATES = 500_000
@@ -26,11 +27,11 @@ class Explored:
 
 
 def transitions_of(machine):
-    """A row for any state counts once, under `*`."""
+    """A row for any state counts once, under ANY."""
     return {
         (source, event.__name__): destination
         for sources, events, destination in machine.table
-        for source in sources.split()
+        for source in sources or [ANY]
         for event in events
     }
 
@@ -82,7 +83,7 @@ def explore(start, found):
         world.events = []
 
     start.verify()
-    note("new", start)
+    note(Phase.NEW, start)
     numbers, queue, merges = {start.fingerprint(): 0}, deque([(0, start, ())]), 0
     onward, own, audits = {}, {}, []
     while queue:

@@ -80,7 +80,7 @@ class LoopWorld(World, Loop):
             for status in ("passed", "failed", "skipped"):
                 yield Move(f"gate {status}", lambda run, status=status: run.gate(argument, status))
         else:
-            yield from self.with_edits("collate", lambda run: run.collate(), own=True)
+            yield from self.with_edits("close", lambda run: run.collate(), own=True)
 
     def reply_moves(self):
         if self.phase == "fixing":

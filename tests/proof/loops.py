@@ -4,7 +4,7 @@ from proof.driver import BY, PART, Run, grouped
 from relook.engine.core.tasks import LocalTask
 from relook.engine.loop.decisions import unfinished_fix
 from relook.engine.loop.expected_replies import unjudged
-from relook.engine.loop.rules import LOOP
+from relook.engine.loop.machine import LOOP
 from relook.events import loop as ev
 from relook.events.files import FileChange
 from relook.events.policy import Gate, LoopPolicy
@@ -80,7 +80,7 @@ class Loop(Run):
             for index, each in enumerate(review.reports)
         )
         number = max((int(issue.id[3:]) for issue in self.state.issues.known()), default=0) + 1
-        return self.task("collate", *self.meanwhile(), ev.RepliesCollated(matcher=1, groups=groups, next_number=number))
+        return self.task("close", *self.meanwhile(), ev.RepliesCollated(matcher=1, groups=groups, next_number=number))
 
     def review(self, *replies):
         if self.wanted == [LocalTask("capture")]:

@@ -23,6 +23,7 @@ DECISION_CODE = [
     "committee/election.py",
     "core/tasks.py",
     "core/budget.py",
+    "core/rounds.py",
 ]
 
 

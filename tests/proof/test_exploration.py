@@ -11,6 +11,7 @@ from proof.scenarios import QUICK, explore_all
 from relook.engine.chunk import decisions as chunk
 from relook.engine.committee import decisions as committee
 from relook.engine.committee import verdicts
+from relook.engine.core.rules import Rules
 from relook.engine.core.tasks import ExpectedReply
 from relook.engine.loop import decisions as loop
 
@@ -36,7 +37,13 @@ FAULTS = {
         AssertionError,
     ),
     "a reply is never taken": ("chunk", ExpectedReply, "status", "due", (AssertionError, CycleError)),
-    "nothing is asked for": ("loop", loops, "LOOP", replace(loops.LOOP, next_tasks=lambda state: []), AssertionError),
+    "nothing is asked for": (
+        "loop",
+        loops,
+        "LOOP",
+        replace(loops.LOOP, rules={2: Rules(loop.conclude)}),
+        AssertionError,
+    ),
     "feedback passes": ("chunk", chunk, "_decide", lambda *_: ("APPROVE", None, ""), AssertionError),
     "any round has a quorum": ("committee", committee, "_has_quorum", lambda state: True, AssertionError),
     "every request is resolved": ("committee", verdicts, "_is_resolved", lambda *_: True, AssertionError),

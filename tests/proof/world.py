@@ -104,7 +104,7 @@ class World:
         for call in self.state.calls.values():
             if call.sent.iteration == iteration:
                 misses = seats.get(call.sent.agent, (0,))[0]
-                misses += call.status in (UNREADABLE, FAILED) and not call.forgiven
+                misses += call.status in (UNREADABLE, FAILED) and not call.attempt_refunded
                 live = call.status in ("running", "answered") and not call.void
                 seats[call.sent.agent] = (misses, live and (call.parsed, call.sent.task in judged))
         return frozenset((agent, seat) for agent, seat in seats.items() if any(seat))

@@ -1,0 +1,10 @@
+"""The pure side of imported logs, and of the notes on what was imported or forgotten."""
+
+from ...events import archive
+from ...projections.state.archive import ImportedLog, Note, NotePhase
+from ...projections.state.phases import Phase
+from .machine import Machine
+from .rules import AggregateType
+
+LOG = AggregateType(Machine(((Phase.NEW, Phase.IMPORTED), [archive.LogImported], Phase.IMPORTED)), ImportedLog)
+NOTE = AggregateType(Machine((Phase.NEW, [archive.BlobsForgotten, archive.BundleImported], NotePhase.NOTED)), Note)

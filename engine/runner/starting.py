@@ -1,0 +1,137 @@
+"""Finding the run that a command means, or starting one, alike for every workflow."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from ...events.agents import AgentChoice
+from ...events.base import Observation
+from ...events.policy import Budget, Policy
+from ...events.run import RunStarted
+from ...projections.reports.progress import line
+from ...projections.state.phases import FINAL, Phase
+from ...projections.state.run import Json
+from ..core.session import Session
+from ..support.errors import RelookError
+from ..workspace.snapshots import Snapshot, runs_with_snapshots
+from . import agent_access, lifecycle
+from .dispatch import abandon_calls, holding
+from .worker import S, Worker, Workflow
+
+Beginning = tuple[Worker[S], Sequence[Observation]]
+"""A run, new or still open, and what to record in it."""
+
+
+class _Overtaken(Exception):
+    """Another process acted on the same subject in the meantime."""
+
+
+def review(
+    session: Session,
+    workflow: Workflow[S],
+    subject: str,
+    host: str | None,
+    answers: Callable[[Worker[S]], bool],
+    begin: Callable[[Worker[S] | None], Beginning[S]],
+) -> Json:
+    """Go on with an earlier run of the subject that `answers` this command, or else with what `begin` gives."""
+
+    def is_first(seen: list[str]) -> bool:
+        """Two commands at once must not open two runs, unless each can drive its own."""
+        if workflow.parallel and not host:
+            return True
+        return seen == [run["run"] for run in runs_of(session, workflow, subject, limit=1)]
+
+    while True:
+        found = runs_of(session, workflow, subject, limit=None if workflow.parallel else 1)
+        seen = [run["run"] for run in found[:1]]
+        if workflow.parallel:
+            found = [run for run in found if run["state"] not in (*FINAL, Phase.FAILED)]
+        earlier = [workflow.load(session, run["run"]) for run in found]
+        for worker in filter(answers, earlier):
+            try:
+                return _pick_up(worker, host)
+            except RelookError as error:
+                if error.code != "run_busy" or not workflow.parallel:
+                    raise
+        worker, observations = begin(earlier[0] if earlier else None)
+        with suppress(_Overtaken):
+            return start(worker, observations, partial(is_first, seen))
+
+
+def runs_of(session: Session, workflow: Workflow[Any], subject: str | None, limit: int | None) -> list[Json]:
+    """Return the runs that a command given here would find, the newest first."""
+    branch = None if workflow.across_branches else session.workspace.branch or ""
+    return session.store.runs.find(session.project, kind=workflow.kind, subject=subject, branch=branch, limit=limit)
+
+
+def latest(session: Session, workflow: Workflow[S], subject: str | None = None) -> Worker[S] | None:
+    return next((workflow.load(session, run["run"]) for run in runs_of(session, workflow, subject, limit=1)), None)
+
+
+def _pick_up(worker: Worker[Any], host: str | None) -> Json:
+    if worker.state.outcome in (None, Phase.FAILED):
+        return lifecycle.resume(worker, host)
+    waiting = worker.state.phase == Phase.NEEDS_OPERATOR
+    why = "is still waiting for the operator" if waiting else "has already reviewed this content"
+    worker.session.tell(line(f"run {worker.run.id} {why}, so no reviewer was asked"))
+    worker.write_files()
+    return worker.state.describe()
+
+
+def new_run_id() -> str:
+    """Return an ID that starts with a letter, so that no spreadsheet or YAML reader takes it for a number."""
+    return secrets.choice("abcdef") + secrets.token_hex(6)[1:]
+
+
+def run_started(
+    session: Session,
+    rules: int,
+    policy: Policy,
+    agents: dict[str, AgentChoice],
+    host: str | None,
+    budget: Budget,
+    warnings: Sequence[str] = (),
+) -> RunStarted:
+    return RunStarted(
+        rules=rules,
+        project=session.project,
+        branch=session.workspace.branch,
+        head=session.workspace.head(),
+        by=session.actor(),
+        policy=policy,
+        staff=agent_access.for_the_record(agents),
+        budget=budget,
+        host=host,
+        policy_from=session.config.commit,
+        warnings=tuple(warnings),
+    )
+
+
+def start(worker: Worker[Any], observations: Sequence[Observation], is_first: Callable[[], bool] | None = None) -> Json:
+    """Record the observations, and drive the run as far as it goes without its host."""
+    version = worker.state.version
+    with holding(worker):
+        if is_first and worker.state.version != version:
+            raise _Overtaken
+        if version:
+            lifecycle.require_known_rules(worker)
+        _discard_old_snapshots(worker)
+        abandon_calls(worker)
+        lifecycle.remember_config(worker)
+        with worker.step():
+            if is_first and not is_first():
+                raise _Overtaken
+            worker.run.record(*observations)
+        worker.take_snapshot()
+        return worker.state.describe() if worker.state.host else lifecycle.drive(worker)
+
+
+def _discard_old_snapshots(worker: Worker[Any]) -> None:
+    """Remove the snapshots of runs whose runner died just after their end."""
+    for run in runs_with_snapshots(worker.workspace):
+        summary = worker.run.store.runs.get(run)
+        if summary and summary["state"] in FINAL:
+            Snapshot(worker.workspace, run).discard()

@@ -1,0 +1,212 @@
+"""The questions that the engine asks of the read model.
+
+Runs are this store's own unless a query says otherwise: an imported run opens no gate, and cannot be driven.
+"""
+
+from typing import Any, NamedTuple
+
+import orjson
+
+from ...projections.state.phases import OUTCOMES
+from ..support.errors import RelookError
+from .database import Database, Row
+
+Json = dict[str, Any]
+
+_OWN = "stream NOT IN (SELECT run FROM imported)"
+_AT_REST = tuple(phase.value for phase in OUTCOMES)
+
+
+def _matching(**columns: object) -> tuple[str, list[object]]:
+    """Return a condition that each column that is not None has its value, and those values."""
+    given = {
+        name: str(value) if isinstance(value, str) else value for name, value in columns.items() if value is not None
+    }
+    return " AND ".join(f"{name} = ?" for name in given) or "1 = 1", [*given.values()]
+
+
+class _Queries:
+    def __init__(self, database: Database) -> None:
+        self._query = database.query
+
+    def _column(self, sql: str, *parameters: object) -> list[Any]:
+        return [value for (value,) in self._query(sql, *parameters)]
+
+    def _documents(self, sql: str, *parameters: object) -> list[Json]:
+        try:
+            return [orjson.loads(data) for data in self._column(sql, *parameters)]
+        except orjson.JSONDecodeError as error:
+            raise RelookError("store_damaged", "the store's read model is damaged. Run `relook rebuild`.") from error
+
+
+class Runs(_Queries):
+    """Runs as `relook runs` lists them, the newest first. A detached HEAD is the branch ""."""
+
+    def find(
+        self,
+        project: str,
+        *,
+        kind: str | None = None,
+        subject: str | None = None,
+        branch: str | None = None,
+        state: str | None = None,
+        limit: int | None = None,
+    ) -> list[Json]:
+        where, values = _matching(project=project, kind=kind, subject=subject, branch=branch, state=state)
+        return self._summaries(f"{where} AND {_OWN}", *values, limit=limit)
+
+    def page(
+        self, kind: str | None = None, state: str | None = None, before: str | None = None, limit: int | None = None
+    ) -> list[Json]:
+        """Return any project's runs before `before`, imported ones too. "running" is any state but an outcome."""
+        # The concatenation keeps SQLite on the index of positions, where it stops at the limit instead of sorting.
+        tests = {
+            "kind || '' = ?": kind,
+            "state || '' = ?": None if state == "running" else state,
+            "position < (SELECT position FROM streams WHERE stream = ?)": before,
+        }
+        given = {test: value for test, value in tests.items() if value}
+        where = ["position > 0", *given, *([f"state || '' NOT IN {_AT_REST}"] if state == "running" else [])]
+        return self._summaries(" AND ".join(where), *given.values(), limit=limit)
+
+    def get(self, run: str) -> Json | None:
+        """Return a run by its ID, even an imported one."""
+        return next(iter(self._summaries("stream = ?", run)), None)
+
+    def named(self, name: str, project: str) -> str:
+        """Return the ID that a user means by an ID, a unique prefix of one, or `last`."""
+        if name == "last":
+            # CROSS JOIN makes SQLite walk back from the newest, and not sort all of a project's runs.
+            sql = "SELECT data FROM streams CROSS JOIN runs WHERE runs.stream = streams.stream AND project = ?"
+            found = self._documents(f"{sql} ORDER BY position DESC LIMIT 1", project) or self.page(limit=1)
+            if not found:
+                raise RelookError("unknown_run", "there is no run yet. Start one with `relook review`.")
+        else:
+            found = self._summaries("stream >= ? AND stream < ?", name.lower(), name.lower() + "g", limit=4)
+        if not found or not name:
+            raise RelookError("unknown_run", f"there is no run {name!r}. `relook runs` lists them.")
+        if len(found) > 1:
+            some = ", ".join(run["run"] for run in found)
+            raise RelookError("ambiguous_run", f"more than one run starts with {name!r}: {some}. Give more of the ID.")
+        return found[0]["run"]
+
+    def count(self) -> int:
+        return self._column("SELECT COUNT(*) FROM runs")[0]
+
+    def is_imported(self, run: str) -> bool:
+        return bool(self._query("SELECT 1 FROM imported WHERE run = ?", run))
+
+    def subjects(self, project: str, kind: str) -> list[tuple[str, str]]:
+        """Return each (branch, subject) that has had a run of this kind."""
+        return self._query(
+            f"SELECT DISTINCT branch, subject FROM runs WHERE project = ? AND kind = ? AND {_OWN}", project, kind
+        )
+
+    def shown(self, run: str) -> Row | None:
+        """Return the packed description of a run with an outcome, and the hash of the event that it is as of."""
+        rows = self._query("SELECT data, hash FROM shown JOIN streams USING (stream) WHERE stream = ?", run)
+        return next(iter(rows), None)
+
+    def asked(self, column: str) -> list[str]:
+        """Return each "agent" or each "model" that any run has called."""
+        return sorted(filter(None, self._column(f"SELECT DISTINCT {column} FROM fact_calls")))
+
+    def _summaries(self, where: str, *parameters: object, limit: int | None = None) -> list[Json]:
+        sql = f"SELECT data FROM streams JOIN runs USING (stream) WHERE {where} ORDER BY position DESC"
+        found = self._documents(sql + (f" LIMIT {int(limit)}" if limit else ""), *parameters)
+        imported = set(self._column("SELECT run FROM imported") if found else ())
+        return [{**run, "imported": run["run"] in imported} for run in found]
+
+
+class Covered(NamedTuple):
+    """A content of a file that a run had under review."""
+
+    position: int
+    run: str
+    path: str
+    digest: str
+    type: str
+    verdict: str
+    # Whether every answer came from a model that relook itself launched.
+    independent: bool
+    # The commit against which reviewers saw the file as a diff. Empty if they saw it whole.
+    base: str
+
+
+class Coverage(_Queries):
+    def find(
+        self, project: str, *, path: str | None = None, digest: str | None = None, with_imported: bool = False
+    ) -> list[Covered]:
+        """Return the latest first."""
+        where, values = _matching(project=project, path=path, digest=digest)
+        sql = (
+            "SELECT position, stream, path, digest, type, verdict, independent, base FROM coverage JOIN streams"
+            f" USING (stream) WHERE {where} {'' if with_imported else f'AND {_OWN}'} ORDER BY position DESC"
+        )
+        return [Covered(*row) for row in self._query(sql, *values)]
+
+
+class IssueCopy(NamedTuple):
+    """A loop's issue as one run, or a ledger, last had it. `data` is JSON."""
+
+    run: str
+    branch: str
+    type: str
+    status: str
+    data: str
+    imported: bool
+
+
+class Issues(_Queries):
+    """The loop's issues and logs. Imported runs count here, since their open issues carry on."""
+
+    def copies(self, project: str, home: str | None, prefix: str, number: int) -> list[IssueCopy]:
+        where, values = _matching(project=project, home=home, prefix=prefix, number=number)
+        sql = f"SELECT stream, branch, type, status, data, NOT {_OWN} FROM issues WHERE {where}"
+        return [IssueCopy(*row) for row in self._query(sql, *values)]
+
+    def paths(self, project: str) -> list[str]:
+        return self._column("SELECT DISTINCT path FROM issues WHERE project = ?", project)
+
+    def numbers_on(self, project: str, path: str) -> list[tuple[str, str, int]]:
+        """Return the (home, prefix, number) of each issue that has been on a file."""
+        sql = "SELECT DISTINCT home, prefix, number FROM issues WHERE project = ? AND path = ?"
+        return self._query(sql, project, path)
+
+    def highest_number(self, project: str, home: str, prefix: str) -> int:
+        sql = "SELECT MAX(number) FROM issues WHERE project = ? AND home = ? AND prefix = ?"
+        return self._column(sql, project, home, prefix)[0] or 0
+
+    def blocking_in(self, run: str) -> list[str]:
+        """Return the IDs of the open C and H issues that a run of any workflow raised."""
+        sql = "SELECT id FROM fact_issues WHERE stream = ? AND status = 'open' AND severity IN ('C', 'H') ORDER BY id"
+        return self._column(sql, run)
+
+    def folders(self, project: str) -> list[str]:
+        sql = "SELECT folder FROM loops WHERE project = ? UNION SELECT home FROM issues WHERE project = ? ORDER BY 1"
+        return self._column(sql, project, project)
+
+    def runs_in(self, project: str, folder: str, branch: str) -> dict[str, int]:
+        """Return the version of each run that a folder's log holds, the oldest first."""
+        sql = "SELECT stream, version FROM loops JOIN streams USING (stream) WHERE project = ? AND folder = ?"
+        return dict(self._query(f"{sql} AND branch = ? ORDER BY position", project, folder, branch))
+
+
+class Reviewers(_Queries):
+    def summaries(self, project: str) -> list[Json]:
+        return self._documents("SELECT data FROM reviewers WHERE project = ? ORDER BY name", project)
+
+    def decisions(self, project: str, reviewer: str) -> list[Json]:
+        """Return the latest first."""
+        sql = "SELECT data FROM decisions WHERE project = ? AND reviewer = ? ORDER BY step DESC"
+        return self._documents(sql, project, reviewer)
+
+    def decisions_starting(self, project: str, prefix: str) -> list[tuple[str, str]]:
+        """Return the (reviewer, ID) of each decision whose ID starts so."""
+        sql = "SELECT reviewer, id FROM decisions WHERE project = ? AND id >= ? AND id < ?"
+        return self._query(sql, project, prefix, prefix + "z")
+
+
+class Debts(_Queries):
+    def ids(self, project: str) -> list[str]:
+        return self._column("SELECT id FROM debts WHERE project = ? ORDER BY id", project)
