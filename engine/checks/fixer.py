@@ -76,7 +76,7 @@ def _apply(root: Path, path: str, rules: list[str], editable: Callable[[str], bo
     if not (file.is_relative_to(root) and editable(path) and editable(file.relative_to(root).as_posix())):
         return f"The fixer may not edit {path}."
     source = read_source(root, path)
-    fixed = safely_fixed(root, source, rules)
+    fixed = safely_fixed(root, path, source.text, rules)
     try:
         if fixed != source.text:
             write_file(file, source.encode(fixed))

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...events.replies import Severity
+from ..support.text import Decoded, with_unix_line_ends
 from .findings import CheckFinding, Outcome
 from .ruff import SYNTAX_ERROR, Diagnostic, diagnose
-from .source import Source, declared_encoding, split_lines
+from .source import declared_encoding
 
 ENCODING_ERROR = "encoding"
 
@@ -19,7 +20,7 @@ _RUNTIME_ERRORS = (
     *("F631", "F632", "F633", "F634", "F821", "F822", "F823", "F901", "B016", "B030", "PLE1132"),
 )
 _DEFECTS = ",".join((*_COMPILE_ERRORS, *_RUNTIME_ERRORS))
-_DEFAULT_LINT = "F,E711,E722,W605,B002,B006,B012,B015,B020,B023,B025,PLE"
+_DEFAULT_LINT = ["--select=F,E711,E722,W605,B002,B006,B012,B015,B020,B023,B025,PLE"]
 _LIKELY_BUG = re.compile(r"(?!F401|F403|F405|F541)(F|B|S|ASYNC|PLE)\d+|E722|W605")
 
 # Names that Python 2, Windows, IPython, gettext or PyPy provide.
@@ -38,35 +39,34 @@ _MAKES_NAMES = re.compile(
 def check_defects(root: Path, paths: Sequence[str]) -> Outcome:
     findings: list[CheckFinding] = []
     examined = 0
-    for source, diagnostics in diagnose(root, paths, [f"--select={_DEFECTS}"]):
+    for path, source, diagnostics in diagnose(root, paths, [f"--select={_DEFECTS}"]):
         examined += 1
-        findings += _encoding_errors(source)
+        findings += _encoding_errors(path, source)
         # Errors after the first are mostly its echoes.
         unparsed = [diagnostic for diagnostic in diagnostics if diagnostic.code == SYNTAX_ERROR][:1]
-        lines = split_lines(source.text) if diagnostics else []
-        findings += [
-            _finding(source, lines, each, _weigh_defect(source, lines, each)) for each in unparsed or diagnostics
-        ]
+        lines = with_unix_line_ends(source.text).split("\n")
+        for each in unparsed or diagnostics:
+            findings.append(_finding(path, lines, each, _weigh_defect(source, lines, each)))
     return Outcome(findings, examined)
 
 
 def check_lint(root: Path, paths: Sequence[str]) -> Outcome:
     findings: list[CheckFinding] = []
     examined = 0
-    for source, diagnostics in diagnose(root, paths, [f"--ignore={_DEFECTS},C901"], [f"--select={_DEFAULT_LINT}"]):
+    for path, source, diagnostics in diagnose(root, paths, [f"--ignore={_DEFECTS},C901"], _DEFAULT_LINT):
         if any(diagnostic.code == SYNTAX_ERROR for diagnostic in diagnostics):
             continue
         examined += 1
-        lines = split_lines(source.text) if diagnostics else []
+        lines = with_unix_line_ends(source.text).split("\n")
         for each in diagnostics:
             # With the defect rules off, ruff takes their noqa comments for unused ones.
             if each.code != "RUF100":
                 severity = "M" if _LIKELY_BUG.fullmatch(each.code) else "L"
-                findings.append(_finding(source, lines, each, severity))
+                findings.append(_finding(path, lines, each, severity))
     return Outcome(findings, examined)
 
 
-def _encoding_errors(source: Source) -> Iterator[CheckFinding]:
+def _encoding_errors(path: str, source: Decoded) -> Iterator[CheckFinding]:
     if source.encoding == "utf-8":
         return
     data = source.encode(source.text)
@@ -74,10 +74,10 @@ def _encoding_errors(source: Source) -> Iterator[CheckFinding]:
         data.decode(declared_encoding(data))
     except (UnicodeError, LookupError):
         message = "Python cannot run this file: it is not UTF-8 and declares no encoding that fits"
-        yield CheckFinding(ENCODING_ERROR, "C", source.path, 1, message, "")
+        yield CheckFinding(ENCODING_ERROR, "C", path, 1, message, "")
 
 
-def _weigh_defect(source: Source, lines: Sequence[str], diagnostic: Diagnostic) -> Severity:
+def _weigh_defect(source: Decoded, lines: Sequence[str], diagnostic: Diagnostic) -> Severity:
     if diagnostic.code == SYNTAX_ERROR or diagnostic.code in _COMPILE_ERRORS:
         return "C"
     if diagnostic.code in ("F821", "F822") and _may_be_defined(source, lines, diagnostic):
@@ -86,7 +86,7 @@ def _weigh_defect(source: Source, lines: Sequence[str], diagnostic: Diagnostic) 
     return "M" if diagnostic.code == "F507" and " 0 placeholder" in diagnostic.message else "H"
 
 
-def _may_be_defined(source: Source, lines: Sequence[str], diagnostic: Diagnostic) -> bool:
+def _may_be_defined(source: Decoded, lines: Sequence[str], diagnostic: Diagnostic) -> bool:
     """Whether a name that ruff cannot find could still exist, or never be looked up, at run time."""
     name = _quoted(lines, diagnostic).strip("'\"")
     line, column = diagnostic.start
@@ -101,12 +101,12 @@ def _may_be_defined(source: Source, lines: Sequence[str], diagnostic: Diagnostic
     )
 
 
-def _finding(source: Source, lines: Sequence[str], diagnostic: Diagnostic, severity: Severity) -> CheckFinding:
+def _finding(path: str, lines: Sequence[str], diagnostic: Diagnostic, severity: Severity) -> CheckFinding:
     if diagnostic.code == SYNTAX_ERROR:
         message, subject = f"Syntax error: {diagnostic.message.removeprefix('SyntaxError: ')}", diagnostic.message
     else:
         message, subject = f"{diagnostic.message} (ruff {diagnostic.code})", _quoted(lines, diagnostic)
-    return CheckFinding(diagnostic.code, severity, source.path, diagnostic.start[0], message, subject)
+    return CheckFinding(diagnostic.code, severity, path, diagnostic.start[0], message, subject)
 
 
 def _quoted(lines: Sequence[str], diagnostic: Diagnostic) -> str:

@@ -7,15 +7,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..support.text import Decoded
 from .findings import CheckError
 from .ruff_config import RuffConfig, group_by_config
-from .source import Source, read_source
+from .source import read_source
 
 SYNTAX_ERROR = "invalid-syntax"
 _UNREADABLE = "E902"
 _TIMEOUT_SECONDS = 300
-# Windows allows 32,767 characters in a command line.
-_BATCH_CHARACTERS = 24_000
+# Few enough files for one command line.
+_BATCH_SIZE = 200
 _REPORT_ONLY = ("--no-force-exclude", "--no-fix", "--no-fix-only", "--output-format=json")
 
 
@@ -30,42 +31,40 @@ class Diagnostic:
 
 def diagnose(
     root: Path, paths: Sequence[str], options: Sequence[str], unconfigured: Sequence[str] = ()
-) -> Iterator[tuple[Source, list[Diagnostic]]]:
-    """Each file that the project does not exclude, with its diagnostics.
+) -> Iterator[tuple[str, Decoded, list[Diagnostic]]]:
+    """Yield each file that the project does not exclude, with its diagnostics.
 
     The options in `unconfigured` are added for files that no ruff config covers.
     """
     root = root.resolve()
     for config, group in group_by_config(root, paths).items():
         arguments = [*_REPORT_ONLY, *options, *(() if config else unconfigured)]
-        for batch in _batches(root, group):
-            included = _included(root, config, batch) if config else batch
-            sources = [read_source(root, path) for path in included]
+        for batch in _included_batches(root, config, group):
+            sources = {path: read_source(root, path) for path in batch}
             # ruff reads only UTF-8 from disk, so the other files go through its standard input.
-            on_disk = [str(root / source.path) for source in sources if source.encoding == "utf-8"]
+            on_disk = [str(root / path) for path, source in sources.items() if source.encoding == "utf-8"]
             found = _parse(_run(root, config, [*arguments, *on_disk]), config) if on_disk else {}
-            for source in sources:
+            for path, source in sources.items():
                 if source.encoding != "utf-8":
-                    found |= _parse(_run(root, config, arguments, source), config)
-                yield source, found.get(root / source.path, [])
+                    piped = [*arguments, f"--stdin-filename={root / path}", "-"]
+                    found |= _parse(_run(root, config, piped, source.text), config)
+                yield path, source, found.get(root / path, [])
 
 
 def included(root: Path, paths: Sequence[str], code: str) -> Iterator[str]:
-    """The files that the project's ruff config does not exclude, unless it ignores this rule."""
+    """Yield the files that the project's ruff config does not exclude, unless it ignores this rule."""
     root = root.resolve()
     for config, group in group_by_config(root, paths).items():
-        if config is None:
-            yield from group
-        elif not config.ignores(code, code):
-            yield from (path for batch in _batches(root, group) for path in _included(root, config, batch))
+        if not (config and config.ignores(code, code)):
+            yield from (path for batch in _included_batches(root, config, group) for path in batch)
 
 
-def safely_fixed(root: Path, source: Source, rules: Sequence[str]) -> str:
-    """The source's text after ruff's safe fixes for these rules."""
+def safely_fixed(root: Path, path: str, text: str, rules: Sequence[str]) -> str:
+    """Return a file's text after ruff's safe fixes for these rules."""
     root = root.resolve()
-    [config] = group_by_config(root, [source.path])
+    [config] = group_by_config(root, [path])
     options = ["--no-force-exclude", "--fix-only", "--no-unsafe-fixes", f"--select={','.join(rules)}"]
-    return _run(root, config, options, source).decode()
+    return _run(root, config, [*options, f"--stdin-filename={root / path}", "-"], text).decode()
 
 
 def _base_options(config: RuffConfig | None) -> list[str]:
@@ -85,34 +84,26 @@ def _included(root: Path, config: RuffConfig, paths: Sequence[str]) -> list[str]
         options += ["--config", "exclude=[]"]
     # A listing has one path a line, so a name with a line break is looked up as a whole.
     output = _run(root, config, [*options, *(str(root / path) for path in paths)])
-    listing = "\n" + output.decode().replace("\r\n", "\n")
+    listing = "\n" + output.decode()
     return [path for path in paths if f"\n{root / path}\n" in listing]
 
 
-def _batches(root: Path, paths: Sequence[str]) -> Iterator[list[str]]:
-    batch: list[str] = []
-    size = 0
-    for path in paths:
-        if size > _BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-        batch.append(path)
-        size += len(str(root)) + len(path) + 4
-    yield batch
+def _included_batches(root: Path, config: RuffConfig | None, paths: Sequence[str]) -> Iterator[Sequence[str]]:
+    for start in range(0, len(paths), _BATCH_SIZE):
+        batch = paths[start : start + _BATCH_SIZE]
+        yield _included(root, config, batch) if config else batch
 
 
-def _run(root: Path, config: RuffConfig | None, arguments: Sequence[str], piped: Source | None = None) -> bytes:
+def _run(root: Path, config: RuffConfig | None, arguments: Sequence[str], stdin: str = "") -> bytes:
     from ruff.__main__ import find_ruff_bin  # pyright: ignore[reportMissingTypeStubs, reportPrivateImportUsage]
 
-    if piped:
-        arguments = [*arguments, f"--stdin-filename={root / piped.path}", "-"]
     try:
         done = subprocess.run(
             [find_ruff_bin(), "check", "--no-cache", "--exit-zero", *_base_options(config), *arguments],
             cwd=config.folder if config else root,
             # RUFF_OUTPUT_FILE, for one, would send the results elsewhere.
             env={name: value for name, value in os.environ.items() if not name.startswith("RUFF_")} | {"NO_COLOR": "1"},
-            input=piped.text.encode() if piped else b"",
+            input=stdin.encode(),
             capture_output=True,
             timeout=_TIMEOUT_SECONDS,
         )

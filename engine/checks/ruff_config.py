@@ -10,6 +10,7 @@ from os.path import expandvars
 from pathlib import Path
 from typing import Any, cast
 
+from ..support.text import plain
 from .findings import CheckError
 
 
@@ -71,7 +72,7 @@ def _config_in(folder: Path) -> RuffConfig | None:
 
 
 def _load(file: Path) -> RuffConfig | None:
-    document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    document = tomllib.loads(plain(file.read_bytes()))
     table: dict[str, Any] | None = document.get("tool", {}).get("ruff") if file.name == "pyproject.toml" else document
     if table is None:
         return None

@@ -13,7 +13,7 @@ from typing import cast
 from ...projections.state.run import Json
 from ...projections.yaml_text import dump_yaml
 from ..support.safe_yaml import load_yaml
-from ..support.text import decode, digest_of, rewritten
+from ..support.text import decode, digest_of, rewritten, with_unix_line_ends
 
 _ENTRY = re.compile(r"^( *)- run: .*\n(?:\1  (?!seal: ).*\n)*+\1  seal: (\S+)/(\w+)\n", re.M)
 _SEAL = re.compile(r"""\bseal["']?: *["']?([\w@/-]+)""")
@@ -54,7 +54,7 @@ def salvaged(text: str) -> list[Json]:
     """The log or, if it is broken, what can be read of it: each side of a merge conflict, or its whole entries."""
     with suppress(ValueError):
         return [document(text)]
-    text = re.sub(r"\r\n?", "\n", text)
+    text = with_unix_line_ends(text)
     sides = [_CONFLICT.sub(side, text) for side in (r"\g<ours>", r"\g<theirs>")] if _CONFLICT.search(text) else []
     found: list[Json] = []
     for side in sides:
@@ -79,7 +79,7 @@ def _folded(mapping: Json) -> Json:
 
 def highest_number(text: str, prefix: str) -> int:
     """In relook's own entries only IDs count, since a reviewer may have written anything in a description."""
-    text = text.replace("\r\n", "\n")
+    text = with_unix_line_ends(text)
     ours = re.findall(rf"^ *(?:- )?id: {prefix}-(\d{{1,9}})\b", text, re.M)
     others = re.findall(rf"\b{prefix}-(\d{{1,9}})\b", _ENTRY.sub("", text))
     return max(map(int, ours + others), default=0)
@@ -92,7 +92,7 @@ def only_relook_wrote(before: bytes | None, after: bytes | None) -> bool:
 
 
 def _taken_apart(data: bytes | None) -> tuple[set[str], list[str]]:
-    text = (decode(data or b"") or "").replace("\r\n", "\n")
+    text = with_unix_line_ends(decode(data or b"") or "")
     names = {found[2] for found in _ENTRY.finditer(text) if _is_intact(found)}
     rest = _ENTRY.sub(lambda found: "" if _is_intact(found) else found[0], text)
     return names, [line for line in rest.split("\n") if line and not line.startswith(("iterations:", "dismissed:"))]

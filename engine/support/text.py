@@ -1,50 +1,64 @@
-"""Bytes to text, in one place."""
+"""Bytes to text and back. Every file that a user may have saved is read through `read_text`."""
 
-import codecs
 import hashlib
 from collections.abc import Callable
+from typing import NamedTuple
 
-# UTF-32 comes first because its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
+_EMPTY_FILES = {"\ufeff".encode(name): name for name in ("utf-8", "utf-16le", "utf-16be")}
 
 
-def mark_of(data: bytes) -> tuple[bytes, str]:
-    """The byte order mark, if any, and the encoding of what follows it."""
-    return next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", "utf-8"))
+class Decoded(NamedTuple):
+    """A file's text, with the encoding and the byte order mark that it was saved with."""
+
+    text: str
+    encoding: str = "utf-8"
+    mark: bytes = b""
+
+    @property
+    def is_binary(self) -> bool:
+        return "\0" in self.text[:8000]
+
+    def encode(self, text: str) -> bytes:
+        return self.mark + text.encode(self.encoding)
 
 
-def encoding_of(data: bytes) -> str | None:
-    """None for binary data. What is not Unicode is read as Latin-1, which gives every byte back."""
-    mark, encoding = mark_of(data)
-    marked = ("utf-8-sig" if encoding == "utf-8" else encoding[:6]) if mark else None
-    if marked is None and b"\0" in data[:8000]:
-        return None
-    try:
-        data.decode(marked or "utf-8")
-    except UnicodeDecodeError:
-        return None if marked and marked != "utf-8-sig" else "latin-1"
-    return marked or "utf-8"
+def read_text(data: bytes, declared: str = "utf-8") -> Decoded:
+    """Decode by the byte order mark, or else as UTF-8, as `declared`, or as Latin-1, which gives every byte back."""
+    # The library is slow to import, and it misreads a file that holds nothing but a mark.
+    if data.isascii():
+        return Decoded(data.decode())
+    if data in _EMPTY_FILES:
+        return Decoded("", _EMPTY_FILES[data], data)
+    from bs4.dammit import UnicodeDammit
+
+    read = UnicodeDammit(data, user_encodings=["utf-8", declared, "latin-1"])
+    return Decoded(read.unicode_markup or "", read.original_encoding or "utf-8", data.removesuffix(read.markup))
 
 
 def decode(data: bytes) -> str | None:
-    encoding = encoding_of(data)
-    return data.decode(encoding) if encoding else None
+    """Return the text, or None for binary data."""
+    read = read_text(data)
+    return None if read.is_binary else read.text
+
+
+def encoding_of(data: bytes) -> str | None:
+    """Return the encoding, or None for binary data. Decoding with it keeps a byte order mark in the text."""
+    read = read_text(data)
+    return None if read.is_binary else read.encoding
+
+
+def with_unix_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines as editors number them: `str.splitlines` would also break at a form feed."""
+    """Split into lines as editors number them. `str.splitlines` would also break at a form feed."""
     lines = text.replace("\r\n", "\n").split("\n")
     return lines if lines[-1] else lines[:-1]
 
 
 def storable(text: str) -> str:
-    """JSON cannot hold the lone surrogates that models and file names produce."""
+    """Escape the lone surrogates that models and file names produce, since JSON cannot hold them."""
     return text.encode("utf-8", "backslashreplace").decode()
 
 
@@ -58,20 +72,22 @@ def digest_of(data: bytes) -> str:
 
 
 def plain(data: bytes) -> str:
-    """With \\n for every line end. Raises ValueError for binary data."""
+    """Return the text with \\n for every line end. Raises ValueError for binary data."""
     if (text := decode(data)) is None:
         raise ValueError("it is not text")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return with_unix_line_ends(text)
 
 
 def rewritten(data: bytes | None, change: Callable[[str], str]) -> bytes:
-    """A file after a change to its plain text, in its own encoding and line ends where they can hold it."""
+    """Apply a change to a file's plain text. It keeps its line ends, and its encoding if that can hold the result."""
     data = data or b""
-    text, original = plain(data), decode(data) or ""
+    text = plain(data)
     if (new := change(text)) == text:
         return data
-    new = new.replace("\n", "\r\n") if 2 * original.count("\r\n") > original.count("\n") else new
+    original = read_text(data)
+    if 2 * original.text.count("\r\n") > original.text.count("\n"):
+        new = new.replace("\n", "\r\n")
     try:
-        return new.encode(encoding_of(data) or "utf-8")
+        return original.encode(new)
     except UnicodeEncodeError:
         return new.encode()

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import cast
 
+from ..support.text import plain
+
 GATES = ("lint", "format", "types", "tests")
 
 _Candidates = Iterator[tuple[str, tuple[str, ...]]]
@@ -171,8 +173,8 @@ def _has(root: Path, *names: str) -> bool:
 
 def _read(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
-    except OSError:
+        return plain(path.read_bytes()) if path.is_file() else ""
+    except (OSError, ValueError):
         return ""
 
 

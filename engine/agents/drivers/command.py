@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from ....events.agents import Agent
-from ...support.text import mark_of
+from ...support.text import read_text
 from ..contract import AgentCall, Answer
 from .base import Diagnosis, call, locate, process_failure
 
@@ -12,8 +12,7 @@ from .base import Diagnosis, call, locate, process_failure
 def ask(request: AgentCall) -> Answer:
     agent = request.agent
     finished = call(agent.command, request, {"RELOOK_MODEL": agent.model} if agent.model else {})
-    mark, encoding = mark_of(finished.stdout)
-    text = finished.stdout.removeprefix(mark).decode(encoding, errors="replace")
+    text = read_text(finished.stdout).text
     if failed := process_failure(agent.command[0], finished, request):
         return Answer(text, *failed)
     return Answer(text)

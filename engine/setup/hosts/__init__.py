@@ -3,6 +3,7 @@
 import os
 
 from ....projections.state.run import Json
+from ...support.text import rewritten
 from ...workspace.workspace import Workspace
 from .catalog import Host, Settings, host_named
 from .merging import Unmergeable, merged, snippet
@@ -50,10 +51,11 @@ def _add_to(workspace: Workspace, path: str, settings: Settings) -> str:
     data = workspace.read(path)
     if data is None:
         raise Unmergeable("it is a link, or not a file inside the project")
-    # Bytes that are not UTF-8 go back as they came.
-    before = data.decode(errors="surrogateescape")
-    after = merged(path, before, settings.additions)
-    if after == before:
+    try:
+        after = rewritten(data, lambda text: merged(path, text, settings.additions))
+    except (ValueError, RecursionError) as error:
+        raise Unmergeable(f"it cannot be parsed ({error})") from error
+    if after == data:
         return "kept"
-    workspace.write(path, after.encode(errors="surrogateescape"))
+    workspace.write(path, after)
     return "updated"

@@ -1,6 +1,7 @@
 """Adding to a JSON, JSONC or TOML file by insertion alone, so that its keys, comments and layout all stay.
 
-The edited text is parsed again, and is used only if it means what it did plus the additions.
+The edited text is parsed again, and is used only if it means what it did plus the additions. No JSONC library
+writes a file back with its comments, so the places are found here.
 """
 
 import json
@@ -14,7 +15,7 @@ from typing import Any, cast
 from ....projections.state.run import Json
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/|\A\ufeff", re.S)
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/", re.S)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
 _KEY = re.compile(rf"[\s,]*({_STRING})\s*:\s*")
 
@@ -42,13 +43,11 @@ def snippet(path: str, additions: Sequence[Addition]) -> str:
 
 
 def merged(path: str, text: str, additions: Sequence[Addition]) -> str:
+    """Return the text with the additions. Raises ValueError if it does not parse."""
     if not text.strip():
         return text + snippet(path, additions)
     parse, insert = (tomllib.loads, _append_table) if path.endswith(".toml") else (_parse_jsonc, _insert_json)
-    try:
-        data = parse(text)
-    except (ValueError, RecursionError) as error:
-        raise Unmergeable(f"it cannot be parsed ({error})") from error
+    data = parse(text)
     for addition in additions:
         wanted = _with(data, addition.keys, addition.value)
         if wanted != data:
@@ -66,11 +65,9 @@ def _with(data: Any, keys: Sequence[str], value: Any, place: str = "its content"
     if keys:
         if not isinstance(data, dict):
             raise Unmergeable(f"{place} is not an object")
-        members, key = cast("Json", data), keys[0]
-        return {
-            **members,
-            key: _with(members[key], keys[1:], value, key) if key in members else _nested(keys[1:], value),
-        }
+        members = cast("Json", data)
+        key, *rest = keys
+        return {**members, key: _with(members[key], rest, value, key) if key in members else _nested(rest, value)}
     if not isinstance(value, list):
         return data
     if not isinstance(data, list):
@@ -88,17 +85,13 @@ def _toml_table(addition: Addition) -> str:
 
 
 def _append_table(text: str, addition: Addition) -> str:
-    return text + _with_line_ends_of(text, ("\n" if text.endswith("\n") else "\n\n") + _toml_table(addition))
-
-
-def _with_line_ends_of(text: str, added: str) -> str:
-    return added.replace("\n", "\r\n") if "\r\n" in text else added
+    return text.removesuffix("\n") + "\n\n" + _toml_table(addition)
 
 
 def _blanked(text: str, *patterns: re.Pattern[str]) -> str:
     """Spaces take the place of what is removed, so that every offset still holds."""
     for pattern in patterns:
-        text = pattern.sub(lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text)
+        text = pattern.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
     return text
 
 
@@ -131,7 +124,7 @@ def _insert_json(text: str, addition: Addition) -> str:
     last_text = len(text[:close].rstrip())
     comma = "," if present and text[last_value - 1] != "," else ""
     ending = "" if "\n" in text[last_text:close] else f"\n{outer}"
-    added = _with_line_ends_of(text, f"\n{textwrap.indent(entry, outer + step)}{ending}")
+    added = f"\n{textwrap.indent(entry, outer + step)}{ending}"
     return text[:last_value] + comma + text[last_value:last_text] + added + text[last_text:]
 
 
