@@ -2,12 +2,12 @@
 
 import posixpath
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
-from tree_sitter import Node
-
-from .syntax import field, parts, text_of, tree_of
+from ..agents.drivers.output import Json
+from ..support.text import plain
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Aliases:
     paths: dict[str, list[str]]
 
     def candidates(self, specifier: str) -> Iterator[str]:
-        """As the compiler has it: an exact pattern, or else the one with the longest prefix, and then baseUrl."""
+        """Yield the paths that the compiler would try: by the exact or the longest pattern, and then by baseUrl."""
         matches: list[tuple[int, str, str]] = []
         for pattern in self.paths:
             prefix, star, suffix = pattern.partition("*")
@@ -39,57 +39,44 @@ class Configs:
 
     def _aliases_in(self, folder: str) -> Aliases:
         for name in ("tsconfig.json", "jsconfig.json"):
-            if config := self._load(path := posixpath.join(folder, name)):
+            if (config := self._load(path := posixpath.join(folder, name))).value is not None:
                 # A config that only lists references leaves the aliases to them.
-                referred = [_string(_get(each, "path")) for each in parts(_get(config, "references"))]
+                referred = [each["path"].text for each in config["references"].members]
                 others = [_join(folder, each if each.endswith(".json") else f"{each}/{name}") for each in referred]
                 found = [self._merged(each) for each in (path, *others)]
                 return next((each for each in found if each.paths or each.base_url is not None), found[0])
         return self.aliases_in(posixpath.dirname(folder)) if folder else Aliases(None, {})
 
     def _merged(self, path: str) -> Aliases:
+        """Return the aliases of a config, with those that it inherits through `extends`."""
         base_url: str | None = None
-        paths: tuple[str, Node] | None = None
-        stack, seen = [path], set[str]()
+        paths: tuple[str, Json] | None = None
+        stack = [path]
+        seen: set[str] = set()
         while stack:
             if (path := stack.pop()) in seen:
                 continue
             seen.add(path)
-            config, folder = self._load(path), posixpath.dirname(path)
-            options = _get(config, "compilerOptions")
-            if base_url is None and (url := _get(options, "baseUrl")):
-                base_url = _join(folder, _string(url))
-            if paths is None and (table := _get(options, "paths")):
-                paths = folder, table
-            if parents := _get(config, "extends"):
-                names = [_string(each) for each in (parts(parents) if parents.type == "array" else [parents])]
-                stack += [_join(folder, name.removesuffix(".json") + ".json") for name in names]
-        folder, table = paths or ("", None)
-        return Aliases(
-            base_url,
-            {
-                _string(field(pair, "key")): [
-                    _join(base_url or folder, _string(each)) for each in parts(field(pair, "value"))
-                ]
-                for pair in parts(table)
-            },
-        )
+            config = self._load(path)
+            folder = posixpath.dirname(path)
+            options = config["compilerOptions"]
+            if base_url is None and "baseUrl" in options.mapping:
+                base_url = _join(folder, options["baseUrl"].text)
+            if paths is None and "paths" in options.mapping:
+                paths = folder, options["paths"]
+            parents = config["extends"].members or [config["extends"]]
+            stack += [_join(folder, each.text.removesuffix(".json") + ".json") for each in parents if each.text]
+        folder, table = paths or ("", Json())
+        targets = {key: [_join(base_url or folder, each.text) for each in table[key].members] for key in table.mapping}
+        return Aliases(base_url, targets)
 
-    def _load(self, path: str) -> Node | None:
-        """JSON with comments and trailing commas is a JavaScript expression."""
-        data = self._read(path)
-        node = tree_of(".js", b"(" + data.removeprefix(b"\xef\xbb\xbf") + b"\n)") if data else None
-        while node and node.type != "object":
-            node = next(iter(parts(node)), None)
-        return node
+    def _load(self, path: str) -> Json:
+        if data := self._read(path):
+            import json5
 
-
-def _get(table: Node | None, key: str) -> Node | None:
-    return next((field(pair, "value") for pair in parts(table) if _string(field(pair, "key")) == key), None)
-
-
-def _string(node: Node | None) -> str:
-    return text_of(node)[1:-1]
+            with suppress(ValueError, RecursionError):
+                return Json(json5.loads(plain(data)))
+        return Json()
 
 
 def _join(folder: str, path: str) -> str:

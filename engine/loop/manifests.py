@@ -3,9 +3,11 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import PurePosixPath
-from typing import cast
+
+from ..agents.drivers.output import Json
 
 _Parser = Callable[[str], set[str]]
 
@@ -15,7 +17,7 @@ def is_manifest(path: str) -> bool:
 
 
 def new_dependencies(path: str, before: str | None, after: str | None) -> set[str]:
-    """The names that `after` declares and `before` does not.
+    """Return the names that `after` declares and `before` does not.
 
     A side that is missing (None) or does not parse declares nothing, so repairing a manifest makes all of it new.
     """
@@ -38,31 +40,20 @@ def _declared(parse: _Parser, text: str | None) -> set[str]:
         return set()
 
 
-def _find(value: object, path: str) -> Iterator[object]:
-    """The values at a dotted path, where `*` is every value of a table or item of a list."""
-    if not path:
-        yield value
-        return
-    step, _, rest = path.partition(".")
-    children: Iterable[object] = ()
-    if isinstance(value, dict):
-        table = cast(dict[str, object], value)
-        children = table.values() if step == "*" else [table[step]] if step in table else ()
-    elif isinstance(value, list) and step == "*":
-        children = cast(list[object], value)
-    for child in children:
-        yield from _find(child, rest)
+def _find(document: object, path: str) -> list[Json]:
+    """Return the values at a dotted path, where `*` is every value of a table or item of a list."""
+    found = [Json(document)]
+    for step in path.split("."):
+        found = [child for parent in found for child in (parent.members if step == "*" else [parent[step]])]
+    return found
 
 
 def _strings(document: object, *paths: str) -> list[str]:
-    return [value for path in paths for value in _find(document, path) if isinstance(value, str)]
+    return [value.text for path in paths for value in _find(document, path)]
 
 
-def _entries(document: object, *paths: str) -> Iterator[tuple[str, object]]:
-    for path in paths:
-        for table in _find(document, path):
-            if isinstance(table, dict):
-                yield from cast(dict[str, object], table).items()
+def _entries(document: object, *paths: str) -> list[tuple[str, Json]]:
+    return [(name, table[name]) for path in paths for table in _find(document, path) for name in table.mapping]
 
 
 def _pyproject(text: str) -> set[str]:
@@ -88,25 +79,31 @@ def _requirements_txt(text: str) -> set[str]:
 
 
 def _python_names(requirements: Iterable[str]) -> set[str]:
-    return {re.sub(r"[-_.]+", "-", name).lower() for text in requirements if (name := _python_name(text))}
+    from packaging.requirements import InvalidRequirement, Requirement
+    from packaging.utils import canonicalize_name
+
+    names: set[str] = set()
+    for text in requirements:
+        with suppress(InvalidRequirement):
+            names.add(canonicalize_name(Requirement(_without_pip_syntax(text)).name))
+    return names
 
 
-def _python_name(requirement: str) -> str | None:
-    requirement = re.sub(r"^(?:-e|--editable)[ =]*", "", requirement.strip())
-    if egg := re.search(r"[#&]egg=([\w.-]+)", requirement):
+def _without_pip_syntax(line: str) -> str:
+    """Drop pip's options, and turn a bare URL into the name of its egg, repository or archive."""
+    line = re.sub(r"^(?:-e|--editable)[ =]*|\s--.*", "", line.strip())
+    if egg := re.search(r"[#&]egg=([\w.-]+)", line):
         return egg[1]
-    if url := re.match(r"[a-z+]+://[^/\s]*/([^\s@#?]+)", requirement):
-        # With no name given, the repository or the archive names it.
+    if url := re.match(r"[a-z+]+://[^/\s]*/([^\s@#?]+)", line):
         return re.sub(r"\.git$|-\d.*", "", PurePosixPath(url[1].partition("/archive/")[0]).name)
-    named = re.match(r"([A-Za-z0-9][\w.-]*+)\s*(?:$|[\[(<>=!~;@]|--)", requirement)
-    return named[1] if named else None
+    return line
 
 
 def _package_json(text: str) -> set[str]:
     sections = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
     names: set[str] = set()
     for name, version in _entries(json.loads(text), *sections):
-        alias = re.match(r"npm:(@?[^@]+)", version) if isinstance(version, str) else None
+        alias = re.match(r"npm:(@?[^@]+)", version.text)
         names.add(alias[1] if alias else name)
     return names
 
@@ -114,7 +111,7 @@ def _package_json(text: str) -> set[str]:
 def _cargo(text: str) -> set[str]:
     sections = ("dependencies", "dev-dependencies", "dev_dependencies", "build-dependencies", "build_dependencies")
     paths = [owner + section for owner in ("", "workspace.", "target.*.") for section in sections]
-    names = ([*_strings(spec, "package"), name][0] for name, spec in _entries(tomllib.loads(text), *paths))
+    names = (spec["package"].text or name for name, spec in _entries(tomllib.loads(text), *paths))
     return {name.lower().replace("_", "-") for name in names}
 
 
