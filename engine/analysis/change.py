@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import get_args
 
+from ...events.committee import Check, Finding
+from ...projections.words import counted
 from ..workspace.workspace import Workspace
 from .cycles import cycles_through
 from .declarations import Difference, tree_diff
 from .files import inspect_file
 from .findings import against_base, result_of, to_findings
 from .languages import is_test
-from .results import CheckName, CheckResult, Examination, Finding
-from .rules import CONVENTIONS, RULES, Violation
+from .rules import CONVENTIONS, RULES, CheckName, Violation
 from .structure import folder_violations, folders_above, fractal_of, top_level_of
 from .syntax import UnreadableError
 from .versions import BaseTree, WorkingTree
-
-__all__ = ["CheckResult", "Examination", "Finding", "examine_change", "module_of", "rule_held", "rule_holds"]
 
 _NOTHING: dict[CheckName, str] = {
     "boundary": "no folder changed",
@@ -36,6 +36,17 @@ _OTHER_NAMES = {
     "hardcoded-secret": "secret",
     "3+12-rule": "3+12",
 }
+
+
+@dataclass(frozen=True)
+class Examination:
+    checks: tuple[Check, ...]
+    findings: tuple[Finding, ...]
+    modules: tuple[str, ...]
+    # Each is "path: name".
+    interface_changes: tuple[str, ...]
+    # Each is (path, reason).
+    skipped: tuple[tuple[str, str], ...]
 
 
 def examine_change(
@@ -57,8 +68,10 @@ def examine_change(
             inspection = inspect_file(now, path, conventions, base.old_name)
             found += inspection.violations
             looked.update(inspection.looked)
-            skipped += [(path, inspection.skipped)] if inspection.skipped else []
-            code += [path] if "dependencies" in inspection.looked else []
+            if inspection.skipped:
+                skipped.append((path, inspection.skipped))
+            if "dependencies" in inspection.looked:
+                code.append(path)
         if path in now.paths or path not in renamed:
             if base.old_name(path) in base.paths:
                 before += inspect_file(base, base.old_name(path), conventions).violations
@@ -136,14 +149,14 @@ def _interface_changes(now: WorkingTree, base: BaseTree, path: str) -> list[str]
     return []
 
 
-def _result(name: CheckName, findings: Sequence[Finding], looked: int, conventions: bool) -> CheckResult:
+def _result(name: CheckName, findings: Sequence[Finding], looked: int, conventions: bool) -> Check:
     own = [each for each in findings if name in RULES[each.rule].checks]
     if name in CONVENTIONS and not conventions:
-        return CheckResult(name, "SKIP", "conventions are off")
+        return Check(name=name, result="SKIP", detail="conventions are off")
     if not looked:
-        return CheckResult(name, "SKIP", _NOTHING[name])
+        return Check(name=name, result="SKIP", detail=_NOTHING[name])
     new = [each for each in own if not each.preexisting]
     unit = "folder" if name in ("boundary", "drift") else "file"
     counts = [f"{count} {what}" for count, what in ((len(new), "new"), (len(own) - len(new), "from the base")) if count]
-    detail = f"{looked} {unit}{'' if looked == 1 else 's'}: {', '.join(counts) or 'nothing found'}"
-    return CheckResult(name, result_of(own), detail)
+    detail = f"{counted(looked, unit)}: {', '.join(counts) or 'nothing found'}"
+    return Check(name=name, result=result_of(own), detail=detail)

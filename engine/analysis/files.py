@@ -12,8 +12,7 @@ from .complexity import MAX_COMPLEXITY, Function, functions_of
 from .declarations import declarations_of
 from .documents import document_violations, is_limited
 from .languages import is_spec, is_test
-from .results import CheckName
-from .rules import Violation
+from .rules import CheckName, Violation
 from .structure import internal_imports
 from .syntax import Source, UnreadableError
 from .versions import Version
@@ -26,15 +25,17 @@ _TOO_MANY_CASES = {
 
 
 @dataclass
-class Inspection:
+class FileInspection:
     violations: list[Violation] = field(default_factory=list[Violation])
     # The checks that had something to look at.
     looked: set[CheckName] = field(default_factory=set[CheckName])
     skipped: str | None = None
 
 
-def inspect_file(version: Version, path: str, conventions: bool, old_name: Callable[[str], str] = str) -> Inspection:
-    result = Inspection()
+def inspect_file(
+    version: Version, path: str, conventions: bool, old_name: Callable[[str], str] = str
+) -> FileInspection:
+    result = FileInspection()
 
     def note(check: CheckName, violations: Iterable[Violation]) -> None:
         result.looked.add(check)

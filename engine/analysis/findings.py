@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
 
+from ...events.committee import Finding
 from ..support.secrets import mask
 from ..support.text import digest_of, storable
-from .results import Finding, Result, Severity
 from .rules import RULES, Violation
 
-_SEVERITIES: tuple[Severity, ...] = ("LOW", "MEDIUM", "HIGH", "CRITICAL")
+_SEVERITIES = ("LOW", "MEDIUM", "HIGH", "CRITICAL")
 # The same function, class or secret in another file has been moved, and is no new problem.
 _MOVABLE = ("cyclomatic-complexity", "lcom4", "secret")
 
@@ -23,10 +24,11 @@ def against_base(
 
     def take(candidates: list[Violation], violation: Violation) -> bool:
         match = next((old for old in candidates if old.measure >= violation.measure), None)
-        if match:
-            candidates.remove(match)
+        if match is None:
+            return False
+        candidates.remove(match)
         # A class is not made worse by exports beside it, but a secret is by leaving the tests.
-        return bool(match) and (violation.rule != "secret" or _rank(match) >= _rank(violation))
+        return violation.rule != "secret" or _rank(match) >= _rank(violation)
 
     worst_first = sorted(now, key=lambda each: -each.measure)
     matched = [(each, take(left[_identity(each, old_name(each.path))], each)) for each in worst_first]
@@ -53,7 +55,7 @@ def to_findings(judged: Iterable[tuple[Violation, bool]], old_name: Callable[[st
                 check=rule.checks[0],
                 rule=each.rule,
                 severity=each.severity or rule.severity,
-                path=each.path,
+                path=storable(each.path),
                 line=each.line,
                 title=mask(storable(each.title)),
                 current=mask(storable(each.current)),
@@ -65,7 +67,7 @@ def to_findings(judged: Iterable[tuple[Violation, bool]], old_name: Callable[[st
     return tuple(sorted(findings, key=lambda each: (each.preexisting, -_SEVERITIES.index(each.severity))))
 
 
-def result_of(findings: Sequence[Finding]) -> Result:
+def result_of(findings: Sequence[Finding]) -> Literal["PASS", "WARN", "FAIL"]:
     blocks = any(each.severity in ("CRITICAL", "HIGH") and not each.preexisting for each in findings)
     return "FAIL" if blocks else "WARN" if findings else "PASS"
 
@@ -74,5 +76,5 @@ def _identity(violation: Violation, path: str) -> tuple[str, ...]:
     return violation.rule, path, violation.fingerprint or violation.subject
 
 
-def _rank(violation: Violation | None) -> int:
-    return _SEVERITIES.index(violation.severity or RULES[violation.rule].severity) if violation else -1
+def _rank(violation: Violation) -> int:
+    return _SEVERITIES.index(violation.severity or RULES[violation.rule].severity)

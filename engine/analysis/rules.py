@@ -1,8 +1,11 @@
 """The rules, and what breaking one looks like."""
 
 from dataclasses import dataclass
+from typing import Literal
 
-from .results import CheckName, Severity
+from ...events.replies import Grade
+
+CheckName = Literal["boundary", "documents", "tests", "lcom4", "complexity", "dependencies", "secrets", "drift"]
 
 # One architecture's conventions, which other projects are not held to.
 CONVENTIONS: tuple[CheckName, ...] = ("boundary", "documents", "tests", "drift")
@@ -12,7 +15,7 @@ CONVENTIONS: tuple[CheckName, ...] = ("boundary", "documents", "tests", "drift")
 class Rule:
     # Its findings are listed under the first.
     checks: tuple[CheckName, ...]
-    severity: Severity
+    severity: Grade
     statement: str
     action: str
     convention: bool = True
@@ -91,7 +94,7 @@ class Violation:
     # Higher is worse.
     measure: int = 0
     # Where they differ from the rule's.
-    severity: Severity | None = None
+    severity: Grade | None = None
     action: str | None = None
     # Must be equal too for the base to have had it. It goes into no finding.
     fingerprint: str = ""

@@ -1,7 +1,5 @@
 """Capturing a change and having it analysed, for phases A to C and for a revalidation."""
 
-from dataclasses import asdict
-
 from ...events import committee as ev
 from ...events.agents import AgentChoice
 from ...events.files import Skipped
@@ -33,14 +31,8 @@ def examine(session: Session, policy: CommitteePolicy, captured: ev.ChangeCaptur
 
 
 def analysis_of(examination: Examination) -> ev.Analysis:
-    findings = [asdict(each).items() for each in examination.findings]
     return ev.Analysis(
-        checks=tuple(ev.Check(**asdict(each)) for each in examination.checks),
-        findings=tuple(
-            ev.Finding.model_validate(
-                {key: storable(value) if isinstance(value, str) else value for key, value in each}
-            )
-            for each in findings
-        ),
+        checks=examination.checks,
+        findings=examination.findings,
         skipped=tuple(Skipped(path=storable(path), reason=reason) for path, reason in examination.skipped),
     )

@@ -1,5 +1,6 @@
 """A reviewer's folder, as it is on disk."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +15,6 @@ from .metadata import read_metadata
 
 METADATA, PROMPT, EXAMPLES = "METADATA.yaml", "PROMPT.md", "EXAMPLES.md"
 NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,79}")
-_CORE = {name.lower(): name for name in (METADATA, PROMPT, EXAMPLES, LOG)} | {"metadata.yml": METADATA}
 _CONFLICT = re.compile(r"^<{7} .*\n(?:(?![<=]{7}).*\n)*+={7}\n(?:(?![<>]{7}).*\n)*+>{7} ", re.M)
 _LARGEST = 50_000_000
 
@@ -39,8 +39,8 @@ class ReviewerFiles:
     @classmethod
     def of(cls, folder: Path) -> "ReviewerFiles":
         gathered = cls()
-        for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-            if name := _CORE.get(path.name.lower()):
+        for name in (LOG, EXAMPLES, METADATA, PROMPT):
+            if os.path.lexists(path := spelled(folder / name)):
                 gathered.add(name, path)
                 gathered.names[name] = path.name
         for path in sorted(spelled(folder / FILES).glob("*.[mM][dD]")):
@@ -70,9 +70,10 @@ class ReviewerFiles:
         """The log's in its own order, then the files' by time, as far as they give one."""
         found: list[Written] = []
         for name, data in self.files.items():
-            causes: list[str] = []
-            found += read_decisions(reviewer, name, plain(data), causes) if holds_decisions(name) else []
-            self.problems += [(name, cause) for cause in causes]
+            if holds_decisions(name):
+                causes: list[str] = []
+                found += read_decisions(reviewer, name, plain(data), causes)
+                self.problems += [(name, cause) for cause in causes]
         return sorted(found, key=lambda each: "" if each.entry.file == LOG else f" {each.entry.timestamp}")
 
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from ..analysis.documents import MAX_LINES, document_violations, is_limited, read_document
 from ..analysis.languages import CODE
-from ..analysis.results import CheckName
-from ..analysis.rules import RULES, Violation
+from ..analysis.rules import RULES, CheckName, Violation
 from ..analysis.structure import classify, entry_points, folder_violations, folders_above, internal_imports
 from ..core.session import Json
 from ..support.text import decode

@@ -1,7 +1,6 @@
 """What a tool is asked about, and the one shape of its answer."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict
 from functools import cached_property
 
 from ..analysis.findings import result_of, to_findings
@@ -73,8 +72,6 @@ class ToolRequest:
         return {
             "result": verdict if entries or findings or looked else "SKIP",
             "entries": list(entries),
-            "findings": [
-                {key: value for key, value in asdict(each).items() if key != "preexisting"} for each in findings
-            ],
+            "findings": [each.model_dump(exclude={"preexisting"}) for each in findings],
             "skipped": [{"path": path, "reason": reason} for path, reason in self.skipped.items()],
         }
