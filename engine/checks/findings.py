@@ -1,11 +1,12 @@
 """What a check finds, and how findings become reports."""
 
-import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from ...events.replies import SEVERITIES, Report, Severity
+from ..support.text import digest_of
 
 FOLD_ABOVE = 3
 
@@ -31,8 +32,13 @@ class Outcome:
     examined: int
 
 
+def for_each_file(check: Callable[[Path, str], Iterable[CheckFinding]]) -> Callable[[Path, Sequence[str]], Outcome]:
+    """Turn a check of one file into a check of many."""
+    return lambda root, paths: Outcome([finding for path in paths for finding in check(root, path)], len(paths))
+
+
 def to_reports(check: str, findings: Iterable[CheckFinding]) -> list[Report]:
-    """One report for each finding, except that many advisory ones of one rule in one file share a report."""
+    """Make a report of each finding. Many advisory findings of one rule in one file share a report."""
     reports: list[Report] = []
     for group in _by_file_and_rule(findings):
         advisory = [finding for finding in group if finding.severity in ("M", "L")]
@@ -46,7 +52,7 @@ def to_reports(check: str, findings: Iterable[CheckFinding]) -> list[Report]:
 
 
 def live_keys(check: str, findings: Iterable[CheckFinding]) -> set[str]:
-    """Every key that these findings could have been reported under, alone or folded."""
+    """Return every key that these findings could have been reported under, alone or folded."""
     keys: set[str] = set()
     for group in _by_file_and_rule(findings):
         keys.add(_key(check, group[0]))
@@ -76,7 +82,7 @@ def _keyed(check: str, group: Sequence[CheckFinding]) -> Iterator[tuple[CheckFin
 
 def _key(check: str, finding: CheckFinding, *details: str) -> str:
     identity = "\0".join((finding.path, *details)).encode(errors="backslashreplace")
-    return f"{check}:{finding.rule}:{hashlib.sha256(identity).hexdigest()[:16]}"
+    return f"{check}:{finding.rule}:{digest_of(identity)[:16]}"
 
 
 def _fold(check: str, group: Sequence[CheckFinding]) -> Report:

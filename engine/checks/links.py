@@ -10,13 +10,13 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
+from ..analysis.languages import MARKDOWN
 from ..support.markdown import Block, is_template
-from .findings import CheckFinding, Outcome
+from .findings import CheckFinding, Outcome, for_each_file
 from .source import read_blocks
 
-_MARKDOWN = (".md", ".markdown")
 # A missing document or picture is a hole in the text. Any other file may be one that a plan is about to create.
-_PART_OF_THE_TEXT = (*_MARKDOWN, ".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
+_PART_OF_THE_TEXT = (*MARKDOWN, ".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
 # A scheme, a site-absolute path, a bundler's alias or a template's slot.
 _NOT_RELATIVE = re.compile(r"^(?:[a-z][a-z0-9+.-]*:|[/~@]|www\.)|[{}<>$*\\]|\.\.\.|path/to/", re.IGNORECASE)
 
@@ -30,15 +30,13 @@ class _Link:
     anchor: str
 
 
-def check_links(root: Path, paths: Sequence[str]) -> Outcome:
-    findings: list[CheckFinding] = []
-    for path in paths:
-        for link in _relative_links(path, read_blocks(root, path)):
-            if not _resolves(root, link.target):
-                severity = "H" if link.target.lower().endswith(_PART_OF_THE_TEXT) else "M"
-                message = f"Broken link to `{link.written}`: {link.target} does not exist"
-                findings.append(CheckFinding("missing-file", severity, path, link.line, message, link.written))
-    return Outcome(findings, len(paths))
+@for_each_file
+def check_links(root: Path, path: str) -> Iterator[CheckFinding]:
+    for link in _relative_links(path, read_blocks(root, path)):
+        if not _resolves(root, link.target):
+            severity = "H" if link.target.lower().endswith(_PART_OF_THE_TEXT) else "M"
+            message = f"Broken link to `{link.written}`: {link.target} does not exist"
+            yield CheckFinding("missing-file", severity, path, link.line, message, link.written)
 
 
 def check_anchors(root: Path, paths: Sequence[str]) -> Outcome:
@@ -49,7 +47,7 @@ def check_anchors(root: Path, paths: Sequence[str]) -> Outcome:
     findings: list[CheckFinding] = []
     for path in paths:
         for link in _relative_links(path, read_blocks(root, path)):
-            checkable = link.target.lower().endswith(_MARKDOWN) and os.path.isfile(root / link.target)  # noqa: PTH113
+            checkable = link.target.lower().endswith(MARKDOWN) and os.path.isfile(root / link.target)  # noqa: PTH113
             if not checkable or re.fullmatch(r"|top|L\d+(?:-L\d+)?", link.anchor):
                 continue
             if _loosely(link.anchor.removeprefix("user-content-")) not in anchors_of(link.target):
@@ -73,7 +71,7 @@ def _relative_links(path: str, blocks: Sequence[Block]) -> Iterator[_Link]:
 
 
 def _resolves(root: Path, target: str) -> bool:
-    """Site generators serve page.md as `page` or `page.html`."""
+    """Whether a link's target exists. Site generators also serve page.md as `page` or `page.html`."""
     page = target.removesuffix(".html")
     # Unlike Path.exists, this is False for a name that is too long.
     return any(os.path.exists(root / name) for name in (target, f"{page}.md", f"{page}.mdx", f"{page}.rst"))  # noqa: PTH110
@@ -92,5 +90,5 @@ def _anchors(blocks: Sequence[Block]) -> set[str]:
 
 
 def _loosely(anchor: str) -> str:
-    """Renderers disagree on punctuation and spaces in anchors, so only letters and digits are compared."""
+    """Keep only an anchor's letters and digits, since renderers disagree on punctuation and spaces."""
     return "".join(filter(str.isalnum, anchor.casefold()))

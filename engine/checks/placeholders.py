@@ -1,12 +1,12 @@
 """Placeholders that stand where a document should have an answer."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from ...events.replies import Severity
 from ..support.markdown import Block, Line, is_template
-from .findings import CheckFinding, Outcome
+from .findings import CheckFinding, for_each_file
 from .source import read_blocks
 
 _WORD = r"(?:TBD|TBC|TODO|FIXME|NEEDS CLARIFICATION)"
@@ -41,12 +41,10 @@ _LIVING_DOCUMENT = re.compile(
 )
 
 
-def check_placeholders(root: Path, paths: Sequence[str]) -> Outcome:
-    findings = [finding for path in paths if not is_template(path) for finding in _placeholders(root, path)]
-    return Outcome(findings, len(paths))
-
-
-def _placeholders(root: Path, path: str) -> Iterator[CheckFinding]:
+@for_each_file
+def check_placeholders(root: Path, path: str) -> Iterator[CheckFinding]:
+    if is_template(path):
+        return
     living = _LIVING_DOCUMENT.match(PurePosixPath(path).name.lower()) is not None
     for block in read_blocks(root, path):
         for line in block.lines:
@@ -54,9 +52,8 @@ def _placeholders(root: Path, path: str) -> Iterator[CheckFinding]:
                 rule, severity, start = found
                 excerpt = line.text if len(line.text) <= 160 else _shortened(line, start)
                 message = f"Unresolved placeholder: {excerpt}"
-                yield CheckFinding(
-                    rule, "M" if living or block.quoted else severity, path, line.number, message, excerpt
-                )
+                severity = "M" if living or block.quoted else severity
+                yield CheckFinding(rule, severity, path, line.number, message, excerpt)
 
 
 def _classify(block: Block, line: Line) -> tuple[str, Severity, int] | None:
@@ -72,6 +69,6 @@ def _classify(block: Block, line: Line) -> tuple[str, Severity, int] | None:
 
 
 def _shortened(line: Line, start: int) -> str:
-    """Whole words from the placeholder on: a cut through a credential would hide it from the mask."""
+    """Return whole words from the placeholder on. A cut through a credential would hide it from the mask."""
     words = line.prose[line.prose.rfind(" ", 0, start + 1) + 1 :].split()
     return f"... {' '.join(word for word in words[:20] if len(word) <= 200)} ..."

@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path, PurePosixPath
 
 from ..support.markdown import Block, Line, is_template
-from .findings import CheckFinding, Outcome
+from .findings import CheckFinding, for_each_file
 from .source import read_blocks
 
 _ID = r"(?:T-?|TASK[-_ ]?|Task[- ])\d{1,6}(?:\.\d{1,3})*[a-z]?(?![\w]|-(?!T)\w)"
@@ -42,17 +42,16 @@ class _TaskList:
         self.definitions.setdefault(_normal(written), []).append((form, line, written))
 
 
-def check_task_ids(root: Path, paths: Sequence[str]) -> Outcome:
-    findings: list[CheckFinding] = []
-    for path in paths:
-        tasks = _read_tasks(read_blocks(root, path))
-        if tasks.definitions and not is_template(path):
-            findings += [*_duplicates(path, tasks), *_unknown(path, tasks), *_cycles(path, tasks)]
-    return Outcome(findings, len(paths))
+@for_each_file
+def check_task_ids(root: Path, path: str) -> list[CheckFinding]:
+    tasks = _read_tasks(read_blocks(root, path))
+    if not tasks.definitions or is_template(path):
+        return []
+    return [*_duplicates(path, tasks), *_unknown(path, tasks), *_cycles(path, tasks)]
 
 
 def _normal(written: str) -> str:
-    """T7, T007 and Task 7 are one task."""
+    """Return a task's number, so that T7, T007 and Task 7 are one task."""
     return re.sub(r"^\D*0*(?=\d)", "", written)
 
 
@@ -102,7 +101,7 @@ def _read_definition(tasks: _TaskList, block: Block, section: int, owners: Seque
 
 
 def _note_listed(tasks: _TaskList, line: Line, is_entry: bool) -> None:
-    """Entries such as "Subtask T4" or "T4-T6 Write tests" define no task here, but their IDs are not unknown."""
+    """Record the IDs in entries such as "Subtask T4" or "T4-T6 Write tests", which define no task but are known."""
     if is_entry:
         tasks.listed.update(map(_normal, _MENTIONED.findall(_WAITS.split(_BLOCKS.split(line.text)[0])[0])))
         for first, last in _RANGE.findall(line.text.partition("(")[0]):
@@ -151,7 +150,7 @@ def _duplicates(path: str, tasks: _TaskList) -> Iterator[CheckFinding]:
 
 
 def _is_another_task(first: Line, second: Line) -> bool:
-    """False for a word-for-word repeat, a struck-out entry, or a sentence about the first ("T1 passes")."""
+    """Whether two entries differ. A repeat, a struck-out entry or a sentence such as "T1 passes" does not."""
     if not all(re.search(r"\w", _CHECKBOX.sub("", line.prose)) for line in (first, second)):
         return False
     one, other = (re.sub(rf"\[[^\]]{{0,20}}\]|{_ID}|\W", "", line.text) for line in (first, second))
@@ -191,7 +190,7 @@ def _cycles(path: str, tasks: _TaskList) -> Iterator[CheckFinding]:
 
 
 def _find_cycle(graph: dict[str, dict[str, Line]]) -> list[str]:
-    """Tasks that each wait for the next, and the last for the first, starting from the lowest ID."""
+    """Return tasks that each wait for the next, and the last for the first, starting from the lowest ID."""
     try:
         TopologicalSorter(graph).prepare()
     except CycleError as error:
