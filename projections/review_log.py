@@ -22,7 +22,7 @@ def dismissal_entry(event: IssueDismissed, at: str) -> Json:
 
 
 def window(state: LoopState) -> str:
-    """The last two iterations in full, every pending issue, and a line for each older fixed issue."""
+    """Return what reviewers see: the last two iterations, every pending issue, and a line for each older fixed one."""
     ended = [iteration for iteration in state.iterations if iteration.ended]
     recent = ended[-RECENT:]
     shown = {issue_id for iteration in recent for issue_id in iteration.issues}

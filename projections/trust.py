@@ -16,11 +16,11 @@ def interval(hits: int, count: int) -> tuple[float, float]:
 
 
 def lower_bound(good: Sequence[bool]) -> float:
-    """Of marks in the order of their decisions."""
+    """Return the trust that the latest marks give. They are in the order of their decisions."""
     recent = good[-WINDOW:]
     return interval(sum(recent), len(recent))[0]
 
 
 def marks_to_reach(good: Sequence[bool], threshold: float) -> int | None:
-    """None if no number of good marks is enough."""
+    """Return how many more good marks would reach the threshold, or None if no number is enough."""
     return next((more for more in range(WINDOW + 1) if lower_bound([*good, *[True] * more]) >= threshold), None)

@@ -16,7 +16,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def markdown(text: str) -> str:
-    """On one line, and unable to become a heading, a box, a link or HTML once something stands before it."""
+    """Escape text onto one line, so that after a prefix it cannot become a heading, a box, a link or HTML."""
     return re.sub(r"[\\\[\]<|]", r"\\\g<0>", " ".join(_CONTROL.sub(" ", text).split()))
 
 

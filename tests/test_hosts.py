@@ -88,6 +88,12 @@ def test_jsonc_keeps_its_comments_and_line_ends(bare):
     assert bare.json("init", "--for", "opencode")["updated"] == []
 
 
+def test_settings_in_utf_16_stay_so(bare):
+    bare.write({".mcp.json": '{"mine": "é"}'.encode("utf-16")})
+    assert bare.json("init", "--for", "claude")["updated"] == [".mcp.json"]
+    assert list(json.loads((bare.root / ".mcp.json").read_bytes().decode("utf-16"))) == ["mine", "mcpServers"]
+
+
 def test_toml_gains_one_table(bare):
     before = '# mine\nmodel = "o"\n\n[mcp_servers.other]\ncommand = "x" # theirs'
     bare.write({".codex/config.toml": before})

@@ -25,7 +25,7 @@ _WATCHDOG = ("/bin/sh", "-c", 'read group || exit; read _; kill -s KILL -- "-$gr
 
 @dataclass(frozen=True)
 class Finished:
-    """A negative `returncode` is a signal. A program that could not start has 127, and the reason in `stderr`."""
+    """How a program ended. A negative `returncode` is a signal, and 127 means that it could not start."""
 
     returncode: int
     stdout: bytes
@@ -171,7 +171,7 @@ def _supervise(
 
 
 def _end_group(child: subprocess.Popen[bytes]) -> None:
-    """SIGTERM first, so that the program can stop what it started outside its group."""
+    """Kill the child's process group. SIGTERM comes first, so that it can stop what it started outside the group."""
     try:
         _signal_group(child, signal.SIGTERM)
         with suppress(subprocess.TimeoutExpired):

@@ -25,7 +25,7 @@ class Cases:
 
 
 def count_cases(source: Source) -> Cases:
-    """A parameterized case counts once."""
+    """Count the test cases in a file. A parameterized case counts once."""
     cases = Cases()
     stack = [(source.root, 1 if source.is_python else 0)]
     while stack:
@@ -54,7 +54,8 @@ def _python_role(node: Node) -> str | None:
 def _script_role(node: Node) -> str | None:
     if node.type != "call_expression" or not parts(field(node, "arguments")):
         return None
-    callee, properties = field(node, "function"), set[str]()
+    callee = field(node, "function")
+    properties = set[str]()
     while inner := field(callee, "object", "function"):
         properties.add(text_of(field(callee, "property")))
         callee = inner

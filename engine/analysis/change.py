@@ -52,7 +52,7 @@ class Examination:
 def examine_change(
     workspace: Workspace, base_commit: str | None, paths: Sequence[str], conventions: bool
 ) -> Examination:
-    """`paths` are all that differ between the working tree and the base. With no base, everything is new."""
+    """Run every check on `paths`, which are all that differ from the base. With no base, everything is new."""
     changed = sorted(set(paths))
     now = WorkingTree(workspace, changed)
     base = BaseTree(workspace, now, base_commit, changed)
@@ -94,14 +94,14 @@ def examine_change(
 
 
 def module_of(workspace: Workspace, path: str, conventions: bool) -> str:
-    """Of a file or a folder: the nearest fractal below the root, or else the top-level package or folder."""
+    """Return the module of a file or folder: the nearest fractal, or else the top-level package or folder."""
     if path != "." and (workspace.root / path).is_dir():
         path = f"{path.rstrip('/')}/file"
     return (conventions and fractal_of(path, lambda each: (workspace.root / each).is_file())) or top_level_of(path)
 
 
 def rule_holds(workspace: Workspace, rule: str, path: str) -> bool | None:
-    """None if code cannot tell: the rule is not one of RULES, or the file does not parse. What is gone breaks none."""
+    """Whether a path keeps to a rule now, as a deleted one does. None for an unknown rule or an unparsable file."""
     name = _rule_named(rule)
     if name not in RULES or not workspace.holds(f"{path}/file"):
         return None
@@ -143,7 +143,7 @@ def differences(now: WorkingTree, base: BaseTree, path: str) -> list[Difference]
 
 
 def _interface_changes(now: WorkingTree, base: BaseTree, path: str) -> list[str]:
-    """A renamed file's exports all count, since whatever imports them must change."""
+    """Return the exports that changed. All those of a renamed file count, since its importers must change."""
     with suppress(UnreadableError):
         return [] if is_test(path) else [each.name for each in differences(now, base, path) if each.interface]
     return []

@@ -96,7 +96,8 @@ def _python_methods(members: list[Node]) -> Iterator[_Method]:
         decorators = " ".join(text_of(each) for each in parts(member) if each.type == "decorator")
         parameters = parts(field(function, "parameters"))
         if parameters and not any(word in decorators for word in ("staticmethod", "classmethod", "abstract")):
-            name, receiver = text_of(field(function, "name")), text_of(parameters[0]).partition(":")[0].strip()
+            name = text_of(field(function, "name"))
+            receiver = text_of(parameters[0]).partition(":")[0].strip()
             accessor = any(word in decorators for word in ("property", ".setter", ".deleter", "validator"))
             special = name.startswith("__") and name.endswith("__")
             yield _method(name, function, receiver, not (accessor or special), frozenset({"class_definition"}))

@@ -19,6 +19,7 @@ _SCRIPT_BRANCHES = frozenset(
         *("assignment_pattern", "object_assignment_pattern", "&&", "||", "??", "&&=", "||=", "??="),
     }
 )
+_CONSTANTS = ("None", "True", "False")
 _LONGEST_NAME = 200
 
 
@@ -31,9 +32,10 @@ class Function:
 
 
 def functions_of(source: Source) -> list[Function]:
-    """A nested function is one of its own, and adds nothing to the one around it."""
+    """Measure each function in a file. A nested function is measured apart, and adds nothing to the outer one."""
     found: list[Function] = []
-    python, in_test = source.is_python, is_test(source.path)
+    python = source.is_python
+    in_test = is_test(source.path)
     kinds = {"function_definition"} if python else SCRIPT_FUNCTIONS | {"class_static_block"}
     stack: list[tuple[Node, Node, Node, str, Function | None]] = [(source.root, source.root, source.root, "", None)]
     while stack:
@@ -75,9 +77,6 @@ def _python_branches(node: Node, parent: Node) -> int:
             return kind in _PYTHON_BRANCHES
 
 
-_CONSTANTS = ("None", "True", "False")
-
-
 def _script_branches(node: Node) -> int:
     if node.type in ("required_parameter", "optional_parameter"):
         return has_token(node, "=")
@@ -85,7 +84,7 @@ def _script_branches(node: Node) -> int:
 
 
 def _name(node: Node, parent: Node, grandparent: Node) -> str:
-    """Its own, or that of what it is given to. Never a line or a literal, which would move or could be secret."""
+    """Return a function's name, or that of what it is given to. A line would move, and a literal could be secret."""
     if node.type == "class_static_block":
         return "<static>"
     name = field(node, "name") or field(parent, "name", "key", "property", "left")

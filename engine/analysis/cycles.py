@@ -13,7 +13,7 @@ _MOST_PER_TANGLE = 10
 
 
 def tangles(edges: Edges, starts: Iterable[str]) -> dict[str, int]:
-    """A number for each file reached, which those that can all reach each other share (Tarjan's algorithm)."""
+    """Number each file reached, so that files that can all reach each other share a number (Tarjan's algorithm)."""
     low: dict[str, int] = {}
     done: dict[str, int] = {}
     pending: list[str] = []
@@ -46,7 +46,7 @@ def tangles(edges: Edges, starts: Iterable[str]) -> dict[str, int]:
 def cycles_through(
     now: Version, paths: Collection[str], base: BaseTree | None = None
 ) -> Iterator[tuple[Violation, bool]]:
-    """The shortest cycle through each import of these files that closes one, and whether the base had it."""
+    """Yield the shortest cycle through each import of these files that closes one, and whether the base had it."""
     tangle = tangles(now.edges, paths)
     closing: dict[int, list[tuple[str, str]]] = {}
     for path in sorted(paths):

@@ -34,7 +34,7 @@ class Difference:
 
 
 def declarations_of(source: Source | None) -> dict[str, Declaration]:
-    """Overloads, and other declarations of one name, are one."""
+    """Return a file's top-level declarations by name. Overloads and other declarations of one name are merged."""
     merged: dict[str, Declaration] = {}
     if source:
         for name, exported, node in _python(source) if source.is_python else _script(source.root):
@@ -155,7 +155,7 @@ def _token(node: Node) -> str:
 
 
 def _public(node: Node) -> list[Node]:
-    """The children that a caller depends on: no body, no private member, and no value but a function's."""
+    """Return the children that a caller depends on: no body, no private member, and no value but a function's."""
     if node.type in _FUNCTIONS:
         return [child for child in node.children if child != field(node, "body")]
     if node.type in ("class_body", "block"):

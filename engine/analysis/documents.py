@@ -49,15 +49,12 @@ def read_document(text: str) -> Document:
 
 def document_violations(path: str, text: str) -> Iterator[Violation]:
     document = read_document(text)
-    length, missing = f"{document.lines} lines of {MAX_LINES}", document.missing
+    lines = document.lines
+    length = f"{lines} lines of {MAX_LINES}"
     if document.state == "over":
-        yield Violation(
-            "claude-md-length", path, MAX_LINES + 1, "CLAUDE.md is too long", length, measure=document.lines
-        )
+        yield Violation("claude-md-length", path, MAX_LINES + 1, "CLAUDE.md is too long", length, measure=lines)
     elif document.state == "near":
-        yield Violation(
-            "claude-md-margin", path, _WARN_FROM, "CLAUDE.md nears its limit", length, measure=document.lines
-        )
-    if missing:
+        yield Violation("claude-md-margin", path, _WARN_FROM, "CLAUDE.md nears its limit", length, measure=lines)
+    if missing := document.missing:
         current = f"missing: {', '.join(missing)}"
         yield Violation("claude-md-sections", path, 1, "CLAUDE.md lacks sections", current, measure=len(missing))

@@ -63,13 +63,13 @@ def inspect_file(
 
 
 def subjects_of(version: Version, test: str) -> list[str]:
-    """What a test file tests: of the files that it imports, the one that it is named after, or else all."""
+    """Return the files that a test file tests: the import that it is named after, or else all its imports."""
     imported = sorted({target for _, target in version.imports(test) if target and not is_test(target)})
     return [path for path in imported if _stem(path) == _stem(test)] or imported
 
 
 def worst_metrics(version: Version, paths: Iterable[str]) -> tuple[int, int]:
-    """The highest LCOM4 and complexity, or 0 where there is nothing to measure."""
+    """Return the highest LCOM4 and complexity, or 0 where there is nothing to measure."""
     lcom4 = complexity = 0
     for path in paths:
         with suppress(UnreadableError):
@@ -100,7 +100,8 @@ def _secrets(path: str, text: str) -> Iterator[Violation]:
 def too_complex(path: str, functions: Iterable[Function]) -> Iterator[Violation]:
     for each in functions:
         if each.complexity > MAX_COMPLEXITY:
-            title, current = f"`{each.name}` is too complex", f"CC={each.complexity}"
+            title = f"`{each.name}` is too complex"
+            current = f"CC={each.complexity}"
             yield Violation("cyclomatic-complexity", path, each.line, title, current, each.name, each.complexity)
 
 

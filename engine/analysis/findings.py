@@ -17,7 +17,7 @@ _MOVABLE = ("cyclomatic-complexity", "lcom4", "secret")
 def against_base(
     now: Sequence[Violation], before: Iterable[Violation], old_name: Callable[[str], str]
 ) -> list[tuple[Violation, bool]]:
-    """Each with whether the base had it, and no better. One violation there excuses one here."""
+    """Pair each violation with whether the base had it at least as badly. One violation there excuses one here."""
     left: defaultdict[tuple[str, ...], list[Violation]] = defaultdict(list)
     for each in sorted(before, key=lambda each: each.measure):
         left[_identity(each, each.path)].append(each)
@@ -41,7 +41,7 @@ def against_base(
 
 
 def to_findings(judged: Iterable[tuple[Violation, bool]], old_name: Callable[[str], str] = str) -> tuple[Finding, ...]:
-    """New ones first, and the gravest of them first."""
+    """Turn violations into findings, with the new ones first and the gravest of those first."""
     findings: list[Finding] = []
     seen: Counter[str] = Counter()
     # Old ones are numbered first, so that mending a new one of the same name does not pass its key on.

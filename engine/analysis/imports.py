@@ -45,7 +45,7 @@ def imports_in(path: str, data: bytes, root: Node) -> list[Import]:
 
 
 def load_imports(path: str, data: bytes) -> list[Import]:
-    """Parses no further than the last place where one could be, which in most files is near the top."""
+    """Return the imports that run while a file loads. It parses only as far as the last place where one could be."""
     words = _words(path, data)
     while words and is_python(path) and _is_in_function(data, words[-1]):
         words.pop()
@@ -65,8 +65,9 @@ def _words(path: str, data: bytes) -> list[int]:
 
 
 def _is_in_function(data: bytes, offset: int) -> bool:
-    """By indentation. Where that leaves a doubt the answer is no, and the parser decides."""
-    end, least = offset + 1, len(data)
+    """Whether the indentation puts an offset inside a function. In doubt it says no, and the parser decides."""
+    end = offset + 1
+    least = len(data)
     for _ in range(200):
         start = data.rfind(b"\n", 0, end) + 1
         code = data[start:end].lstrip()
@@ -92,7 +93,8 @@ def _guard(node: Node) -> Kind | None:
 
 def _python(node: Node, kind: Kind) -> Iterator[Import]:
     if node.type in ("import_statement", "import_from_statement"):
-        module, line = "".join(text_of(field(node, "module_name")).split()), line_of(node)
+        module = "".join(text_of(field(node, "module_name")).split())
+        line = line_of(node)
         for name in [text_of(field(each, "name") or each) for each in node.children_by_field_name("name")] or [""]:
             yield (module, name, line, kind) if module else (name, "", line, kind)
 

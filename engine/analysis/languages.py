@@ -3,8 +3,10 @@
 import posixpath
 from fnmatch import fnmatchcase
 
+PYTHON = (".py", ".pyi", ".pyw")
+MARKDOWN = (".md", ".markdown")
 _GRAMMARS = {
-    **dict.fromkeys((".py", ".pyi", ".pyw"), "tree_sitter_python:language"),
+    **dict.fromkeys(PYTHON, "tree_sitter_python:language"),
     **dict.fromkeys((".ts", ".mts", ".cts"), "tree_sitter_typescript:language_typescript"),
     ".tsx": "tree_sitter_typescript:language_tsx",
     **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "tree_sitter_javascript:language"),
@@ -17,7 +19,7 @@ def grammar_of(path: str) -> str | None:
 
 
 def is_python(path: str) -> bool:
-    return path.lower().endswith((".py", ".pyi", ".pyw"))
+    return path.lower().endswith(PYTHON)
 
 
 def is_spec(path: str) -> bool:

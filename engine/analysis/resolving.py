@@ -12,17 +12,22 @@ _COMPILED_FROM = {"js": (".ts", ".tsx"), "jsx": (".tsx",), "mjs": (".mts",), "cj
 
 
 class Resolver:
-    """Gives None for whatever is not in the project. Folders are "" for the root."""
+    """Finds the file that an import means, or None if it is not in the project. The root folder is ""."""
 
     def __init__(self, paths: Set[str], read: Callable[[str], bytes | None]) -> None:
-        self._paths, self._configs = paths, Configs(read)
-        self._roots, self._module, self._script = cache(self._find_roots), cache(self._find_module), cache(self._find)
+        self._paths = paths
+        self._configs = Configs(read)
+        self._roots = cache(self._find_roots)
+        self._module = cache(self._find_module)
+        self._script = cache(self._find)
 
     def python(self, folder: str, module: str, name: str) -> str | None:
         dotted = module.lstrip(".")
         if level := len(module) - len(dotted):
             folders = folder.split("/") if folder else []
-            roots = ["".join(f"{each}/" for each in folders[: len(folders) - level + 1])] * (level <= len(folders) + 1)
+            if level > len(folders) + 1:
+                return None
+            roots = ["".join(f"{each}/" for each in folders[: len(folders) - level + 1])]
         elif (top := dotted.partition(".")[0]) in sys.stdlib_module_names:
             return None
         else:
@@ -38,7 +43,7 @@ class Resolver:
         return next((path for path in candidates if path in self._paths), None)
 
     def _find_roots(self, folder: str) -> list[str]:
-        """Where `sys.path` may point, nearest first: any folder above that is not a package, and its `src`."""
+        """Return where `sys.path` may point, nearest first: each folder above that is not a package, and its `src`."""
         roots: list[str] = []
         while folder:
             if f"{folder}/__init__.py" not in self._paths:

@@ -16,7 +16,7 @@ _RESPELLINGS = (
 
 
 def respelled(data: bytes, root: Node) -> bytes:
-    """Changes only the lines with errors, and adds or removes none."""
+    """Return the code with its lines in error respelled. No line is added or removed."""
     rows: set[int] = set()
     stack = [root]
     while stack:

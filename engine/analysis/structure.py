@@ -21,7 +21,7 @@ Exists = Callable[[str], bool]
 
 
 def folders_above(path: str) -> Iterator[str]:
-    """Nearest first, without the root."""
+    """Yield the folders that hold a path, nearest first and without the root."""
     while path := posixpath.dirname(path):
         yield path
 
@@ -32,7 +32,7 @@ def is_fractal(folder: str, exists: Exists) -> bool:
 
 
 def classify(version: Version, folder: str) -> tuple[Literal["fractal", "organ", "plain"], str]:
-    """With the reason."""
+    """Return a folder's kind, and the reason for it."""
     names = version.folders.get(folder, set())
     if posixpath.basename(folder) in ORGANS:
         return "organ", "it has an organ's name"
@@ -62,7 +62,8 @@ def folder_violations(version: Version, folders: Iterable[str]) -> Iterator[Viol
         names = version.folders.get(folder)
         if names is None or any(part.startswith(".") for part in folder.split("/")):
             continue
-        name, depth = posixpath.basename(folder), folder.count("/") + 1
+        name = posixpath.basename(folder)
+        depth = folder.count("/") + 1
         if name in ORGANS and "CLAUDE.md" in names:
             yield Violation("organ-no-claude-md", f"{folder}/CLAUDE.md", 1, "CLAUDE.md in an organ", f"{name}/ has one")
         if is_fractal(folder, version.paths.__contains__):
@@ -77,7 +78,7 @@ def folder_violations(version: Version, folders: Iterable[str]) -> Iterator[Viol
 
 
 def _has_code(version: Version, folder: str) -> bool:
-    """Of its own, and not in a fractal within it."""
+    """Whether a folder holds code that belongs to no fractal within it."""
     stack = [folder]
     while stack:
         names = version.folders[folder := stack.pop()]

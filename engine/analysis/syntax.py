@@ -28,7 +28,7 @@ FIELDS = frozenset({"field_definition", "public_field_definition"})
 
 
 class UnreadableError(Exception):
-    """Says why a file cannot be analysed."""
+    """A file cannot be analysed. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def parse(path: str, data: bytes) -> Source:
 
 
 def best_parse(path: str, data: bytes) -> Source:
-    """With error nodes where the text does not parse."""
+    """Parse a file, leaving error nodes where it does not parse."""
     root = tree_of(path, data)
     for _ in range(0 if is_python(path) else _MOST_RESPELLINGS):
         if not root.has_error or data == (data := respelled(data, root)):
@@ -94,7 +94,7 @@ def text_of(node: Node | None) -> str:
 
 
 def field(node: Node | None, *names: str) -> Node | None:
-    """The first of these fields that the node has."""
+    """Return the first of these fields that the node has."""
     for name in names:
         if node and (child := node.child_by_field_name(name)):
             return child
@@ -110,7 +110,7 @@ def has_token(node: Node, *tokens: str) -> bool:
 
 
 def descendants(node: Node, stop: frozenset[str] = frozenset()) -> Iterator[Node]:
-    """Named nodes in the order of the text, without the insides of those in `stop`."""
+    """Yield the named nodes in the order of the text, without the insides of those in `stop`."""
     stack = node.named_children[::-1]
     while stack:
         yield (node := stack.pop())

@@ -1,6 +1,5 @@
 """The project's files as they are, and as they were at the base."""
 
-import hashlib
 import os
 import posixpath
 from collections import Counter, defaultdict
@@ -11,6 +10,7 @@ from functools import cache, cached_property, lru_cache
 import orjson
 
 from ..support.errors import RelookError
+from ..support.text import digest_of
 from ..workspace.files import read_file, write_file
 from ..workspace.workspace import Workspace, is_litter
 from .imports import Import, imports_in, load_imports
@@ -24,6 +24,8 @@ _WORTH_SAVING = 100
 
 
 class Version:
+    """The project's files at one point in time, parsed on demand."""
+
     def __init__(self, paths: Set[str]) -> None:
         self.paths = paths
         self._resolver = Resolver(paths, self.read)
@@ -56,19 +58,18 @@ class Version:
         return parse(path, data)
 
     def imports(self, path: str) -> list[tuple[Import, str | None]]:
-        """Of every kind, each with the file that it means."""
-        source, folder = self.source(path), posixpath.dirname(path)
+        """Return a file's imports of every kind, each with the file that it means."""
+        source = self.source(path)
+        folder = posixpath.dirname(path)
         resolve = self._resolver.python if source.is_python else self._resolver.script
         return [(each, resolve(folder, each[0], each[1])) for each in imports_in(path, source.data, source.root)]
 
     def edges(self, path: str) -> dict[str, int]:
-        """The files that load when this one does, each with the line of its import."""
+        """Return the files that load when this one does, each with the line of its import."""
         if (edges := self._edges.get(path)) is None:
             edges = self._edges[path] = {}
-            folder, resolve = (
-                path.rpartition("/")[0],
-                self._resolver.python if is_python(path) else self._resolver.script,
-            )
+            folder = posixpath.dirname(path)
+            resolve = self._resolver.python if is_python(path) else self._resolver.script
             for module, name, line, _ in self.load_imports(path) if grammar_of(path) else ():
                 if (target := resolve(folder, module, name)) and target != path:
                     edges.setdefault(target, line)
@@ -105,14 +106,14 @@ class WorkingTree(Version):
         if path not in self._checked:
             self._checked.add(path)
             data = self.read(path) or b""
-            digest = hashlib.sha256(data).hexdigest()[:32]
+            digest = digest_of(data)[:32]
             if self._remembered.get(path, ("",))[0] != digest:
                 self._remembered[path] = digest, _load_imports(path, data)
                 self._parsed += 1
         return self._remembered[path][1]
 
     def remember(self) -> None:
-        """Spares the next run the parsing. Failing to costs only time."""
+        """Save the parsed imports for the next run. A failure to save is ignored, since it costs only time."""
         if self._parsed >= _WORTH_SAVING:
             kept = {
                 path: entry for path, entry in self._remembered.items() if path in self.paths and path.isprintable()
@@ -125,7 +126,8 @@ class BaseTree(Version):
     """The working tree with the changed files as they were."""
 
     def __init__(self, workspace: Workspace, now: WorkingTree, commit: str | None, changed: Collection[str]) -> None:
-        self._now, self._changed = now, set(changed)
+        self._now = now
+        self._changed = set(changed)
         self._old = _files_at(workspace, commit, self._changed) if commit else {}
         super().__init__((now.paths - self._changed) | self._old.keys() if commit else set[str]())
 
@@ -137,7 +139,7 @@ class BaseTree(Version):
 
     @cached_property
     def old_names(self) -> dict[str, str]:
-        """For each added file that has half its lines in common with a deleted one. git misses untracked files."""
+        """The old name of each added file that shares half its lines with a deleted one. git misses untracked files."""
         gone = {path: _lines(data) for path, data in self._old.items() if path not in self._now.paths}
         holders: defaultdict[bytes, list[str]] = defaultdict(list)
         for path, lines in gone.items():
@@ -162,7 +164,7 @@ class BaseTree(Version):
         return names
 
     def had_import(self, path: str, target: str) -> bool:
-        """Of an import that the working tree has."""
+        """Whether the base had an import that the working tree has."""
         if path not in self._changed and self._resolves_alike:
             return path in self.paths and target in self.paths
         return self.old_name(path) in self.paths and self.old_name(target) in self.edges(self.old_name(path))

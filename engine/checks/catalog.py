@@ -6,15 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...events.replies import SEVERITIES, Report
-from ..analysis.languages import CODE
+from ..analysis.languages import CODE, MARKDOWN, PYTHON
 from .findings import CheckError, CheckFinding, Outcome, to_reports
 from .source import read_source
 
 __all__ = ["CHECKS", "Check", "CheckError", "Inspection", "inspect"]
 
 REVIEW_TYPES = ("planreview", "tasksreview", "architecturereview", "qualityreview", "phasereview")
-PYTHON = (".py", ".pyi", ".pyw")
-MARKDOWN = (".md", ".markdown")
 ANY_TEXT = ("",)
 NO_MODEL = "# From the built-in checks. No model took part.\n"
 
@@ -132,7 +130,7 @@ def inspect(persona: str, root: Path, paths: Sequence[str]) -> Inspection:
 
 
 def _without_secrets(root: Path, findings: Sequence[CheckFinding]) -> list[CheckFinding]:
-    """Any check may quote a line that holds a credential, which must reach neither a description nor a key."""
+    """Mask credentials in findings. A check may quote one, and it must reach neither a description nor a key."""
     from ..support.secrets import find_secrets, mask
 
     known = {

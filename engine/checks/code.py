@@ -23,10 +23,8 @@ _NEXT_TOO_COMPLEX = re.compile(rb"eslint-disable-next-line\b.*\bcomplexity\b")
 def check_complexity(root: Path, paths: Sequence[str]) -> Outcome:
     findings: list[CheckFinding] = []
     examined = 0
-    for path in [
-        *included(root, [*filter(is_python, paths)], "C901"),
-        *(each for each in paths if not is_python(each)),
-    ]:
+    python = included(root, [path for path in paths if is_python(path)], "C901")
+    for path in [*python, *(path for path in paths if not is_python(path))]:
         if source := _parsed(root, path):
             examined += 1
             lines = [b"", *source.data.split(b"\n")]

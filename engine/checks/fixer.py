@@ -34,7 +34,7 @@ class _Issue:
 
 
 def fix(root: Path, issues: Mapping[str, Report], editable: Callable[[str], bool]) -> list[FixNote]:
-    """One note for each issue, in order. Raises CheckError if a tool cannot run."""
+    """Fix what can be fixed, and return a note for each issue, in order. Raises CheckError if a tool cannot run."""
     checks = {check.name: check for check in CHECKS}
     notes = {issue_id: FixNote(id=issue_id, status="cannot_fix", note=_NOT_OURS) for issue_id in issues}
     by_path: defaultdict[str, list[_Issue]] = defaultdict(list)
@@ -71,7 +71,8 @@ def _fix_file(root: Path, path: str, issues: list[_Issue], editable: Callable[[s
 
 def _apply(root: Path, path: str, rules: list[str], editable: Callable[[str], bool]) -> str | None:
     """Apply the safe fixes for these rules. Returns what stood in the way, if anything did."""
-    file, root = (root / path).resolve(), root.resolve()
+    root = root.resolve()
+    file = (root / path).resolve()
     # A symbolic link must not carry an edit to a file that is off limits.
     if not (file.is_relative_to(root) and editable(path) and editable(file.relative_to(root).as_posix())):
         return f"The fixer may not edit {path}."

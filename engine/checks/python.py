@@ -110,6 +110,6 @@ def _finding(path: str, lines: Sequence[str], diagnostic: Diagnostic, severity: 
 
 
 def _quoted(lines: Sequence[str], diagnostic: Diagnostic) -> str:
-    """The code that a diagnostic points at, up to the end of its first line."""
+    """Return the code that a diagnostic points at, up to the end of its first line."""
     (line, start), (last_line, end) = diagnostic.start, diagnostic.end
     return "".join(lines[line - 1 : line])[start - 1 : end - 1 if line == last_line else None]

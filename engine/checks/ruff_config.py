@@ -6,6 +6,7 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from os.path import expandvars
 from pathlib import Path
 from typing import Any, cast
@@ -26,23 +27,21 @@ class RuffConfig:
 
     @property
     def sets_exclude(self) -> bool:
-        """Without an `exclude` of its own a config inherits ruff's, which hides site-packages/, dist/ and more."""
+        """Whether the config has its own `exclude`. If not it inherits ruff's, which hides dist/ and more."""
         return "exclude" in dict(self.settings)
 
     def ignores(self, code: str, name: str) -> bool:
-        """As in ruff, the more specific of `select` and `ignore` wins, and `ignore` wins a tie."""
+        """Whether a rule is off. As in ruff, the more specific of `select` and `ignore` wins, and `ignore` a tie."""
         ignored = _specificity(self.ignored, code, name)
         return ignored > 0 and ignored >= _specificity(self.selected, code, name)
 
 
 def group_by_config(root: Path, paths: Iterable[str]) -> dict[RuffConfig | None, list[str]]:
-    """The paths, by their nearest config. None stands for no config."""
-    nearest: dict[Path, RuffConfig | None] = {}
+    """Group the paths by their nearest config. None stands for no config."""
 
+    @cache
     def find(folder: Path) -> RuffConfig | None:
-        if folder not in nearest:
-            nearest[folder] = _config_in(folder) or (None if folder == folder.parent else find(folder.parent))
-        return nearest[folder]
+        return _config_in(folder) or (None if folder == folder.parent else find(folder.parent))
 
     groups: defaultdict[RuffConfig | None, list[str]] = defaultdict(list)
     for path in paths:

@@ -16,7 +16,7 @@ _COUNTS = ("weight", "touch_count", "last_review_commit")
 
 
 def read_debt(data: bytes, stem: str) -> tuple[Debt, str]:
-    """With its title. Raises ValueError."""
+    """Return the debt in a file, and its title. Raises ValueError if the file holds none."""
     page = read_page(plain(data), lenient=True)
     fields = {key: one_line(mask(text), 500) for key in Debt.model_fields if (text := given(page.fields.get(key)))}
     if not fields.keys() & {"fractal_path", "file_path", "weight", "touch_count"}:
@@ -45,7 +45,7 @@ def new_file(debt: Debt, request: FixRequest, justification: str) -> bytes:
 
 
 def updated(data: bytes, debt: Debt) -> bytes:
-    """With the counts that a touch changes, and all else as it is."""
+    """Return a debt's file with its counts brought up to date, and all else as it is."""
 
     def change(text: str) -> str:
         start, end = read_page(text, lenient=True).span or (0, 0)
@@ -53,7 +53,8 @@ def updated(data: bytes, debt: Debt) -> bytes:
         for key in _COUNTS:
             line = dump_yaml({key: getattr(debt, key)})
             head, found = re.subn(rf"(?im)^{key} *:.*\n", lambda _: line, head, count=1)  # noqa: B023
-            head += "" if found else line
+            if not found:
+                head += line
         return text[:start] + head + text[end:]
 
     as_written = read_debt(data, debt.id)[0]

@@ -28,7 +28,7 @@ Sections = Mapping[str, Sequence[Json]]
 
 
 def extended(data: bytes | None, sections: Sections) -> bytes:
-    """Raises ValueError if the entries cannot be added without harm."""
+    """Return the log with these entries added or renewed. Raises ValueError if that would harm it."""
     return rewritten(data, lambda text: _extended(text, sections))
 
 
@@ -51,7 +51,7 @@ def document(text: str) -> Json:
 
 
 def salvaged(text: str) -> list[Json]:
-    """The log or, if it is broken, what can be read of it: each side of a merge conflict, or its whole entries."""
+    """Parse the log. Of a broken one, return each side of its merge conflict, or else its whole entries."""
     with suppress(ValueError):
         return [document(text)]
     text = with_unix_line_ends(text)
@@ -78,7 +78,7 @@ def _folded(mapping: Json) -> Json:
 
 
 def highest_number(text: str, prefix: str) -> int:
-    """In relook's own entries only IDs count, since a reviewer may have written anything in a description."""
+    """Return the highest issue number in the log. In relook's entries only IDs count, and not descriptions."""
     text = with_unix_line_ends(text)
     ours = re.findall(rf"^ *(?:- )?id: {prefix}-(\d{{1,9}})\b", text, re.M)
     others = re.findall(rf"\b{prefix}-(\d{{1,9}})\b", _ENTRY.sub("", text))
@@ -99,7 +99,8 @@ def _taken_apart(data: bytes | None) -> tuple[set[str], list[str]]:
 
 
 def _sealed(entry: Json) -> tuple[str, str]:
-    name, body = f"{entry['run']}/{entry.get('iteration') or entry['id']}", dump_yaml([entry])
+    name = f"{entry['run']}/{entry.get('iteration') or entry['id']}"
+    body = dump_yaml([entry])
     return name, f"{body}  seal: {name}/{digest_of(body.encode())[:10]}\n"
 
 

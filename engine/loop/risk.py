@@ -30,7 +30,7 @@ _ENCODED = re.compile(r"\bsha\d+-[A-Za-z0-9+/]{20,}=*|\bh1:\S+|base64,\S+")
 
 
 def sensitive_words(path: str, changed_lines: Iterable[str]) -> set[str]:
-    """The auth and crypto terms, in lower case, among the whole words of a path and of the lines changed in it."""
+    """Return the auth and crypto terms, in lower case, among the words of a path and of its changed lines."""
     identifiers: set[str] = set()
     for text in chain([path], changed_lines):
         identifiers.update(_IDENTIFIER.findall(_ENCODED.sub(" ", text)))

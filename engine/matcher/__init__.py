@@ -45,7 +45,7 @@ def group(findings: Sequence[Remark], *, threshold: float = THRESHOLD) -> list[l
 
 
 def match(findings: Sequence[Remark], known: Sequence[Remark], *, threshold: float = THRESHOLD) -> list[int | None]:
-    """For each finding of one reviewer's reply, the index of the known issue that it repeats, or None.
+    """Return for each finding of one reviewer's reply the index of the known issue that it repeats, or None.
 
     A reply's findings are separate problems, so a known issue goes only to the closest of them (and its copies).
     On a tie the earlier known issue wins.
@@ -64,8 +64,9 @@ def match(findings: Sequence[Remark], known: Sequence[Remark], *, threshold: flo
 
 
 def match_loosely(findings: Sequence[Remark], known: Sequence[Remark]) -> list[int | None]:
-    """As `match`, for where a wrong match loses nothing: a finding may also be an issue at its place, reworded."""
-    found, profiles = match(findings, known), _profiles([*known, *findings])
+    """Match as `match` does, and also take a reworded issue at the same place. Use it where a wrong match is safe."""
+    found = match(findings, known)
+    profiles = _profiles([*known, *findings])
     for index, finding in enumerate(findings):
         rivals = (i for i, issue in enumerate(known) if i not in found and not (issue.key and finding.key))
         if found[index] is None:
@@ -74,13 +75,13 @@ def match_loosely(findings: Sequence[Remark], known: Sequence[Remark]) -> list[i
 
 
 def likeness(text: str, others: Sequence[str]) -> list[float]:
-    """How much of its wording each of the others shares with `text`, from 0 to 1."""
+    """Return how much of its wording each of the others shares with `text`, from 0 to 1."""
     mine, *theirs = unit_vectors([read(each) for each in (text, *others)])
     return [sum(weight * mine.get(word, 0) for word, weight in vector.items()) for vector in theirs]
 
 
 def _candidates(findings: list[Remark], known: Sequence[Remark], threshold: float) -> list[tuple[float, int, int]]:
-    """(-score, known issue, finding) for each pair that keys do not settle and that reaches the threshold."""
+    """Return (-score, known issue, finding) for each pair that keys do not settle and that reaches the threshold."""
     unkeyed = [i for i, issue in enumerate(known) if issue.key is None]
     rivals = [range(len(known)) if finding.key is None else unkeyed for finding in findings]
     if not any(rivals):
@@ -96,7 +97,7 @@ def _candidates(findings: list[Remark], known: Sequence[Remark], threshold: floa
 
 
 def _copies(findings: Sequence[Remark]) -> list[list[int]]:
-    """The indexes of findings with one key or, lacking keys, with one text and location."""
+    """Group the indexes of findings that have one key or, lacking keys, one text and location."""
     copies: dict[str | tuple[str, str], list[int]] = {}
     for index, finding in enumerate(findings):
         copies.setdefault((finding.text, finding.location) if finding.key is None else finding.key, []).append(index)

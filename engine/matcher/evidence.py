@@ -27,7 +27,7 @@ class Profile:
 
 
 def unit_vectors(wordings: Sequence[Wording]) -> list[dict[str, float]]:
-    """TF-IDF, with each term's rarity taken from the batch itself."""
+    """Return a TF-IDF vector for each wording. A term's rarity is taken from the batch itself."""
     users = Counter(term for wording in wordings for term in wording.terms)
     size = len(wordings) + _PRIOR_FINDINGS
     rarity = {term: math.log(1 + size / (count + _PRIOR_FINDINGS / 4)) for term, count in users.items()}
@@ -40,7 +40,7 @@ def unit_vectors(wordings: Sequence[Wording]) -> list[dict[str, float]]:
 
 
 def compare(a: Profile, b: Profile, *, lines_shift: bool) -> tuple[float, float] | None:
-    """The cosine of the texts and what the places add to it, or None if these must stay apart."""
+    """Return the cosine of the texts and what the places add to it, or None if these must stay apart."""
     bonus = _place_bonus(a, b, lines_shift)
     if bonus is None or _name_different_things(a.wording, b.wording):
         return None
@@ -50,8 +50,9 @@ def compare(a: Profile, b: Profile, *, lines_shift: bool) -> tuple[float, float]
 
 
 def is_reworded(a: Profile, b: Profile) -> bool:
-    """At the same lines, two words in common will do, unless one sentence is the other with another subject."""
-    gap, shared = lines_between(a.place, b.place), a.wording.words & b.wording.words
+    """Whether two findings at the same lines share two words, and are not one sentence with another subject."""
+    gap = lines_between(a.place, b.place)
+    shared = a.wording.words & b.wording.words
     if gap is None or gap > _NEARBY_LINES or in_different_files(a.place, b.place):
         return False
     return len(shared) >= 2 and _template(a.wording, shared) != _template(b.wording, shared)
@@ -97,7 +98,7 @@ def _name_different_things(a: Wording, b: Wording) -> bool:
 
 
 def _unmatched(ours: Wording, theirs: Wording) -> frozenset[str]:
-    """Our words that they lack. `userId` and "user id" match; `get_user` and `get_user_id` do not."""
+    """Return our words that they lack. `userId` and "user id" match; `get_user` and `get_user_id` do not."""
     unmatched = ours.words - theirs.words
     if not (ours.compounds or theirs.compounds):
         return unmatched
@@ -107,5 +108,5 @@ def _unmatched(ours: Wording, theirs: Wording) -> frozenset[str]:
 
 
 def _template(wording: Wording, shared: frozenset[str]) -> list[tuple[str, ...]]:
-    """The runs of shared words, with an empty slot for each run of other words."""
+    """Return the runs of shared words, with an empty slot for each run of other words."""
     return [tuple(run) if is_shared else () for is_shared, run in groupby(wording.sequence, shared.__contains__)]

@@ -47,7 +47,7 @@ def under_different_anchors(a: Place, b: Place) -> bool:
 
 
 def lines_between(a: Place, b: Place) -> int | None:
-    """0 if the ranges overlap, None if either place has no lines."""
+    """Return the gap between two line ranges: 0 if they overlap, and None if either place has no lines."""
     if a.lines is None or b.lines is None:
         return None
     return max(a.lines[0] - b.lines[1], b.lines[0] - a.lines[1], 0)

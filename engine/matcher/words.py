@@ -96,7 +96,7 @@ def _fold(text: str) -> str:
 
 
 def _tokens(text: str) -> Iterator[tuple[str, bool]]:
-    """Each token, and whether it is a name."""
+    """Yield each token, and whether it is a name."""
     for found in re.finditer(_TOKEN, text):
         kind = found.lastgroup or ""
         token = found[kind]

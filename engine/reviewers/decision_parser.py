@@ -39,6 +39,8 @@ _OPINION_KEYS = ("operator_review", "operator_feedback", "operator_revision")
 
 @dataclass(frozen=True)
 class Written:
+    """A decision as a file has it, with the operator's marks."""
+
     entry: Entry
     ticked: frozenset[Mark]
     feedback: str
@@ -49,7 +51,7 @@ class Written:
 
 
 def read_decisions(reviewer: str, name: str, text: str, problems: list[str]) -> list[Written]:
-    """`name` is the file's, within the reviewer's folder. What cannot be read is added to `problems`."""
+    """Return the decisions in the reviewer's file `name`. What cannot be read is added to `problems`."""
     if not name.startswith(f"{FILES}/"):
         return list(_in_log(reviewer, name, text, problems))
     try:
@@ -61,7 +63,8 @@ def read_decisions(reviewer: str, name: str, text: str, problems: list[str]) -> 
 
 def _in_log(reviewer: str, name: str, text: str, problems: list[str]) -> Iterator[Written]:
     visible = _HIDDEN.sub(lambda hidden: re.sub(r"[^\n]", " ", hidden[0]), text)
-    starts, seen = _entry_headings(visible), Counter[str]()
+    starts = _entry_headings(visible)
+    seen = Counter[str]()
     if not starts and re.search(r"\b(?:APPROVE|FEEDBACK|ESCALATE)\b", visible):
         problems.append(
             "it has no entry that can be read: a heading, and under it a line such as `**Decision:** APPROVE`"
@@ -80,7 +83,8 @@ def _in_log(reviewer: str, name: str, text: str, problems: list[str]) -> Iterato
         try:
             entry = _entry(fields, f"{reviewer}\n{key}\n{seen[key]}", name, _field(body, "operator note", whole=True))
         except ValueError as error:
-            line, counted = line + text.count("\n", counted, heading.start()), heading.start()
+            line += text.count("\n", counted, heading.start())
+            counted = heading.start()
             problems.append(f"line {line}: {error}")
         else:
             if len(re.findall(r"(?im)^#+ *Example Quality", body)) > 1:
@@ -91,7 +95,7 @@ def _in_log(reviewer: str, name: str, text: str, problems: list[str]) -> Iterato
 
 
 def _entry_headings(text: str) -> list[re.Match[str]]:
-    """A heading with no decision under it is a part of the entry before it."""
+    """Return the headings that start entries. One with no decision under it is part of the entry before it."""
     for level in ("##", "###", "#"):
         headings = list(re.finditer(rf"^{level} +(.*)$", text, re.M))
         ends = [*(heading.start() for heading in headings[1:]), len(text)]
@@ -119,7 +123,7 @@ def _with_boxes(entry: Entry, text: str, start: int, end: int) -> Written:
     notes = [rest for _, is_ticked, rest in words if not is_ticked]
 
     def write(opinion: Opinion, number: int) -> str:
-        """Whatever else stood among the boxes, or after an unticked one, stays."""
+        """Return the new boxes, with whatever else stood among the old ones or after an unticked one."""
         return boxes(opinion, number) + others + "".join(f"\nNote: {note}\n" for note in notes if note)
 
     marks = cast("frozenset[Mark]", frozenset(ticked))
@@ -140,13 +144,15 @@ def _in_file(reviewer: str, name: str, text: str) -> Written:
     fields.setdefault("reason", _field(page.body, "reason") or _section(page.body, "Escalation Reason"))
     entry = _entry(fields, f"{reviewer}\n{stem}\n{(fields.get('decision') or '')[:7].upper()}", name, None)
     marks, feedback = _operator_review(page.fields)
-    revision, rest = fields.get("operator_revision") or "", without(text[slice(*page.span)], _OPINION_KEYS)
+    revision = fields.get("operator_revision") or ""
+    rest = without(text[slice(*page.span)], _OPINION_KEYS)
     number = int(revision) if re.fullmatch(r"\d{1,6}", revision) else 1
     return Written(entry, marks, _clean(feedback), number, page.span, lambda it, n: rest + opinion_fields(it, n))
 
 
 def _operator_review(fields: dict[str, Any]) -> tuple[frozenset[Mark], str]:
-    review, feedback = fields.get("operator_review"), given(fields.get("operator_feedback")) or ""
+    review = fields.get("operator_review")
+    feedback = given(fields.get("operator_feedback")) or ""
     if isinstance(review, dict):
         review = " ".join(text for value in cast("dict[str, object]", review).values() if (text := given(value)))
         if "feedback" in fields["operator_review"] and len(fields["operator_review"]) == 1:
@@ -162,7 +168,8 @@ def _entry(fields: dict[str, str | None], key: str, file: str, note: str | None)
     decision = _DECISIONS.get(word[0].upper()) if word else None
     if decision is None:
         raise ValueError(f"the decision {(fields.get('decision') or '')[:40]!r} is not APPROVE, FEEDBACK or ESCALATE")
-    iteration, own = re.search(r"\d{1,4}", fields.get("iteration") or ""), fields.get("id") or ""
+    iteration = re.search(r"\d{1,4}", fields.get("iteration") or "")
+    own = fields.get("id") or ""
     return Entry(
         id=own if _OWN_ID.fullmatch(own) else "i" + digest_of(key.encode(errors="replace"))[:11],
         chunk=one_line(fields.get("chunk") or "", 300),
@@ -180,7 +187,7 @@ def _entry(fields: dict[str, str | None], key: str, file: str, note: str | None)
 
 
 def _field(body: str, name: str, whole: bool = False) -> str | None:
-    """The value of a line such as `**Mode:** final`, or with `whole` of its paragraph."""
+    """Return the value of a line such as `**Mode:** final`, or with `whole` of its paragraph."""
     value = r"(?:.+\n?)+" if whole else ".+"
     found = re.search(rf"^(?:[-*] )?[*_]*+(?:{name})[*_]*+:[*_]*+ *+({value})", body, re.M | re.I)
     return unescaped(found[1].strip()) if found else None

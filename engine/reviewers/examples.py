@@ -16,7 +16,8 @@ def chosen(decisions: Iterable[Logged], subject: str) -> str:
     scores = matcher.likeness(subject, [_about(each) for each in marked])
     ranked = [marked[index] for index in sorted(range(len(marked)), key=lambda index: (-scores[index], -index))]
     kinds = [[each for each in ranked if each.opinion[0] == mark] for mark in ("bad", "good", None)]
-    examples, room = list[str](), BUDGET
+    examples = list[str]()
+    room = BUDGET
     for text in (example(each) for row in zip_longest(*kinds) for each in row if each):
         if len(text) <= room:
             examples.append(text)
@@ -25,7 +26,8 @@ def chosen(decisions: Iterable[Logged], subject: str) -> str:
 
 
 def example(logged: Logged) -> str:
-    entry, (mark, feedback) = logged.entry, logged.opinion
+    entry = logged.entry
+    mark, feedback = logged.opinion
     concerns = entry.judgement.concerns if entry.judgement else ()
     lines = [("Chunk", entry.chunk), ("Goal", entry.goal), ("Decision", f"{entry.decision} {entry.reason or ''}")]
     lines += [("Why", entry.summary), *(("Issue", concern.description) for concern in concerns[:3])]

@@ -24,13 +24,13 @@ def stock_prompt() -> str:
 
 
 def is_stock_prompt(workspace: Workspace, path: str) -> bool:
-    """As relook writes it on first use."""
+    """Whether a file is the baseline prompt, unchanged since relook wrote it."""
     return path == f"{REVIEWERS_FOLDER}/baseline/{PROMPT}" and workspace.read(path) == stock_prompt().encode()
 
 
 @dataclass
 class ReviewerFiles:
-    """Files by the names that relook would give them. `problems` are (name, cause)."""
+    """A reviewer's files, by the names that relook would give them. Each problem is (name, cause)."""
 
     files: dict[str, bytes] = field(default_factory=dict[str, bytes])
     names: dict[str, str] = field(default_factory=dict[str, str])
@@ -67,7 +67,7 @@ class ReviewerFiles:
             return None
 
     def decisions(self, reviewer: str) -> list[Written]:
-        """The log's in its own order, then the files' by time, as far as they give one."""
+        """Return the log's decisions in its own order, and then those of the single files by time."""
         found: list[Written] = []
         for name, data in self.files.items():
             if holds_decisions(name):

@@ -14,7 +14,7 @@ from .repository import ReviewerRepository
 
 
 def reviewer_folders(path: Path) -> Iterator[tuple[Path, ReviewerFiles]]:
-    """With the reviewer's folder. `path` is that, one that holds several, or a part of one."""
+    """Yield the folder and the files of the reviewer at `path`, which is its folder or a part of it."""
     if path.is_file() and path.suffix.lower() == ".md" and path.parent.name.lower() == FILES:
         found = ReviewerFiles()
         found.add(f"{FILES}/{path.name}", path)
@@ -49,7 +49,7 @@ def _counts(repository: ReviewerRepository) -> dict[str, int]:
 
 
 def _name(session: Session, folder: Path, found: ReviewerFiles) -> str:
-    """In this project the folder names it. Elsewhere its own files do."""
+    """Return the reviewer's name. In this project the folder gives it, and elsewhere its own files do."""
     at_home = folder.parent == session.workspace.root / REVIEWERS_FOLDER
     metadata = found.metadata()
     title = re.search(r"^# Decision Log: *(\S+)", plain(found.files.get(LOG, b"")), re.M | re.I)

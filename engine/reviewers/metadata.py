@@ -1,4 +1,7 @@
-"""METADATA.yaml: reading its settings, and updating its level and statistics without touching anything else."""
+"""METADATA.yaml: reading its settings, and updating its level and statistics without touching anything else.
+
+Values are replaced at the places that the parser gives. ruamel.yaml would drop comments and reindent the file.
+"""
 
 import difflib
 import re
@@ -19,7 +22,7 @@ _SECTIONS = ("loop_detection", "trust_thresholds")
 
 
 def read_metadata(text: str) -> tuple[str | None, Level, Profile]:
-    """Its name, level and settings. Raises ValueError."""
+    """Return a reviewer's name, level and settings. Raises ValueError if they are not valid."""
     fields = mapping(text)
     level = (given(fields.get("trust_level")) or "observation").lower()
     if level not in LEVELS:
@@ -51,7 +54,7 @@ def _setting(key: str, value: object) -> object:
 
 
 def _check_spelling(names: Iterable[str], ours: list[str]) -> None:
-    """Other keys are other tools' own, but a slip would leave a limit at its default unseen."""
+    """Refuse a key that is nearly one of ours, as it would leave a limit at its default. Other keys may stay."""
     for name in names:
         if name not in ours and (close := difflib.get_close_matches(name, ours, 1, 0.9)):
             raise ValueError(f"it has the key {name!r}; did you mean {close[0]!r}?")
@@ -68,7 +71,7 @@ def read_probation(text: str) -> int:
 
 
 def updated(text: str, state: ReviewerState, with_stats: bool) -> str:
-    """Raises ValueError."""
+    """Return the text with the level and statistics replaced in place. Raises ValueError if that cannot be done."""
     summary = state.summary()
     decisions, marks = summary["decisions"], summary["marks"]
     stats = {
@@ -80,21 +83,25 @@ def updated(text: str, state: ReviewerState, with_stats: bool) -> str:
         "examples_marked_bad": marks["bad"],
     }
     fields = mapping(text)
-    text = text if text.endswith("\n") else text + "\n"
-    text += "" if "trust_level" in fields else "trust_level: observation\n"
-    text += "" if "stats" in fields or not with_stats else dump_yaml({"stats": stats})
-    text += "" if "probation" in fields or not state.probation else "probation: 0  # good marks owed since a demotion\n"
+    text = text.removesuffix("\n") + "\n"
+    if "trust_level" not in fields:
+        text += "trust_level: observation\n"
+    if with_stats and "stats" not in fields:
+        text += dump_yaml({"stats": stats})
+    if state.probation and "probation" not in fields:
+        text += "probation: 0  # good marks owed since a demotion\n"
     try:
         # Unlike the loader that read it, this one takes no tab between tokens.
         top = _members(cast("Any", yaml).compose(text.replace("\t", " "), yaml.BaseLoader))
     except yaml.YAMLError as error:
         raise ValueError("its layout is too unusual to be updated in place") from error
     places = [(node, stats[key]) for key, node in _members(top.get("stats")).items() if with_stats and key in stats]
-    places += [(top["probation"], state.probation)] if "probation" in top else []
+    if "probation" in top:
+        places.append((top["probation"], state.probation))
     for node, value in sorted([*places, (top["trust_level"], state.claimed)], key=lambda it: -it[0].start_mark.index):
         start, end = node.start_mark.index, node.end_mark.index
         if isinstance(node, yaml.ScalarNode) and node.value.lower() != str(value):
-            text = text[:start] + " " * (start == end) + str(value) + text[end:]
+            text = text[:start] + (f" {value}" if start == end else str(value)) + text[end:]
     return text
 
 

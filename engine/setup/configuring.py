@@ -50,7 +50,7 @@ def _write_config(session: Session, cli: str | None, model: str | None, host: st
 
 
 def all_staff(config: Config) -> list[tuple[str, str, AgentChoice]]:
-    """(review type, agent, its staffing)"""
+    """Return (review type, agent's name, choice) for every agent that the config can call on."""
     loops = [(kind.name, *each) for kind in review_types(config).values() for each in kind.staff(config).items()]
     reviewers = {"baseline", *(path.name for path in (config.workspace.root / REVIEWERS_FOLDER).glob("*/"))}
     others = [*((CHUNK_GROUP, name) for name in sorted(reviewers)), *((COMMITTEE_GROUP, name) for name in MEMBERS)]
@@ -63,7 +63,8 @@ def describe(session: Session) -> Json:
     for group, name, staffing in all_staff(config):
         shown = for_the_record({name: staffing})[name].model_dump(mode="json", exclude_defaults=True)
         agents.append({"type": group, "agent": name, "model": None, **shown.pop("agent"), **shown})
-    settings, errors = config.settings, [obstacle(config, staffing) for _, _, staffing in all_staff(config)]
+    settings = config.settings
+    errors = [obstacle(config, staffing) for _, _, staffing in all_staff(config)]
     return {
         "file": config.name,
         "store": str(session.workspace.store),
@@ -82,7 +83,8 @@ def describe(session: Session) -> Json:
 
 
 def allow(session: Session) -> Json:
-    by, config = session.operator("allow"), session.config
+    by = session.operator("allow")
+    config = session.config
     wanted = {gate.command: f"gate {gate.name}" for gate in gates_of(config)}
     for _, _, staffing in all_staff(config):
         wanted |= {needs_permit(agent): "agent" for agent in (staffing.agent, staffing.fallback) if agent}

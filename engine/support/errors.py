@@ -2,7 +2,7 @@
 
 
 class RelookError(Exception):
-    """`message` names the cause and the way out, and `code` names the kind for programs."""
+    """An error for the user. `message` names the cause and the way out, and `code` names the kind for programs."""
 
     def __init__(self, code: str, message: str, exit_code: int = 2) -> None:
         super().__init__(message)

@@ -19,14 +19,14 @@ def require_extra(extra: str, module: str) -> None:
 
 
 def missing_extra(extra: str, module: str) -> str | None:
-    """`module` is a top-level module that the extra brings."""
+    """Return how to install an extra if it is missing. `module` is a top-level module that the extra brings."""
     if importlib.util.find_spec(module):
         return None
     return f"relook was installed without its {extra} extra. Add it with: {shlex.join(_install_command(extra))}"
 
 
 def _install_command(extra: str) -> list[str]:
-    """By the tool and from the source that installed this copy. The bare name could be anyone's package."""
+    """Return a command with the tool and the source that installed this copy. The bare name could be anyone's."""
     from importlib import metadata
 
     try:

@@ -18,15 +18,16 @@ _FIELD = re.compile(r"^(?P<key>[\w-]+) *:.*\n(?:(?![\w-]+ *:|#).*\n)*+", re.M)
 
 @dataclass(frozen=True)
 class Page:
-    """Keys are in lower case, and every scalar is a string. `span` is where the YAML stands in the text."""
+    """A Markdown file's front matter and body. Keys are in lower case, and every scalar is a string."""
 
     fields: dict[str, Any]
     body: str
+    # Where the YAML stands in the text.
     span: tuple[int, int] | None
 
 
 def read_page(text: str, lenient: bool = False) -> Page:
-    """Of text whose lines end in \\n. Raises ValueError for broken YAML or, if `lenient`, reads it field by field."""
+    """Parse text whose lines end in \\n. Broken YAML raises ValueError or, if `lenient`, is read field by field."""
     found = _FRONT.match(text)
     if not found or not _FIELD.search(found["head"]):
         return Page({}, text, None)
@@ -47,7 +48,7 @@ def mapping(text: str) -> dict[str, Any]:
 
 
 def given(value: object) -> str | None:
-    """A scalar, unless it is one of YAML's words for nothing."""
+    """Return a scalar's text, or None if it is one of YAML's words for nothing."""
     return value.strip() if isinstance(value, str) and value.strip().lower() not in ("", "null", "~", "none") else None
 
 

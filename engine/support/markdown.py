@@ -71,7 +71,7 @@ def parse_blocks(document: str) -> Sequence[Block]:
 
 
 def is_template(path: str) -> bool:
-    """Templates are meant to hold slots, and links that resolve only once they are copied."""
+    """Whether a path names a template, which is meant to hold slots and links that do not resolve yet."""
     return re.search(r"(?:^|[/._-])templates?(?:/|\.\w+$)", path.lower()) is not None
 
 

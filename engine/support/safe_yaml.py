@@ -8,7 +8,7 @@ MAX_ALIASED_SIZE = 1_000_000
 
 
 def load_yaml(text: str, *, as_text: bool = False) -> object:
-    """One YAML document as plain data, or a ValueError that gives the line and the cause.
+    """Parse one YAML document into plain data, or raise a ValueError that gives the line and the cause.
 
     A key given twice is an error, since one of its values would be lost.
     With `as_text` every scalar stays a string: `NO` is not False, and `12:30` is not 750.

@@ -93,7 +93,7 @@ _TEST_OR_EXAMPLE = re.compile(
 
 
 def find_secrets(path: str, text: str) -> list[Secret]:
-    """The credentials in a file, less those on lines with an allowlist comment."""
+    """Return the credentials in a file, except those on lines with an allowlist comment."""
     matches = sorted(_matches(text), key=lambda match: match.start)
     if not matches:
         return []
@@ -117,7 +117,7 @@ def find_secrets(path: str, text: str) -> list[Secret]:
 
 
 def mask(text: str, known: Iterable[str] = ()) -> str:
-    """The text with MASK in place of each known value, and of whatever looks like a credential."""
+    """Return the text with MASK in place of each known value, and of whatever looks like a credential."""
     spans = [(match.start, match.end) for match in _matches(text)]
     for value in known:
         if len(value) >= _SHORTEST_KNOWN and value not in MASK:
@@ -182,7 +182,7 @@ def _is_literal(value: str) -> bool:
 
 
 def _looks_random(value: str) -> bool:
-    """Generated values switch between digits, cases and symbols far more often than words and identifiers do."""
+    """Whether a value switches between digits, cases and symbols more often than words and identifiers do."""
     classes = [
         "0" if c.isdigit() else "a" if c.islower() else "A" if c.isupper() else "!" for c in value if c not in "_-."
     ]

@@ -13,7 +13,7 @@ def stamp(moment: datetime) -> str:
 
 
 def parse_time(text: str) -> str:
-    """ISO 8601, in UTC unless it says otherwise, or so long ago: 30m, 12h, 7d, 2w."""
+    """Parse an ISO 8601 time, or an age such as 30m, 12h, 7d or 2w. A time with no zone is in UTC."""
     try:
         if ago := re.fullmatch(r"(\d{1,5})([mhdw])", text):
             return stamp(datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])}))

@@ -32,14 +32,15 @@ def check_312(request: ToolRequest) -> Json:
 
 
 def decisions(request: ToolRequest) -> Json:
-    """For each test file, against the code that is named with it, or else the code that it imports."""
+    """Decide what each test file needs, from the code that is named with it, or else the code that it imports."""
     named = [
         path for path in request.targets if path in request.tree.paths and path.endswith(CODE) and not is_test(path)
     ]
     entries: list[Json] = []
     for source in request.sources(is_test):
         if is_test(source.path):
-            cases, subjects = count_cases(source).total, named or subjects_of(request.tree, source.path)
+            cases = count_cases(source).total
+            subjects = named or subjects_of(request.tree, source.path)
             lcom4, complexity = worst_metrics(request.tree, subjects)
             measures = {"cases": cases, "lcom4": lcom4, "complexity": complexity}
             entries.append({"path": source.path, "decision": decide(**measures), **measures, "subjects": subjects})
@@ -67,7 +68,9 @@ def complexity(request: ToolRequest) -> Json:
 
 
 def dependency_graph(request: ToolRequest) -> Json:
-    tree, entries, paths = request.tree, list[Json](), list[str]()
+    tree = request.tree
+    entries = list[Json]()
+    paths = list[str]()
     for source in request.sources():
         paths.append(source.path)
         imports = {(line, kind, target): None for (_, _, line, kind), target in tree.imports(source.path) if target}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..analysis.documents import MAX_LINES, document_violations, is_limited, read_document
-from ..analysis.languages import CODE
+from ..analysis.languages import CODE, MARKDOWN
 from ..analysis.rules import RULES, CheckName, Violation
 from ..analysis.structure import classify, entry_points, folder_violations, folders_above, internal_imports
 from ..core.session import Json
@@ -42,7 +42,8 @@ def documents(request: ToolRequest) -> Json:
     entries: list[Json] = []
     violations: list[Violation] = []
     for path, text in _documents(request):
-        document, limited = read_document(text), is_limited(path)
+        document = read_document(text)
+        limited = is_limited(path)
         longest = sorted(document.sections, key=lambda section: -section.lines)[:_LONGEST_SECTIONS]
         entries.append(
             {
@@ -53,7 +54,8 @@ def documents(request: ToolRequest) -> Json:
                 "longest_sections": [{"title": each.title, "lines": each.lines} for each in longest],
             }
         )
-        violations += document_violations(path, text) if limited else ()
+        if limited:
+            violations += document_violations(path, text)
     return request.answer(entries, violations)
 
 
@@ -86,7 +88,7 @@ def _folder_violations(request: ToolRequest, check: CheckName) -> list[Violation
 def _documents(request: ToolRequest) -> Iterator[tuple[str, str]]:
     for path in request.files:
         if is_limited(path) or path in request.targets:
-            data = request.tree.read(path) if path.lower().endswith((".md", ".markdown")) else None
+            data = request.tree.read(path) if path.lower().endswith(MARKDOWN) else None
             if data is not None and (text := decode(data)) is not None:
                 yield path, text
             elif not path.endswith(CODE):

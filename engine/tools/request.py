@@ -15,7 +15,9 @@ from ..workspace.files import is_under
 
 class ToolRequest:
     def __init__(self, session: Session, arguments: Sequence[str], base: str | None) -> None:
-        self.session, self.arguments, self.base = session, arguments, base
+        self.session = session
+        self.arguments = arguments
+        self.base = base
         self.skipped: dict[str, str] = {}
 
     @cached_property
@@ -36,7 +38,7 @@ class ToolRequest:
 
     @cached_property
     def folders(self) -> list[str]:
-        """Those named, those within them, and those of the files named."""
+        """The folders named, the folders within them, and the folders of the files named."""
         self.require(self.targets)
         holding = (next(folders_above(each), ".") for each in self.targets if each in self.tree.paths)
         return sorted({*self.within_targets(self.tree.folders), *holding}, key=lambda each: each.split("/"))
@@ -54,7 +56,7 @@ class ToolRequest:
                 raise RelookError("missing_target", f"{target} {problem}. Name a file or a folder of the project.")
 
     def sources(self, wanted: Callable[[str], bool] = bool) -> Iterator[Source]:
-        """A file that was named is read whether or not it is `wanted`."""
+        """Yield the parsed files that are `wanted`. A file that was named is read in any case."""
         named = set(self.targets)
         for path in self.files:
             if wanted(path) or path in named:
@@ -66,7 +68,7 @@ class ToolRequest:
     def answer(
         self, entries: Sequence[Json], violations: Iterable[Violation] | None = None, looked: bool = False
     ) -> Json:
-        """With no `violations`, the tool judges nothing. `looked` says that no entries is an answer too."""
+        """Build the answer. With no `violations` it has no verdict. `looked` keeps an empty one from being SKIP."""
         findings = to_findings((each, False) for each in violations or ())
         verdict = None if violations is None else result_of(findings)
         return {

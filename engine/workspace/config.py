@@ -74,7 +74,7 @@ class Config:
 
     @property
     def trusted(self) -> bool:
-        """The user pointed at it, so its commands need no `allow`."""
+        """Whether the user pointed at this config, so that its commands need no `allow`."""
         return bool(self.named or self.commit)
 
     @property
@@ -83,11 +83,10 @@ class Config:
         if (chosen := self.settings.conventions) is not None:
             return chosen
         git = self.workspace.git
-        there = (
-            git.line("ls-tree", self.commit, "--", FILID)
-            if git and self.commit
-            else (self.workspace.root / FILID).is_dir()
-        )
+        if git and self.commit:
+            there = git.line("ls-tree", self.commit, "--", FILID)
+        else:
+            there = (self.workspace.root / FILID).is_dir()
         return bool(there) and self.own_file(NO_CONVENTIONS) is None
 
     def budget(self, given: Mapping[str, float] | None = None) -> Budget:
@@ -97,16 +96,17 @@ class Config:
         return Budget(**merged.model_dump(include=set(Budget.model_fields)))
 
     def own_file(self, path: str) -> str | None:
-        """A prompt or the like that the project supplies."""
-        git = self.workspace.git
-        data = (
-            git.file_at(self.commit, path) if git and self.commit else self.workspace.read(self.workspace.spelled(path))
-        )
+        """Return the text of a file that the project supplies, such as a prompt."""
+        if self.workspace.git and self.commit:
+            data = self.workspace.git.file_at(self.commit, path)
+        else:
+            data = self.workspace.read(self.workspace.spelled(path))
         return None if data is None else decode(data)
 
     def brief(self, agent: str, shipped: Path) -> str:
-        """The project's own prompt for an agent, or else the one in the folder `shipped`."""
-        path, ours = f"{CONFIG_FOLDER}/personas/{agent}.md", shipped / f"{agent}.md"
+        """Return the project's own prompt for an agent, or else the one in the folder `shipped`."""
+        path = f"{CONFIG_FOLDER}/personas/{agent}.md"
+        ours = shipped / f"{agent}.md"
         brief = self.own_file(path)
         if brief is None and ours.is_file():
             brief = ours.read_text(encoding="utf-8")
@@ -115,7 +115,7 @@ class Config:
         return brief.strip()
 
     def staffing(self, agent: str, group: str, host: str | None = None) -> AgentChoice:
-        """The first of: overrides.AGENT, overrides.GROUP, the tier that step_tiers.GROUP names, default."""
+        """Choose an agent from the first of overrides.AGENT, overrides.GROUP, step_tiers.GROUP and default."""
         settings = self.settings
         for name in (agent, _ALIASES.get(agent), group):
             if name in settings.overrides:

@@ -13,7 +13,7 @@ TEMPORARY = ".relook-tmp"
 
 
 def read_file(path: Path) -> bytes | None:
-    """None where there is no regular file. A link is not followed: it could lead out of the project."""
+    """Return a regular file's bytes, or None. A link is not followed, since it could lead out of the project."""
     try:
         return path.read_bytes() if stat.S_ISREG(path.lstat().st_mode) else None
     except (FileNotFoundError, NotADirectoryError):
@@ -23,7 +23,7 @@ def read_file(path: Path) -> bytes | None:
 
 
 def spelled(path: Path) -> Path:
-    """The file as it was saved, in any letter case and with .yml for .yaml, if there is none under this very name."""
+    """Return the path as it is on disk. If it does not exist, any letter case matches, and so does .yml for .yaml."""
     if os.path.lexists(path) or not os.path.isdir(path.parent):  # noqa: PTH112 (Path.is_dir raises on a long name)
         return path
     names = {path.name.lower(), path.name.lower().replace(".yaml", ".yml")}
@@ -31,7 +31,7 @@ def spelled(path: Path) -> Path:
 
 
 def write_file(path: Path, data: bytes | None, executable: bool = False) -> None:
-    """Replaces the file (or empty folders) in one step, keeping its mode. None deletes it."""
+    """Replace the file (or empty folders) in one step, keeping its mode. None deletes it."""
     with _explained(path):
         if data is None:
             path.unlink(missing_ok=True)
@@ -45,7 +45,7 @@ def write_file(path: Path, data: bytes | None, executable: bool = False) -> None
 
 @contextmanager
 def replacing(path: Path, executable: bool = False) -> Generator[Path]:
-    """A file to fill, which then takes the place of `path`."""
+    """Yield a temporary file to fill, which then takes the place of `path`."""
     with _explained(path), _temporary_in(path.parent) as temporary:
         temporary.touch(0o777 if executable else 0o666, exist_ok=False)
         yield temporary
@@ -56,7 +56,7 @@ def replacing(path: Path, executable: bool = False) -> Generator[Path]:
 
 @contextmanager
 def _temporary_in(folder: Path) -> Generator[Path]:
-    """Whoever holds the folder's lock uses one name, so the next write clears away what a killed one left."""
+    """Yield a temporary path. The holder of the folder's lock uses one name, so a killed write's file is cleared."""
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as cleanup:
         try:

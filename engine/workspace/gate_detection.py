@@ -43,7 +43,7 @@ _LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun",
 
 
 def detect_gates(root: Path) -> dict[str, tuple[str, ...]]:
-    """An argv, to be run in `root`, for each gate found. Where several ecosystems offer a gate, the first has it."""
+    """Return a command for each gate found, to be run in `root`. If several ecosystems offer one, the first wins."""
     found: dict[str, tuple[str, ...]] = {}
     for detect in (_python, _node, _cargo, _go, _make):
         for gate, argv in detect(root):
@@ -142,7 +142,7 @@ def _make(root: Path) -> _Candidates:
 
 
 def _checking_tasks(tasks: dict[str, str], calls: Callable[[str], set[str]]) -> Iterator[tuple[str, str]]:
-    """The scripts or targets that serve as gates, judged together with every task that they may call."""
+    """Yield the scripts or targets that serve as gates. Each is judged with every task that it may call."""
     for gate, names in _TASK_NAMES.items():
         for name in (name for name in names if name in tasks):
             reached = [name]

@@ -52,8 +52,9 @@ def files(state: CommitteeState) -> dict[str, str]:
 
 
 def comment(state: CommitteeState) -> str:
-    """Only relook's own words, so nothing in it can mention anyone."""
-    summary, latest = state.summary(), state.revalidation or state.verified
+    """Return the pull request's comment. It holds only relook's own words, so it cannot mention anyone."""
+    summary = state.summary()
+    latest = state.revalidation or state.verified
     ran = [check.result for check in latest.analysis.checks if check.result != "SKIP"] if latest else []
     verdict = f"{summary['verdict'] or 'no verdict'}" + {"accepted": " (accepted by the operator)"}.get(state.phase, "")
     return (
@@ -146,7 +147,8 @@ def verification(state: CommitteeState, verified: ev.ChangeVerified) -> Iterator
 
 def _report(state: CommitteeState, verdict: ev.VerdictReached) -> Iterator[str]:
     assert state.verified
-    policy, final = state.policy, state.final_positions()
+    policy = state.policy
+    final = state.final_positions()
     yield _facts(
         ("Date", state.times[ev.VerdictReached]),
         ("Scope", policy.scope),
@@ -175,7 +177,8 @@ def _report(state: CommitteeState, verdict: ev.VerdictReached) -> Iterator[str]:
 
 
 def positions(state: CommitteeState, round: Round) -> str:
-    said, lines = state.positions(round), list[str]()
+    said = state.positions(round)
+    lines = list[str]()
     for member in round.members:
         if (each := said.get(member)) is None:
             lines.append(f"- **{member}**: no readable answer")
@@ -185,14 +188,16 @@ def positions(state: CommitteeState, round: Round) -> str:
             f"  - Fix ({item.severity}): {markdown(f'{item.title} {item.path} {item.action}')}"
             for item in each.fix_items
         ]
-        lines += [f"  - Compromise: {markdown(each.compromise)}"] if each.compromise else []
+        if each.compromise:
+            lines.append(f"  - Compromise: {markdown(each.compromise)}")
     if isinstance(round.result, ev.Vetoed) and round.result.compromise == "refused":
         lines.append(f"- The compromise is not allowed at {state.bias}.")
     return "\n".join(lines)
 
 
 def _requests(state: CommitteeState) -> Iterator[str]:
-    count, structure = len(state.requests), sum(each.source == "structure" for each in state.requests.values())
+    count = len(state.requests)
+    structure = sum(each.source == "structure" for each in state.requests.values())
     total = f"{count} (structure: {structure}, code quality: {count - structure})"
     yield _facts(("Generated", state.times[ev.VerdictReached]), ("Total Items", total))
     for each in state.requests.values():

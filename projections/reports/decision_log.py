@@ -59,13 +59,17 @@ def decision_file(entry: Entry) -> str:
 def opinion_fields(opinion: Opinion, revision: int) -> str:
     mark, feedback = opinion
     fields: dict[str, object] = {"operator_review": mark or ({"feedback": feedback} if feedback else None)}
-    fields |= {"operator_feedback": feedback} if mark and feedback else {}
-    return dump_yaml(fields | ({"operator_revision": revision} if revision > 1 else {}))
+    if mark and feedback:
+        fields["operator_feedback"] = feedback
+    if revision > 1:
+        fields["operator_revision"] = revision
+    return dump_yaml(fields)
 
 
 def feedback(state: ChunkState) -> str:
-    """What the implementer is to do now."""
-    review, final = state.review, state.policy.mode == "final"
+    """Return the page that tells the implementer what to do now."""
+    review = state.review
+    final = state.policy.mode == "final"
     described = state.summary()
     title = f"Review {review.number} of at most {state.limit}" if final else "Advice from an incremental review"
     facts = [("**Decision**", described["decision"] or state.phase), ("**Reason**", described["reason"] or "")]

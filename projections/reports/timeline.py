@@ -13,17 +13,12 @@ _FIELDS = (
 
 
 def event_summary(name: str, data: Json) -> str:
-    """From an event as it is stored, so that it needs no model classes and tells of any event."""
+    """Describe an event in one line. It reads the stored form, so it works for any event and needs no classes."""
     title = re.sub(r"(?<=.)([A-Z])", r" \1", name).lower()
     words = " ".join(filter(None, _words(data)))
-    by = data.get("by")
-    who = (
-        f" (by {data['by']['name']})"
-        if isinstance(by, dict)
-        else f" (by {', '.join(data['by'])})"
-        if isinstance(by, list)
-        else ""
-    )
+    by: Any = data.get("by")
+    names = [data["by"]["name"]] if isinstance(by, dict) else by
+    who = f" (by {', '.join(cast('list[str]', names))})" if isinstance(names, list) else ""
     return f"{title}: {_cut(words)}{who}" if words else title + who
 
 

@@ -20,14 +20,14 @@ DRIVERS: dict[str, Driver] = {
 
 
 def ask(request: AgentCall) -> Answer:
-    """Whatever the agent does wrong comes back as a failure, never as an exception. No key comes back."""
+    """Call an agent, and mask any key in its answer. What goes wrong comes back as a failure, not an exception."""
     if problem := missing(request.agent, request.root):
         return Answer(failure="missing", detail=problem)
     return scrubbed(DRIVERS[request.agent.cli].ask(request), request.agent)
 
 
 def missing(agent: Agent, root: Path) -> str | None:
-    """Why this agent cannot be started, and the way out. Runs nothing."""
+    """Return why this agent cannot be started, and the way out. It runs nothing."""
     if agent.cli not in DRIVERS:
         return f'There is no driver for {agent.cli!r}. Set "cli" to one of: {", ".join(sorted(DRIVERS))}.'
     return DRIVERS[agent.cli].missing(agent, root)

@@ -41,7 +41,7 @@ class Driver(Protocol):
 
 
 def locate(program: str, root: Path) -> str | None:
-    """A path is taken from the project's root, and a bare name from PATH."""
+    """Return a program's absolute path. A relative path starts at the project's root, and a bare name is on PATH."""
     if "\0" in program:
         return None
     found = shutil.which(str(root.absolute() / program) if os.sep in program else program)
@@ -61,7 +61,7 @@ def call(argv: Sequence[str], request: AgentCall, env: Mapping[str, str], *, wat
 
 
 def process_failure(program: str, finished: Finished, request: AgentCall) -> tuple[Failure, str] | None:
-    """Why the process failed, whatever it printed on stdout."""
+    """Return why the process failed, if it did, whatever it printed on stdout."""
     said = tail(finished.stderr.decode(errors="replace"))
     ending = f": {said}" if said else "."
     match finished.ended:
@@ -84,7 +84,7 @@ def process_failure(program: str, finished: Finished, request: AgentCall) -> tup
 
 
 def api_error(message: str, status: float | None) -> tuple[Failure, str]:
-    """`message` must come from the error channel, never from a reply."""
+    """Tell a spent quota from any other error. `message` must come from the error channel, never from a reply."""
     return "quota" if status in _QUOTA_STATUSES or _QUOTA_WORDS.search(message) else "api", message
 
 
@@ -93,7 +93,7 @@ def blames_schema(message: str) -> bool:
 
 
 def tail(text: str, limit: int = 500) -> str:
-    """The end of a program's complaint, as one printable line."""
+    """Return the end of a program's complaint, as one printable line."""
     end = text.strip()[-4 * limit :]
     line = " ".join("".join(char if char.isprintable() else " " for char in _COLOUR.sub("", end)).split())
     return line if len(line) <= limit else "…" + line[-limit:]

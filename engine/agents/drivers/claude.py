@@ -41,7 +41,7 @@ def _options(role: Role) -> list[str]:
 
 
 def _users_settings() -> list[str]:
-    """--restricted drops these too, and they may hold the sign-in or the provider."""
+    """Return the option that loads the user's settings. --restricted drops them, and they may hold the sign-in."""
     folder = os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude"
     path = Path(folder, "settings.json").absolute()
     return [f"--settings={path}"] if os.access(path, os.R_OK) else []
@@ -65,7 +65,7 @@ def _read(events: list[Json]) -> ParsedOutput:
 
 
 def _last_message(messages: list[Json]) -> str:
-    """A message comes as one event a block, and `result` repeats only the last of them."""
+    """Join the blocks of the last message. Each comes as its own event, and `result` repeats only the last."""
     parts = (message for message in messages if message["id"] == messages[-1]["id"])
     return "".join(block["text"].text for part in parts for block in part["content"].members)
 

@@ -27,6 +27,8 @@ class ParsedOutput:
 
 @dataclass(frozen=True)
 class Program:
+    """An agent's command line: how to install it, call it and read its output."""
+
     name: str
     package: str
     tested_version: str
@@ -66,7 +68,7 @@ class Program:
         return Diagnosis(True, f"{self.name} {version} has every flag needed (tested with {self.tested_version})")
 
     def run(self, request: AgentCall, env: Mapping[str, str], extra: Sequence[str] = ()) -> Answer:
-        """Weigh what the program printed against how it ended. Only a finished reply and exit 0 succeed."""
+        """Call the program. Only a finished reply together with exit status 0 is a success."""
         model = [f"--model={request.agent.model}"] if request.agent.model else []
         argv = [self.name, *self.subcommand, *self.options(request.role), *extra, *model]
         finished = call(argv, request, env, watch_idle=self.streams)

@@ -53,13 +53,13 @@ def _options(role: Role) -> list[str]:
 
 
 def _set_each(table: str, names: Iterable[str], setting: str) -> str:
-    """As an inline table, since it splits a dotted key at every dot, quoted or not."""
+    """Return an option that gives each name a setting. It is an inline table, as codex splits keys at every dot."""
     entries = (f"{json.dumps(name, ensure_ascii=False)}={{{setting}}}" for name in sorted(names))
     return f"--config={table}={{{','.join(entries)}}}"
 
 
 def _users_servers() -> list[str]:
-    """MCP servers run outside the sandbox, and can only be turned off by name."""
+    """Return the names of the user's MCP servers. They run outside the sandbox, and are turned off by name."""
     path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
     try:
         return list(Json(tomllib.loads(path.read_text(encoding="utf-8")))["mcp_servers"].mapping)
@@ -68,7 +68,9 @@ def _users_servers() -> list[str]:
 
 
 def _read(events: list[Json]) -> ParsedOutput:
-    text, complete, usage = "", False, Usage()
+    text = ""
+    complete = False
+    usage = Usage()
     error: tuple[Failure, str] | None = None
     for event in events:
         match event["type"].text:
@@ -78,7 +80,9 @@ def _read(events: list[Json]) -> ParsedOutput:
                 error = _error(event["message"].text or event["error"]["message"].text)
             case "turn.completed":
                 # It reports each retry as an error, so those before this point were overcome.
-                complete, error, counts = True, error if error == CUT_OFF else None, event["usage"]
+                error = error if error == CUT_OFF else None
+                complete = True
+                counts = event["usage"]
                 usage = Usage(
                     input_tokens=tokens([counts["input_tokens"]]), output_tokens=tokens([counts["output_tokens"]])
                 )

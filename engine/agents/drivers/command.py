@@ -12,7 +12,9 @@ from .base import Diagnosis, call, locate, process_failure
 def ask(request: AgentCall) -> Answer:
     agent = request.agent
     finished = call(agent.command, request, {"RELOOK_MODEL": agent.model} if agent.model else {})
-    text = read_text(finished.stdout).text
+    read = read_text(finished.stdout)
+    # Unlike a file, a reply is never written back, so one stray byte should not turn all of it into Latin-1.
+    text = read.text if read.mark else finished.stdout.decode(errors="replace")
     if failed := process_failure(agent.command[0], finished, request):
         return Answer(text, *failed)
     return Answer(text)
@@ -32,5 +34,5 @@ def missing(agent: Agent, root: Path) -> str | None:
 
 
 def diagnose(agent: Agent, root: Path) -> Diagnosis:
-    """The program is not run: nothing says that it has a harmless `--version`."""
+    """Check that the program exists. It is not run, since nothing says that it has a harmless `--version`."""
     return Diagnosis(True, f"{locate(agent.command[0], root)} is executable")

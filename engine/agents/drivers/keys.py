@@ -24,7 +24,7 @@ def scrubbed(answer: Answer, agent: Agent) -> Answer:
 
 
 def _keys(agent: Agent) -> list[str]:
-    """The longest first, since one may hold another."""
+    """Return the keys in the environment. The longest comes first, since one may hold another."""
     keys: set[str] = set()
     for name, value in os.environ.items():
         key = value.strip()

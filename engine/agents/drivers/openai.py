@@ -38,7 +38,7 @@ class _Response:
 
     @property
     def refuses_schema(self) -> bool:
-        """A plain 400 may mean anything, and asking again without the schema costs nothing."""
+        """Whether the schema may be at fault. A plain 400 may mean anything, and asking again costs nothing."""
         return self.status in (400, 422) or (self.status >= 500 and blames_schema(self.complaint))
 
     @property
@@ -89,7 +89,7 @@ def _host(agent: Agent) -> str:
 
 
 def _key_name(agent: Agent) -> str | None:
-    """OpenAI's key goes to no other server, unless the config says so."""
+    """Return the variable that holds the key. OpenAI's key goes to no other server, unless the config says so."""
     return agent.api_key_env or ("OPENAI_API_KEY" if _base_url(agent) == _OPENAI else None)
 
 

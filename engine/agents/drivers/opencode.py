@@ -61,7 +61,7 @@ def _environment(role: Role, root: Path) -> dict[str, str]:
 
 
 def _permissions(role: Role, root: Path) -> dict[str, object]:
-    """The last rule that matches wins, so the order matters."""
+    """Return opencode's permission rules for a role. The last rule that matches wins, so the order matters."""
     links = _escaping_links(root)
     # Its `read` and `edit` rules see a path that is relative to some folder above the project.
     linked = [f"*{root.name}/{link}{below}" for link in links for below in ("", "/*")]
@@ -85,7 +85,7 @@ def _deny(patterns: Iterable[str]) -> dict[str, str]:
 
 
 def _escaping_links(root: Path) -> list[str]:
-    """The symbolic links that lead out of the project or into .git. opencode would follow them."""
+    """Return the symbolic links that lead out of the project or into .git. opencode would follow them."""
     listed = run_process(
         ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], cwd=root, max_timeout=60
     )

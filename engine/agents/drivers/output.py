@@ -39,7 +39,7 @@ class Json:
 
 
 def events_in(output: bytes) -> list[Json]:
-    """The objects in one JSON document, or else one a line. Any other line is noise."""
+    """Return the objects in one JSON document, or else one from each line. Other lines are ignored."""
     text = output.decode(errors="replace")
     whole = parse(text)
     if isinstance(whole.value, list):

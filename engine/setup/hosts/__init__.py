@@ -12,23 +12,19 @@ __all__ = ["host_named", "set_up"]
 
 
 def set_up(workspace: Workspace, host: Host) -> Json:
-    """Each file ends up written, updated, kept, or left to the user with the text to paste."""
+    """Add relook to a host's files. Each is written, updated, kept, or left to the user with the text to paste."""
     result: Json = {"written": [], "updated": [], "kept": [], "to_paste": []}
-
-    def leave(path: str, reason: str, text: str) -> None:
-        result["to_paste"].append({"path": path, "reason": reason, "text": text})
-
     for path, text in host.files.items():
         try:
             result[_create(workspace, path, text)].append(path)
         except Unmergeable as error:
-            leave(path, str(error), text)
+            result["to_paste"].append({"path": path, "reason": str(error), "text": text})
     for settings in host.settings:
         path = next((each for each in settings.paths if _exists(workspace, each)), settings.paths[-1])
         try:
             result[_add_to(workspace, path, settings)].append(path)
         except Unmergeable as error:
-            leave(path, str(error), snippet(path, settings.additions))
+            result["to_paste"].append({"path": path, "reason": str(error), "text": snippet(path, settings.additions)})
     return result
 
 

@@ -26,14 +26,14 @@ class Unmergeable(Exception):
 
 @dataclass(frozen=True)
 class Addition:
-    """A list gains the items that it lacks. Any other value that is already there stays as it is."""
+    """A value to add at a path of keys. A list gains the items that it lacks, and any other value there stays."""
 
     keys: tuple[str, ...]
     value: Any
 
 
 def snippet(path: str, additions: Sequence[Addition]) -> str:
-    """The additions as a file of their own."""
+    """Return the additions as a file of their own."""
     if path.endswith(".toml"):
         return "\n".join(map(_toml_table, additions))
     whole: Json = {}
@@ -89,7 +89,7 @@ def _append_table(text: str, addition: Addition) -> str:
 
 
 def _blanked(text: str, *patterns: re.Pattern[str]) -> str:
-    """Spaces take the place of what is removed, so that every offset still holds."""
+    """Replace the matches outside strings with spaces, so that every offset still holds."""
     for pattern in patterns:
         text = pattern.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
     return text
@@ -100,7 +100,7 @@ def _parse_jsonc(text: str) -> Any:
 
 
 def _members(plain: str, start: int) -> Iterator[tuple[str, int]]:
-    """Each key of the object at `start`, and where its value starts."""
+    """Yield each key of the object at `start`, and where its value starts."""
     position = start + 1
     while found := _KEY.match(plain, position):
         yield json.loads(found[1]), found.end()
@@ -118,7 +118,8 @@ def _insert_json(text: str, addition: Addition) -> str:
         entry = f"{json.dumps(keys[0])}: {json.dumps(_nested(keys[1:], addition.value), indent=step)}"
     else:
         entry = ",\n".join(json.dumps(item) for item in addition.value if item not in present)
-    outer, close = _indent_at(plain, start), end - 1
+    outer = _indent_at(plain, start)
+    close = end - 1
     # The comma follows the last value, and the new entry follows any comment on that value.
     last_value = len(_blanked(text, _COMMENT)[:close].rstrip())
     last_text = len(text[:close].rstrip())
