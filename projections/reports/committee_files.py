@@ -234,7 +234,7 @@ def _revalidation(state: CommitteeState, round: Round) -> Iterator[str]:
         [name, each.title, "resolved" if name in result.resolved else "deferred" if state.is_deferred(name) else "open"]
         for name, each in state.requests.items()
     ]
-    yield _table(["FixRequest", "Title", "Status"], rows)
+    yield _table(["Request", "Title", "Status"], rows)
     yield positions(state, round)
     if result.problems:
         yield f"## {counted(len(result.problems), 'problem')}\n\n" + "\n".join(
