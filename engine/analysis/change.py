@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import get_args
 
+from ...events.committee import Check, Finding
+from ...projections.words import counted
 from ..workspace.workspace import Workspace
 from .cycles import cycles_through
 from .declarations import Difference, tree_diff
 from .files import inspect_file
 from .findings import against_base, result_of, to_findings
 from .languages import is_test
-from .results import CheckName, CheckResult, Examination, Finding
-from .rules import CONVENTIONS, RULES, Violation
+from .rules import CONVENTIONS, RULES, CheckName, Violation
 from .structure import folder_violations, folders_above, fractal_of, top_level_of
 from .syntax import UnreadableError
 from .versions import BaseTree, WorkingTree
-
-__all__ = ["CheckResult", "Examination", "Finding", "examine_change", "module_of", "rule_held", "rule_holds"]
 
 _NOTHING: dict[CheckName, str] = {
     "boundary": "no folder changed",
@@ -38,10 +38,21 @@ _OTHER_NAMES = {
 }
 
 
+@dataclass(frozen=True)
+class Examination:
+    checks: tuple[Check, ...]
+    findings: tuple[Finding, ...]
+    modules: tuple[str, ...]
+    # Each is "path: name".
+    interface_changes: tuple[str, ...]
+    # Each is (path, reason).
+    skipped: tuple[tuple[str, str], ...]
+
+
 def examine_change(
     workspace: Workspace, base_commit: str | None, paths: Sequence[str], conventions: bool
 ) -> Examination:
-    """`paths` are all that differ between the working tree and the base. With no base, everything is new."""
+    """Run every check on `paths`, which are all that differ from the base. With no base, everything is new."""
     changed = sorted(set(paths))
     now = WorkingTree(workspace, changed)
     base = BaseTree(workspace, now, base_commit, changed)
@@ -57,8 +68,10 @@ def examine_change(
             inspection = inspect_file(now, path, conventions, base.old_name)
             found += inspection.violations
             looked.update(inspection.looked)
-            skipped += [(path, inspection.skipped)] if inspection.skipped else []
-            code += [path] if "dependencies" in inspection.looked else []
+            if inspection.skipped:
+                skipped.append((path, inspection.skipped))
+            if "dependencies" in inspection.looked:
+                code.append(path)
         if path in now.paths or path not in renamed:
             if base.old_name(path) in base.paths:
                 before += inspect_file(base, base.old_name(path), conventions).violations
@@ -81,14 +94,14 @@ def examine_change(
 
 
 def module_of(workspace: Workspace, path: str, conventions: bool) -> str:
-    """Of a file or a folder: the nearest fractal below the root, or else the top-level package or folder."""
+    """Return the module of a file or folder: the nearest fractal, or else the top-level package or folder."""
     if path != "." and (workspace.root / path).is_dir():
         path = f"{path.rstrip('/')}/file"
     return (conventions and fractal_of(path, lambda each: (workspace.root / each).is_file())) or top_level_of(path)
 
 
 def rule_holds(workspace: Workspace, rule: str, path: str) -> bool | None:
-    """None if code cannot tell: the rule is not one of RULES, or the file does not parse. What is gone breaks none."""
+    """Whether a path keeps to a rule now, as a deleted one does. None for an unknown rule or an unparsable file."""
     name = _rule_named(rule)
     if name not in RULES or not workspace.holds(f"{path}/file"):
         return None
@@ -130,20 +143,20 @@ def differences(now: WorkingTree, base: BaseTree, path: str) -> list[Difference]
 
 
 def _interface_changes(now: WorkingTree, base: BaseTree, path: str) -> list[str]:
-    """A renamed file's exports all count, since whatever imports them must change."""
+    """Return the exports that changed. All those of a renamed file count, since its importers must change."""
     with suppress(UnreadableError):
         return [] if is_test(path) else [each.name for each in differences(now, base, path) if each.interface]
     return []
 
 
-def _result(name: CheckName, findings: Sequence[Finding], looked: int, conventions: bool) -> CheckResult:
+def _result(name: CheckName, findings: Sequence[Finding], looked: int, conventions: bool) -> Check:
     own = [each for each in findings if name in RULES[each.rule].checks]
     if name in CONVENTIONS and not conventions:
-        return CheckResult(name, "SKIP", "conventions are off")
+        return Check(name=name, result="SKIP", detail="conventions are off")
     if not looked:
-        return CheckResult(name, "SKIP", _NOTHING[name])
+        return Check(name=name, result="SKIP", detail=_NOTHING[name])
     new = [each for each in own if not each.preexisting]
     unit = "folder" if name in ("boundary", "drift") else "file"
     counts = [f"{count} {what}" for count, what in ((len(new), "new"), (len(own) - len(new), "from the base")) if count]
-    detail = f"{looked} {unit}{'' if looked == 1 else 's'}: {', '.join(counts) or 'nothing found'}"
-    return CheckResult(name, result_of(own), detail)
+    detail = f"{counted(looked, unit)}: {', '.join(counts) or 'nothing found'}"
+    return Check(name=name, result=result_of(own), detail=detail)

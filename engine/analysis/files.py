@@ -12,8 +12,7 @@ from .complexity import MAX_COMPLEXITY, Function, functions_of
 from .declarations import declarations_of
 from .documents import document_violations, is_limited
 from .languages import is_spec, is_test
-from .results import CheckName
-from .rules import Violation
+from .rules import CheckName, Violation
 from .structure import internal_imports
 from .syntax import Source, UnreadableError
 from .versions import Version
@@ -26,15 +25,17 @@ _TOO_MANY_CASES = {
 
 
 @dataclass
-class Inspection:
+class FileInspection:
     violations: list[Violation] = field(default_factory=list[Violation])
     # The checks that had something to look at.
     looked: set[CheckName] = field(default_factory=set[CheckName])
     skipped: str | None = None
 
 
-def inspect_file(version: Version, path: str, conventions: bool, old_name: Callable[[str], str] = str) -> Inspection:
-    result = Inspection()
+def inspect_file(
+    version: Version, path: str, conventions: bool, old_name: Callable[[str], str] = str
+) -> FileInspection:
+    result = FileInspection()
 
     def note(check: CheckName, violations: Iterable[Violation]) -> None:
         result.looked.add(check)
@@ -62,13 +63,13 @@ def inspect_file(version: Version, path: str, conventions: bool, old_name: Calla
 
 
 def subjects_of(version: Version, test: str) -> list[str]:
-    """What a test file tests: of the files that it imports, the one that it is named after, or else all."""
+    """Return the files that a test file tests: the import that it is named after, or else all its imports."""
     imported = sorted({target for _, target in version.imports(test) if target and not is_test(target)})
     return [path for path in imported if _stem(path) == _stem(test)] or imported
 
 
 def worst_metrics(version: Version, paths: Iterable[str]) -> tuple[int, int]:
-    """The highest LCOM4 and complexity, or 0 where there is nothing to measure."""
+    """Return the highest LCOM4 and complexity, or 0 where there is nothing to measure."""
     lcom4 = complexity = 0
     for path in paths:
         with suppress(UnreadableError):
@@ -99,7 +100,8 @@ def _secrets(path: str, text: str) -> Iterator[Violation]:
 def too_complex(path: str, functions: Iterable[Function]) -> Iterator[Violation]:
     for each in functions:
         if each.complexity > MAX_COMPLEXITY:
-            title, current = f"`{each.name}` is too complex", f"CC={each.complexity}"
+            title = f"`{each.name}` is too complex"
+            current = f"CC={each.complexity}"
             yield Violation("cyclomatic-complexity", path, each.line, title, current, each.name, each.complexity)
 
 

@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
 
+from ...events.committee import Finding
 from ..support.secrets import mask
 from ..support.text import digest_of, storable
-from .results import Finding, Result, Severity
 from .rules import RULES, Violation
 
-_SEVERITIES: tuple[Severity, ...] = ("LOW", "MEDIUM", "HIGH", "CRITICAL")
+_SEVERITIES = ("LOW", "MEDIUM", "HIGH", "CRITICAL")
 # The same function, class or secret in another file has been moved, and is no new problem.
 _MOVABLE = ("cyclomatic-complexity", "lcom4", "secret")
 
@@ -16,17 +17,18 @@ _MOVABLE = ("cyclomatic-complexity", "lcom4", "secret")
 def against_base(
     now: Sequence[Violation], before: Iterable[Violation], old_name: Callable[[str], str]
 ) -> list[tuple[Violation, bool]]:
-    """Each with whether the base had it, and no better. One violation there excuses one here."""
+    """Pair each violation with whether the base had it at least as badly. One violation there excuses one here."""
     left: defaultdict[tuple[str, ...], list[Violation]] = defaultdict(list)
     for each in sorted(before, key=lambda each: each.measure):
         left[_identity(each, each.path)].append(each)
 
     def take(candidates: list[Violation], violation: Violation) -> bool:
         match = next((old for old in candidates if old.measure >= violation.measure), None)
-        if match:
-            candidates.remove(match)
+        if match is None:
+            return False
+        candidates.remove(match)
         # A class is not made worse by exports beside it, but a secret is by leaving the tests.
-        return bool(match) and (violation.rule != "secret" or _rank(match) >= _rank(violation))
+        return violation.rule != "secret" or _rank(match) >= _rank(violation)
 
     worst_first = sorted(now, key=lambda each: -each.measure)
     matched = [(each, take(left[_identity(each, old_name(each.path))], each)) for each in worst_first]
@@ -39,7 +41,7 @@ def against_base(
 
 
 def to_findings(judged: Iterable[tuple[Violation, bool]], old_name: Callable[[str], str] = str) -> tuple[Finding, ...]:
-    """New ones first, and the gravest of them first."""
+    """Turn violations into findings, with the new ones first and the gravest of those first."""
     findings: list[Finding] = []
     seen: Counter[str] = Counter()
     # Old ones are numbered first, so that mending a new one of the same name does not pass its key on.
@@ -53,7 +55,7 @@ def to_findings(judged: Iterable[tuple[Violation, bool]], old_name: Callable[[st
                 check=rule.checks[0],
                 rule=each.rule,
                 severity=each.severity or rule.severity,
-                path=each.path,
+                path=storable(each.path),
                 line=each.line,
                 title=mask(storable(each.title)),
                 current=mask(storable(each.current)),
@@ -65,7 +67,7 @@ def to_findings(judged: Iterable[tuple[Violation, bool]], old_name: Callable[[st
     return tuple(sorted(findings, key=lambda each: (each.preexisting, -_SEVERITIES.index(each.severity))))
 
 
-def result_of(findings: Sequence[Finding]) -> Result:
+def result_of(findings: Sequence[Finding]) -> Literal["PASS", "WARN", "FAIL"]:
     blocks = any(each.severity in ("CRITICAL", "HIGH") and not each.preexisting for each in findings)
     return "FAIL" if blocks else "WARN" if findings else "PASS"
 
@@ -74,5 +76,5 @@ def _identity(violation: Violation, path: str) -> tuple[str, ...]:
     return violation.rule, path, violation.fingerprint or violation.subject
 
 
-def _rank(violation: Violation | None) -> int:
-    return _SEVERITIES.index(violation.severity or RULES[violation.rule].severity) if violation else -1
+def _rank(violation: Violation) -> int:
+    return _SEVERITIES.index(violation.severity or RULES[violation.rule].severity)

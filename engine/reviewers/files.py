@@ -1,5 +1,6 @@
 """A reviewer's folder, as it is on disk."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +15,6 @@ from .metadata import read_metadata
 
 METADATA, PROMPT, EXAMPLES = "METADATA.yaml", "PROMPT.md", "EXAMPLES.md"
 NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,79}")
-_CORE = {name.lower(): name for name in (METADATA, PROMPT, EXAMPLES, LOG)} | {"metadata.yml": METADATA}
 _CONFLICT = re.compile(r"^<{7} .*\n(?:(?![<=]{7}).*\n)*+={7}\n(?:(?![<>]{7}).*\n)*+>{7} ", re.M)
 _LARGEST = 50_000_000
 
@@ -24,13 +24,13 @@ def stock_prompt() -> str:
 
 
 def is_stock_prompt(workspace: Workspace, path: str) -> bool:
-    """As relook writes it on first use."""
+    """Whether a file is the baseline prompt, unchanged since relook wrote it."""
     return path == f"{REVIEWERS_FOLDER}/baseline/{PROMPT}" and workspace.read(path) == stock_prompt().encode()
 
 
 @dataclass
 class ReviewerFiles:
-    """Files by the names that relook would give them. `problems` are (name, cause)."""
+    """A reviewer's files, by the names that relook would give them. Each problem is (name, cause)."""
 
     files: dict[str, bytes] = field(default_factory=dict[str, bytes])
     names: dict[str, str] = field(default_factory=dict[str, str])
@@ -39,8 +39,8 @@ class ReviewerFiles:
     @classmethod
     def of(cls, folder: Path) -> "ReviewerFiles":
         gathered = cls()
-        for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-            if name := _CORE.get(path.name.lower()):
+        for name in (LOG, EXAMPLES, METADATA, PROMPT):
+            if os.path.lexists(path := spelled(folder / name)):
                 gathered.add(name, path)
                 gathered.names[name] = path.name
         for path in sorted(spelled(folder / FILES).glob("*.[mM][dD]")):
@@ -67,12 +67,13 @@ class ReviewerFiles:
             return None
 
     def decisions(self, reviewer: str) -> list[Written]:
-        """The log's in its own order, then the files' by time, as far as they give one."""
+        """Return the log's decisions in its own order, and then those of the single files by time."""
         found: list[Written] = []
         for name, data in self.files.items():
-            causes: list[str] = []
-            found += read_decisions(reviewer, name, plain(data), causes) if holds_decisions(name) else []
-            self.problems += [(name, cause) for cause in causes]
+            if holds_decisions(name):
+                causes: list[str] = []
+                found += read_decisions(reviewer, name, plain(data), causes)
+                self.problems += [(name, cause) for cause in causes]
         return sorted(found, key=lambda each: "" if each.entry.file == LOG else f" {each.entry.timestamp}")
 
 

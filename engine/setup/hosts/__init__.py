@@ -3,6 +3,7 @@
 import os
 
 from ....projections.state.run import Json
+from ...support.text import rewritten
 from ...workspace.workspace import Workspace
 from .catalog import Host, Settings, host_named
 from .merging import Unmergeable, merged, snippet
@@ -11,23 +12,19 @@ __all__ = ["host_named", "set_up"]
 
 
 def set_up(workspace: Workspace, host: Host) -> Json:
-    """Each file ends up written, updated, kept, or left to the user with the text to paste."""
+    """Add relook to a host's files. Each is written, updated, kept, or left to the user with the text to paste."""
     result: Json = {"written": [], "updated": [], "kept": [], "to_paste": []}
-
-    def leave(path: str, reason: str, text: str) -> None:
-        result["to_paste"].append({"path": path, "reason": reason, "text": text})
-
     for path, text in host.files.items():
         try:
             result[_create(workspace, path, text)].append(path)
         except Unmergeable as error:
-            leave(path, str(error), text)
+            result["to_paste"].append({"path": path, "reason": str(error), "text": text})
     for settings in host.settings:
         path = next((each for each in settings.paths if _exists(workspace, each)), settings.paths[-1])
         try:
             result[_add_to(workspace, path, settings)].append(path)
         except Unmergeable as error:
-            leave(path, str(error), snippet(path, settings.additions))
+            result["to_paste"].append({"path": path, "reason": str(error), "text": snippet(path, settings.additions)})
     return result
 
 
@@ -50,10 +47,11 @@ def _add_to(workspace: Workspace, path: str, settings: Settings) -> str:
     data = workspace.read(path)
     if data is None:
         raise Unmergeable("it is a link, or not a file inside the project")
-    # Bytes that are not UTF-8 go back as they came.
-    before = data.decode(errors="surrogateescape")
-    after = merged(path, before, settings.additions)
-    if after == before:
+    try:
+        after = rewritten(data, lambda text: merged(path, text, settings.additions))
+    except (ValueError, RecursionError) as error:
+        raise Unmergeable(f"it cannot be parsed ({error})") from error
+    if after == data:
         return "kept"
-    workspace.write(path, after.encode(errors="surrogateescape"))
+    workspace.write(path, after)
     return "updated"
