@@ -87,6 +87,7 @@ class Result:
 
 @cache
 def _warm_up():
+    import bs4.dammit  # noqa: F401
     import relook.engine
     import relook.interfaces.cli
     import relook.projections
