@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 from .support.errors import RelookError
 
 if TYPE_CHECKING:
+    from . import results
     from .facade import Relook
 
-__all__ = ["Relook", "RelookError"]
+__all__ = ["Relook", "RelookError", "results"]
 
 
 def __getattr__(name: str) -> object:

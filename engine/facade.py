@@ -1,22 +1,35 @@
-"""One method for each command. Each loads only what it needs, since start-up is the cost that users feel."""
+"""The Python API: one method for each command. Each loads only what it needs, to keep start-up short."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, TypeVar, Unpack, cast, overload
 
-from .core.session import Json, Listener, Session
+from .core.session import Listener, Session
 from .support.errors import RelookError
 
 if TYPE_CHECKING:
+    from . import results
     from .core.aggregate import Aggregate
     from .runner.worker import Worker
     from .store.store import Store
 
 T = TypeVar("T")
+Paths = Sequence[str | Path]
+
+
+class _ReviewOptions(TypedDict, total=False):
+    type: str | None
+    depth: str | None
+    base: str | None
+    fix: bool
+    gates: bool
+    budget: Mapping[str, float] | None
 
 
 class Relook:
-    """relook in one project. Results are the plain data that the command of the same name prints with `--json`.
+    """relook in one project. Each method returns the plain data that the command of the same name prints with `--json`.
 
     `run` is an ID, a unique prefix of one, or "last". Bad input raises RelookError.
     """
@@ -31,15 +44,8 @@ class Relook:
         on_progress: Listener | None = None,
         via: str = "python",
     ) -> None:
-        self._session = Session(
-            Path(path),
-            str(store or "") or None,
-            str(config or "") or None,
-            policy_from,
-            on_progress,
-            via,
-            _rebuild_views,
-        )
+        store, config = (str(name) if name else None for name in (store, config))
+        self._session = Session(Path(path), store, config, policy_from, on_progress, via, _rebuild_views)
 
     def __enter__(self) -> Self:
         return self
@@ -50,29 +56,38 @@ class Relook:
     def close(self) -> None:
         self._session.close()
 
-    def init(self, *, cli: str | None = None, model: str | None = None, host: str | None = None) -> Json:
+    def init(self, *, cli: str | None = None, model: str | None = None, host: str | None = None) -> results.Initialized:
         from .setup.configuring import init
 
-        return init(self._session, cli, model, host)
+        return _typed(init(self._session, cli, model, host))
 
-    def doctor(self) -> Json:
+    def doctor(self) -> results.Doctor:
         from .setup.doctor import doctor
 
-        return doctor(self._session)
+        return _typed(doctor(self._session))
 
-    def config(self) -> Json:
+    def config(self) -> results.Config:
         from .setup.configuring import describe
 
-        return describe(self._session)
+        return _typed(describe(self._session))
 
-    def allow(self) -> Json:
+    def allow(self) -> results.Allowed:
+        """Permit the commands that this repository's config asks for."""
         from .setup.configuring import allow
 
-        return allow(self._session)
+        return _typed(allow(self._session))
 
+    @overload
+    def review(
+        self, targets: Paths = (), *, dry_run: Literal[False] = False, **options: Unpack[_ReviewOptions]
+    ) -> results.LoopRun: ...
+    @overload
+    def review(
+        self, targets: Paths = (), *, dry_run: Literal[True], **options: Unpack[_ReviewOptions]
+    ) -> results.DryRun: ...
     def review(
         self,
-        targets: Sequence[str | Path] = (),
+        targets: Paths = (),
         *,
         type: str | None = None,
         depth: str | None = None,
@@ -81,16 +96,16 @@ class Relook:
         gates: bool = True,
         budget: Mapping[str, float] | None = None,
         dry_run: bool = False,
-    ) -> Json:
+    ) -> results.LoopRun | results.DryRun:
         from .loop import commands
         from .loop.planning import request_for
 
         request = request_for(self._session, _many(targets), type, depth, base, fix, gates, budget)
-        return (commands.dry_run if dry_run else commands.review)(self._session, request)
+        return _typed((commands.dry_run if dry_run else commands.review)(self._session, request))
 
     def start(
         self,
-        targets: Sequence[str | Path] = (),
+        targets: Paths = (),
         *,
         runtime: str | None = None,
         type: str | None = None,
@@ -99,62 +114,64 @@ class Relook:
         fix: bool = True,
         gates: bool = True,
         budget: Mapping[str, float] | None = None,
-    ) -> Json:
+    ) -> results.LoopRun:
+        """Start a review whose tasks the caller answers, with `next` and `submit` or with `answer`."""
         from .loop.commands import review
         from .loop.planning import request_for
         from .runner.agent_access import host_for
 
-        session = self._session
-        return review(
-            session, request_for(session, _many(targets), type, depth, base, fix, gates, budget, host_for(runtime))
-        )
+        request = request_for(self._session, _many(targets), type, depth, base, fix, gates, budget, host_for(runtime))
+        return _typed(review(self._session, request))
 
-    def next(self, run: str) -> Json:
+    def next(self, run: str) -> results.Step:
+        """Run relook's own tasks, then return the run with the `tasks` that are the caller's."""
         from .runner.steps import next_step
 
-        return next_step(self._worker(run))
+        return _typed(next_step(self._worker(run)))
 
-    def submit(self, run: str, task: str, reply: str | bytes) -> Json:
+    def submit(self, run: str, task: str, reply: str | bytes) -> results.Submitted:
         from .runner.steps import submit
         from .support.text import decode
 
-        return submit(self._worker(run), task, reply if isinstance(reply, str) else decode(reply) or "")
+        return _typed(submit(self._worker(run), task, reply if isinstance(reply, str) else decode(reply) or ""))
 
-    def answer(self, run: str, agent: Callable[[Json], str]) -> Json:
-        """Takes a started run to its outcome, with `agent` giving the reply to each task of `next`."""
+    def answer(self, run: str, agent: Callable[[results.Task], str]) -> results.Run:
+        """Take a started run to its outcome, with `agent` giving the reply to each task of `next`."""
         while (step := self.next(run))["tasks"]:
             self.submit(step["run"], step["tasks"][0]["task"], agent(step["tasks"][0]))
-        return self.show(step["run"])
+        return _typed(self.show(step["run"]))
 
-    def gate(self, *, base: str | None = None, strict: bool = False) -> Json:
+    def gate(self, *, base: str | None = None, strict: bool = False) -> results.Gate:
+        """Say whether every changed file, as it is now, has passed a review."""
         from .history.gate import gate
 
-        return gate(self._session, base, strict)
+        return _typed(gate(self._session, base, strict))
 
-    def resume(self, run: str) -> Json:
+    def resume(self, run: str) -> results.Run:
         from .runner.lifecycle import resume
 
         worker = self._worker(run)
-        return resume(worker, worker.state.host)
+        return _typed(resume(worker, worker.state.host))
 
     def resolve(
         self, run: str, action: Literal["continue", "accept", "abort"], *, more: int = 1, reason: str = ""
-    ) -> Json:
+    ) -> results.Run:
+        """Answer a run that waits for the operator. To continue grants `more` iterations."""
         from .runner.lifecycle import resolve
 
         if action not in ("continue", "accept", "abort") or more < 1:
             raise RelookError("usage", "resolve with continue (by 1 or more), accept or abort.")
-        return resolve(self._worker(run), action, more, reason)
+        return _typed(resolve(self._worker(run), action, more, reason))
 
-    def dismiss(self, issue: str, *, reason: str, folder: str | None = None) -> Json:
+    def dismiss(self, issue: str, *, reason: str, folder: str | None = None) -> results.Dismissed:
         from .loop.commands import dismiss
 
-        return dismiss(self._session, issue, folder, reason)
+        return _typed(dismiss(self._session, issue, folder, reason))
 
-    def undo(self, run: str, *, everything: bool = False) -> Json:
+    def undo(self, run: str, *, everything: bool = False) -> results.Undone:
         from .runner.undo import undo
 
-        return undo(self._worker(run), everything)
+        return _typed(undo(self._worker(run), everything))
 
     def chunk_review(
         self,
@@ -167,55 +184,48 @@ class Relook:
         base: str | None = None,
         step: bool = False,
         runtime: str | None = None,
-    ) -> Json:
-        """With `step` or a `runtime`, it returns at once, and `next` and `submit` go on."""
+    ) -> results.ChunkRun:
+        """Review a chunk against its GOAL.md. With `step` or a `runtime`, only start it, as `start` does."""
         from .chunk.commands import review
 
-        return review(
-            self._session,
-            chunk,
-            reviewer,
-            mode,
-            _many(questions),
-            base,
-            _host(step, runtime),
-            self._session.config.budget(budget),
-        )
+        host, limits = _host(step, runtime), self._session.config.budget(budget)
+        return _typed(review(self._session, chunk, reviewer, mode, _many(questions), base, host, limits))
 
-    def chunk_gate(self, chunk: str | Path) -> Json:
+    def chunk_gate(self, chunk: str | Path) -> results.ChunkGate:
         from .chunk.commands import gate
 
-        return gate(self._session, chunk)
+        return _typed(gate(self._session, chunk))
 
-    def reviewer_list(self) -> list[Json]:
+    def reviewer_list(self) -> list[results.ReviewerSummary]:
         from .history.inbox import inbox_summary
 
-        return inbox_summary(self._session, {})["reviewers"]
+        return _typed(inbox_summary(self._session, {})["reviewers"])
 
-    def reviewer_show(self, name: str = "baseline") -> Json:
+    def reviewer_show(self, name: str = "baseline") -> results.Reviewer:
         from .reviewers.commands import show
 
-        return show(self._session, name)
+        return _typed(show(self._session, name))
 
-    def reviewer_create(self, name: str, *, parent: str = "baseline", examples: Sequence[str] = ()) -> Json:
+    def reviewer_create(self, name: str, *, parent: str = "baseline", examples: Sequence[str] = ()) -> results.Reviewer:
         from .reviewers.commands import fork
 
-        return fork(self._session, parent, name, _many(examples))
+        return _typed(fork(self._session, parent, name, _many(examples)))
 
-    def reviewer_promote(self, name: str, *, force: bool = False, reason: str = "") -> Json:
+    def reviewer_promote(self, name: str, *, force: bool = False, reason: str = "") -> results.Reviewer:
         from .reviewers.commands import promote
 
-        return promote(self._session, name, force, reason)
+        return _typed(promote(self._session, name, force, reason))
 
-    def mark(self, decision: str, mark: Literal["good", "bad"] | None, *, feedback: str = "") -> Json:
+    def mark(self, decision: str, mark: Literal["good", "bad"] | None, *, feedback: str = "") -> results.Marked:
+        """Say whether a run or a chunk reviewer's decision (RUN:ITERATION) was right."""
         from .history.marking import mark as give
 
-        return give(self._session, decision, mark, feedback)
+        return _typed(give(self._session, decision, mark, feedback))
 
-    def inbox(self) -> list[Json]:
+    def inbox(self) -> list[results.Escalation | results.Promotion | results.UnmarkedDecision]:
         from .history.inbox import inbox_summary
 
-        return inbox_summary(self._session, {})["inbox"]
+        return _typed(inbox_summary(self._session, {})["inbox"])
 
     def committee_review(
         self,
@@ -228,69 +238,65 @@ class Relook:
         budget: Mapping[str, float] | None = None,
         step: bool = False,
         runtime: str | None = None,
-    ) -> Json:
+    ) -> results.CommitteeRun:
         from .committee.commands import review
 
-        return review(
-            self._session,
-            scope,
-            base,
-            force,
-            structure_check,
-            _host(step, runtime),
-            pr,
-            self._session.config.budget(budget),
-        )
+        host, limits = _host(step, runtime), self._session.config.budget(budget)
+        return _typed(review(self._session, scope, base, force, structure_check, host, pr, limits))
 
-    def committee_resolve(self, *, accept: Sequence[str] = (), defer: Mapping[str, str] | None = None) -> Json:
-        """`accept` holds IDs, or "all" for the rest. `defer` gives a justification by ID."""
+    def committee_resolve(
+        self, *, accept: Sequence[str] = (), defer: Mapping[str, str] | None = None
+    ) -> results.CommitteeRun:
+        """Accept fix requests by ID ("all" is the rest), or defer them with a justification by ID."""
         from .committee.commands import resolve
 
-        return resolve(self._session, _many(accept), defer or {})
+        return _typed(resolve(self._session, _many(accept), defer or {}))
 
-    def committee_revalidate(self, *, step: bool = False, runtime: str | None = None) -> Json:
+    def committee_revalidate(self, *, step: bool = False, runtime: str | None = None) -> results.CommitteeRun:
         from .committee.commands import revalidate
 
-        return revalidate(self._session, _host(step, runtime))
+        return _typed(revalidate(self._session, _host(step, runtime)))
 
-    def debt_list(self, *, everything: bool = False) -> Json:
+    def debt_list(self, *, everything: bool = False) -> results.Debts:
         from .debts.commands import list_debts
 
-        return list_debts(self._session, everything)
+        return _typed(list_debts(self._session, everything))
 
-    def debt_show(self, debt: str) -> Json:
+    def debt_show(self, debt: str) -> results.Debt:
         from .debts.commands import show_debt
 
-        return show_debt(self._session, debt)
+        return _typed(show_debt(self._session, debt))
 
-    def import_(self, paths: Sequence[str | Path], *, as_history: bool = False) -> Json:
+    def import_(self, paths: Paths, *, as_history: bool = False) -> results.Imported:
         from .history.importing import import_paths
 
-        return import_paths(self._session, _many(paths), as_history)
+        return _typed(import_paths(self._session, _many(paths), as_history))
 
-    def runs(self, *, limit: int | None = None) -> list[Json]:
-        return self._session.store.runs(limit=limit)
+    def runs(self, *, limit: int | None = None) -> list[results.Summary | results.ImportedSummary]:
+        return _typed(self._session.store.runs(limit=limit))
 
-    def show(self, run: str, *, at: int | str | None = None, prompts: bool = False, patches: bool = False) -> Json:
+    def show(
+        self, run: str, *, at: int | str | None = None, prompts: bool = False, patches: bool = False
+    ) -> results.Run | results.ImportedRun:
         from .history.reading import at_rest
 
         plain = at is None and not prompts and not patches
         if plain and (shown := at_rest(self._session.store, self._session.find_run(run))):
-            return shown
+            return _typed(shown)
         from .history.showing import show
 
-        return show(self._run(run), at, prompts, patches)
+        return _typed(show(self._run(run), at, prompts, patches))
 
-    def timeline(self, run: str) -> list[Json]:
+    def timeline(self, run: str) -> list[results.TimelineEntry]:
         from .history.showing import timeline
 
-        return timeline(self._run(run))
+        return _typed(timeline(self._run(run)))
 
-    def why(self, subject: str) -> Json:
-        """`subject` is PATH, PATH:LINE or a commit."""
+    def why(self, subject: str) -> results.Why:
+        """Say which runs covered PATH, PATH:LINE or a commit, and on what evidence."""
         from .history.why import why
 
-        return why(self._session, subject)
+        return _typed(why(self._session, subject))
 
     def recall(
         self,
@@ -301,29 +307,34 @@ class Relook:
         since: str | None = None,
         revoke: bool = False,
         reason: str = "",
-    ) -> Json:
+    ) -> results.Recalled:
+        """List the approvals that rest on a faulty reviewer, model or prompt. `revoke` closes their gates."""
         from .history.evidence import recall
 
-        return recall(self._session, reviewer, model, prompt, since, revoke, reason)
+        return _typed(recall(self._session, reviewer, model, prompt, since, revoke, reason))
 
-    def forget(self, hashes: Sequence[str] = (), *, containing: str | None = None, reason: str = "") -> Json:
+    def forget(
+        self, hashes: Sequence[str] = (), *, containing: str | None = None, reason: str = ""
+    ) -> results.Forgotten:
+        """Remove stored texts for good, by their hashes or by what they contain."""
         from .history.forgetting import forget
 
-        return forget(self._session, _many(hashes), containing, reason)
+        return _typed(forget(self._session, _many(hashes), containing, reason))
 
-    def export(self, runs: Sequence[str], file: str | Path, *, everything: bool = False) -> Json:
+    def export(self, runs: Sequence[str], file: str | Path, *, everything: bool = False) -> results.Exported:
         from .history.bundles import export
 
-        return export(self._session, _many(runs), everything, file)
+        return _typed(export(self._session, _many(runs), everything, file))
 
     def analyze(
-        self, tool: str, action: str | None = None, paths: Sequence[str | Path] = (), *, base: str | None = None
-    ) -> Json:
+        self, tool: str, action: str | None = None, paths: Paths = (), *, base: str | None = None
+    ) -> results.Analysis:
         from .tools.catalog import analyze
 
-        return analyze(self._session, tool, action, _many(paths), base)
+        return _typed(analyze(self._session, tool, action, _many(paths), base))
 
     def blob(self, digest: str) -> bytes:
+        """Return a stored prompt, reply or file by its hash, or a unique prefix of it."""
         blobs = self._session.store.blobs
         return blobs.get(blobs.resolve(digest))
 
@@ -335,20 +346,21 @@ class Relook:
         since: str | None = None,
         after: int = 0,
         follow: bool = False,
-    ) -> Iterator[Json]:
+    ) -> Iterator[results.Event]:
         from .history.reading import events
 
-        return events(self._session, run, _many(types), since, after, follow)
+        return _typed(events(self._session, run, _many(types), since, after, follow))
 
-    def log(self, run: str, *, window: bool = False) -> Json:
+    def log(self, run: str, *, window: bool = False) -> results.Log:
         from .history.showing import log
 
-        return log(self._session, self._run(run), window)
+        return _typed(log(self._session, self._run(run), window))
 
-    def replay(self, run: str | None = None, *, set: Mapping[str, object] | None = None) -> Json:
+    def replay(self, run: str | None = None, *, set: Mapping[str, object] | None = None) -> results.Replay:
+        """Derive the conclusions again from the record. With `set`, ask what that policy would have changed."""
         from .history.replay import replay
 
-        return replay(self._session.store, None if run is None else self._session.find_run(run), set)
+        return _typed(replay(self._session.store, None if run is None else self._session.find_run(run), set))
 
     def stats(
         self,
@@ -359,47 +371,52 @@ class Relook:
         project: str | None = None,
         type: str | None = None,
         reviewer: str | None = None,
-    ) -> Json:
-        """Tables with typed columns, in one shape for every topic: see docs/analytics.md."""
+    ) -> results.Stats:
         from .analytics.topics import stats
 
-        return stats(self._session, topic, since, until, project, type, reviewer)
+        return _typed(stats(self._session, topic, since, until, project, type, reviewer))
 
-    def sql(self, query: str, *, limit: int = 10_000, timeout: float = 30) -> Json:
-        """One read-only query over the views: {columns, rows, truncated}."""
+    def sql(self, query: str, *, limit: int = 10_000, timeout: float = 30) -> results.Rows:
+        """Run one read-only query over the views."""
         from .analytics.querying import run_query
 
-        return run_query(self._session.store.database, query, limit, timeout)
+        return _typed(run_query(self._session.store.database, query, limit, timeout))
 
-    def export_views(self, format: str, folder: str | Path) -> Json:
-        """Writes each view as csv, jsonl or parquet: {format, files: [{view, path, rows}]}."""
+    def export_views(self, format: str, folder: str | Path) -> results.ExportedViews:
+        """Write each view of `sql` as a csv, jsonl or parquet file."""
         from .analytics.exporting import export_views
 
-        return export_views(self._session.store.database, format, self._session.workspace.cwd / folder)
+        return _typed(export_views(self._session.store.database, format, self._session.workspace.cwd / folder))
 
-    def audit(self, bundle: str | Path | None = None, *, head: str | None = None) -> Json:
+    def audit(self, bundle: str | Path | None = None, *, head: str | None = None) -> results.Audit:
         from .history.audit import audit
         from .history.bundles import audit_bundle
 
-        return audit(self._session.store, head) if bundle is None else audit_bundle(self._session.cwd / bundle, head)
+        session = self._session
+        return _typed(audit(session.store, head) if bundle is None else audit_bundle(session.cwd / bundle, head))
 
-    def rebuild(self) -> Json:
+    def rebuild(self) -> results.Rebuilt:
         from .history.rebuild import rebuild
 
-        return rebuild(self._session)
+        return _typed(rebuild(self._session))
 
-    def _run(self, run: str) -> "Aggregate[Any]":
+    def _run(self, run: str) -> Aggregate[Any]:
         from .registry import load_run
 
         return load_run(self._session.store, self._session.find_run(run))
 
-    def _worker(self, run: str) -> "Worker[Any]":
+    def _worker(self, run: str) -> Worker[Any]:
         from .registry import own_run, worker_for
 
         return worker_for(self._session, own_run(self._session.store, self._session.find_run(run)))
 
 
-def _rebuild_views(store: "Store") -> None:
+def _typed(result: object) -> Any:
+    """Cast the engine's JSON to the method's result type. tests/test_results.py checks that it fits."""
+    return result
+
+
+def _rebuild_views(store: Store) -> None:
     from .history.rebuild import rebuild_views
 
     rebuild_views(store)
@@ -412,5 +429,5 @@ def _host(step: bool, runtime: str | None) -> str | None:
 
 
 def _many(given: Sequence[T]) -> Sequence[T]:
-    """One name in the place of a list of them."""
+    """Accept one name in the place of a list of them."""
     return cast("list[T]", [given]) if isinstance(given, str | Path) else given

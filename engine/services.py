@@ -1,6 +1,7 @@
 """The facade, with what only relook's own interfaces need of the engine. Unlike the facade, this is private."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from .core.session import Json
 from .facade import Relook
@@ -8,7 +9,7 @@ from .facade import Relook
 
 class Services(Relook):
     def unused_cli(self) -> str | None:
-        """An agent CLI that is installed, where a review would fall to the built-in checks for want of a config."""
+        """Return an installed agent CLI, if for want of a config a review would use only the built-in checks."""
         from .setup.configuring import installed_clis
 
         installed = installed_clis()
@@ -17,61 +18,74 @@ class Services(Relook):
     def browse(
         self, *, kind: str | None = None, state: str | None = None, before: str | None = None, limit: int = 50
     ) -> list[Json]:
-        """A page of `runs`: those that are older than the run `before`."""
+        """Return a page of `runs`, starting after the run `before`."""
         from .history.browsing import browse
 
         return browse(self._session.store, kind, state, before, limit)
 
     def inbox_summary(self, seen: dict[str, object]) -> Json:
-        """`{inbox, reviewers}`, quickly. Keep `seen` between calls: it notes which reviewers' files have been read."""
+        """Return `{inbox, reviewers}`. Keep `seen` between calls: it notes which reviewers' files have been read."""
         from .history.inbox import inbox_summary
 
         return inbox_summary(self._session, seen)
 
     @staticmethod
-    def event_summary(event: Json) -> str:
-        """An event of `events`, in a line."""
+    def event_summary(event: Mapping[str, Any]) -> str:
         from ..projections.reports.timeline import event_summary
 
         return event_summary(event["type"], event["data"])
 
     @staticmethod
-    def machine(kind: str) -> Json:
-        """The states of a kind of run, and the transitions between them."""
+    def machine(kind: str) -> Json | None:
+        """Return the states and transitions of a kind of run, or None for an unknown kind."""
         from .history.browsing import machine
+        from .registry import RUNS
 
-        return machine(kind)
+        return machine(kind) if kind in RUNS else None
 
     @staticmethod
     def analysis_tools() -> list[Json]:
-        """What `analyze` takes: each tool's name, summary and actions."""
+        """Return the name, summary and actions of each tool of `analyze`."""
         from .tools.catalog import describe_tools
 
         return describe_tools()
 
     def comment(self, body: str, *, marker: str = "relook", pr: int | None = None) -> Json:
-        """Posts Markdown on a pull request through `gh`, in place of this account's comment with the same marker."""
+        """Post Markdown on a pull request through `gh`, in place of this account's comment with the same marker."""
         from .workspace.github import upsert_comment
 
         return upsert_comment(self._session.workspace.root, marker, body, pr)
 
     @staticmethod
     def stats_topics() -> dict[str, str]:
-        """Each topic's name, and the question that it answers."""
+        """Return the question that each topic of `stats` answers."""
         from .analytics.topics import TOPICS
 
         return dict(TOPICS)
 
     @staticmethod
     def views() -> dict[str, list[str]]:
-        """The columns of each view that `sql` and `export_views` offer."""
+        """Return the columns of each view that `sql` and `export_views` offer."""
         from .analytics.views import VIEWS
 
         return {name: view.columns for name, view in VIEWS.items()}
 
     @staticmethod
     def csv_line(cells: Iterable[object]) -> str:
-        """A row of CSV whose text neither a spreadsheet nor a terminal will act on."""
+        """Return a row of CSV whose text neither a spreadsheet nor a terminal will act on."""
         from .analytics.spreadsheet import csv_line
 
         return csv_line(cells)
+
+    @staticmethod
+    def missing_extra(extra: str, module: str) -> str | None:
+        """Return a message on how to install `extra`, if its `module` is missing."""
+        from .support.extras import missing_extra
+
+        return missing_extra(extra, module)
+
+    @staticmethod
+    def require_extra(extra: str, module: str) -> None:
+        from .support.extras import require_extra
+
+        require_extra(extra, module)

@@ -2,13 +2,15 @@
 
 import gzip
 import inspect
-import tempfile
+import typing
 from pathlib import Path
+from typing import get_args, get_type_hints, is_typeddict
 
 import reference
 import relook.engine
 from flask import Flask
 from harness import PLAN, Project
+from relook.engine import Relook, results
 from relook.engine.services import Services
 from relook.engine.workspace.settings import AgentSettings, BudgetSettings, Polling, Settings, TypeSettings
 from relook.events.catalog import EVENT_TYPES
@@ -17,28 +19,17 @@ from relook.interfaces.web import actions, pages
 
 FROZEN = Path(__file__).parent / "frozen"
 LISTED = FROZEN / "surface.txt"
-READS = (
-    "runs",
-    "replay",
-    "replay --set max_iterations=1",
-    "audit",
-    "inbox",
-    "reviewer list",
-    "reviewer show",
-    "debt list --all",
-    "recall --reviewer baseline",
-    "why plan.md:1",
-    "why HEAD",
-    "gate",
-    "stats",
-    "config",
-    "doctor",
-    "review plan.md --dry-run",
-    "start plan.md",
-    "next last",
-)
-# Their keys are data, not names.
-_FREE = ("content", "positions", "unknown_because", "rows", "verdicts")
+# Where the user writes each section of the config.
+SECTIONS = {
+    "": Settings,
+    "default.": AgentSettings,
+    "fallback_model.": AgentSettings,
+    "overrides.NAME.": AgentSettings,
+    "tiers.NAME.": AgentSettings,
+    "polling.": Polling,
+    "budget.": BudgetSettings,
+    "review_types.NAME.": TypeSettings,
+}
 
 
 def thawed(folder, format=1):
@@ -52,43 +43,49 @@ def thawed(folder, format=1):
     return project
 
 
-def keys_of(value, path):
-    if isinstance(value, list):
-        return {path, *(key for each in value for key in keys_of(each, path))}
-    if not isinstance(value, dict) or path.rpartition(".")[2] in _FREE:
-        return {path}
-    return {path, *(key for name, each in value.items() for key in keys_of(each, f"{path}.{name}"))}
+def methods():
+    """The public methods of the facade, by name."""
+    return {name: each for name, each in inspect.getmembers(Relook, inspect.isfunction) if not name.startswith("_")}
 
 
-def printed(folder):
-    project = thawed(folder)
-    names = {
-        key
-        for run in project.json("runs")
-        for key in keys_of(project.json("show", run["run"]), f"json show {run['kind']} ")
-    }
-    names |= {f"json events .{key}" for key in project.events()[0]} | keys_of(
-        project.json("show", "nothing", code=2), "json error "
-    )
-    return names | {key for each in READS for key in keys_of(project.json(*each.split(), code=None), f"json {each} ")}
+def result_type(method):
+    return get_type_hints(method, localns={"results": results})["return"]
 
 
-def declared():
+def dicts_in(hint):
+    """The TypedDicts that a type is, or is a union or a collection of."""
+    return [hint] if is_typeddict(hint) else [found for each in get_args(hint) for found in dicts_in(each)]
+
+
+def keys_of(hint):
+    """The path of each key at any depth, such as `.usage.calls`."""
+    fields = [field for each in dicts_in(hint) for field in get_type_hints(each).items()]
+    return {f".{key}{rest}" for key, inner in fields for rest in ("", *keys_of(inner))}
+
+
+def python_names():
+    names = {f"python {name}" for name in relook.engine.__all__} | {f"python Relook.{name}" for name in methods()}
+    for name, method in {"__init__": Relook.__init__, **methods()}.items():
+        names |= {f"python Relook.{name} {argument}" for argument in list(inspect.signature(method).parameters)[1:]}
+    names |= {f"python results.{name}" for name in vars(results) if name[0] != "_" and not hasattr(typing, name)}
+    returned = {(name, each) for name, method in methods().items() for each in dicts_in(result_type(method))}
+    names |= {f"python Relook.{name} -> {each.__name__}" for name, each in returned}
+    printed = {results.Failure, *(each for _, each in returned)}
+    return names | {f"json {each.__name__} {key}" for each in printed for key in keys_of(each)}
+
+
+def present():
     app = Flask(__name__, static_folder=None)
     app.register_blueprint(pages.routes)
     app.register_blueprint(actions.routes)
 
-    names = {f"python {name}" for name in relook.engine.__all__}
-    for name, method in inspect.getmembers(relook.engine.Relook, inspect.isfunction):
-        if name == "__init__" or not name.startswith("_"):
-            names |= {f"python Relook.{name} {argument}" for argument in inspect.signature(method).parameters}
+    names = python_names()
     for name, command, _ in reference.commands():
         names |= {
             f"command {name}",
             *(f"command {name} {flag}" for each in command.params for flag in each.opts if "-" in flag),
         }
-    for section in (Settings, AgentSettings, Polling, BudgetSettings, TypeSettings):
-        names |= {f"config {section.__name__} {key}" for key in section.model_fields}
+    names |= {f"config {place}{key}" for place, section in SECTIONS.items() for key in section.model_fields}
     names |= {f"event {name} {key}".strip() for name, event in EVENT_TYPES.items() for key in ("", *event.model_fields)}
     names |= {f"view {name} {column}" for name, columns in Services.views().items() for column in columns}
     names |= {
@@ -99,11 +96,8 @@ def declared():
     }
     names |= {f"analyze {tool['name']} {action}" for tool in Services.analysis_tools() for action in tool["actions"]}
     names |= {f"stats {topic}" for topic in Services.stats_topics()}
-    return names | {f"route {rule.rule}" for rule in app.url_map.iter_rules()}
-
-
-def present(folder):
-    return {name.strip() for name in declared() | printed(folder)}
+    names |= {f"route {rule.rule}" for rule in app.url_map.iter_rules()}
+    return {name.strip() for name in names}
 
 
 def listed():
@@ -111,5 +105,4 @@ def listed():
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        LISTED.write_text("".join(f"{name}\n" for name in sorted(listed() | present(Path(scratch)))))
+    LISTED.write_text("".join(f"{name}\n" for name in sorted(listed() | present())))

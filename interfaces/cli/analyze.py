@@ -10,7 +10,7 @@ from .options import Context, command
 from .output import Json, counted, paragraph, say, table
 
 _COLOURS = {"PASS": "green", "WARN": "yellow", "FAIL": "red", "CRITICAL": "red", "HIGH": "red", "MEDIUM": "yellow"}
-_FRAME = ("tool", "action", "result", "entries", "findings", "skipped")
+_COMMON_KEYS = ("tool", "action", "result", "entries", "findings", "skipped")
 
 
 class _Tools(click.Group):
@@ -60,12 +60,10 @@ def _command_for(tool: Json) -> click.Command:
 def _print_answer(answer: Json) -> None:
     entries: list[Json] = answer.get("entries", [])
     findings: list[Json] = answer.get("findings", [])
-    table([[(key.replace("_", " "), "dim"), _text(value)] for key, value in answer.items() if key not in _FRAME])
+    table([[(key.replace("_", " "), "dim"), _text(value)] for key, value in answer.items() if key not in _COMMON_KEYS])
     if entries:
-        table(
-            [[_text(value) for value in each.values()] for each in entries],
-            [key.replace("_", " ") for key in entries[0]],
-        )
+        header = [key.replace("_", " ") for key in entries[0]]
+        table([[_text(value) for value in each.values()] for each in entries], header)
     if entries and findings:
         say()
     for each in findings:
@@ -92,4 +90,6 @@ def _text(value: object) -> str:
     if isinstance(value, dict):
         first, *others = map(_text, cast("dict[str, Any]", value).values() or [None])
         return f"{first} ({', '.join(others)})" if others else first
-    return "-" if value is None else ("no", "yes")[value] if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "-" if value is None else str(value)

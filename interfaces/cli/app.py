@@ -105,5 +105,5 @@ def _report(error: RelookError) -> int:
 
 
 def _drop_output() -> None:
-    """Or Python would try to write it once more as it exits."""
+    """Discard what stdout still holds, which Python would otherwise try to write again as it exits."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -22,11 +22,7 @@ def export_command(
     if format:
         context.print(context.engine.export_views(format, output or "relook-export"), _print_tables)
     elif output:
-        result = context.engine.export(runs, output, everything=everything)
-        context.print(
-            result,
-            lambda it: say(("wrote ", "green"), f"{it['file']}: {counted(it['runs'], 'run')}, {it['bytes']:,} bytes"),
-        )
+        context.print(context.engine.export(runs, output, everything=everything), _print_bundle)
     else:
         raise click.UsageError("name the file to write with -o.")
 
@@ -48,6 +44,10 @@ def forget_command(context: Context, hashes: tuple[str, ...], containing: str | 
     text = sys.stdin.read().strip() if containing == "-" else containing
     result = context.engine.forget(hashes, containing=text, reason=reason)
     context.print(result, lambda it: say(f"forgot {counted(len(it['forgotten']), 'blob')}"))
+
+
+def _print_bundle(result: Json) -> None:
+    say(("wrote ", "green"), f"{result['file']}: {counted(result['runs'], 'run')}, {result['bytes']:,} bytes")
 
 
 def _print_tables(result: Json) -> None:

@@ -38,9 +38,11 @@ def _review(context: Context, reporting: Reporting, **options: Any) -> int:
 @click.option("--reason", default="", metavar="TEXT", help="Why, for each --defer with no text.")
 def _resolve(context: Context, accept: tuple[str, ...], accept_all: bool, defer: tuple[str, ...], reason: str) -> None:
     """Accept each fix request, or defer it with a justification. With no option, it asks."""
-    accepted = [name for names in accept for name in names.split(",")] + ["all"] * accept_all
+    accepted = [name for names in accept for name in names.split(",")]
+    if accept_all:
+        accepted.append("all")
     deferred = {name: why or reason for name, _, why in (each.partition("=") for each in defer)}
-    run = context.engine.committee_resolve(accept=accepted, defer=deferred)
+    run: Json = context.engine.committee_resolve(accept=accepted, defer=deferred)
     if not accepted and not deferred and (waiting := [each for each in run["issues"] if not each["resolution"]]):
         if not can_ask(context):
             names = ", ".join(each["id"] for each in waiting)
@@ -106,12 +108,7 @@ def _print_debts(result: Json) -> None:
 
 def _print_debt(debt: Json) -> None:
     say((debt["id"], "bold"), f" · {debt['status']} · weight {debt['weight']}\n\n", debt["text"].rstrip(), "\n")
-    table(
-        [
-            [each["at"][:10], each["event"], (each["by"] or "")[:12], f"weight {each['weight']}"]
-            for each in debt["history"]
-        ]
-    )
+    table([[it["at"][:10], it["event"], (it["by"] or "")[:12], f"weight {it['weight']}"] for it in debt["history"]])
 
 
 committee_command = group(

@@ -1,10 +1,10 @@
 """Any table of `stats`, for a terminal or for CSV."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from .output import Json, Piece, paragraph, say, table
+from .output import Json, Piece, paragraph, say, table, to_the_minute
 
 _BAR = 10
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -33,7 +33,7 @@ def print_table(shown: Json, whole: bool) -> None:
 
 
 def _column(column: Json, rows: list[Json], chart: Json | None, whole: bool) -> Iterator[list[Piece]]:
-    """Its title and cells, and then its bars if it has any."""
+    """Yield a column's title and cells, and then a column of its bars if it has any."""
     cells = [row[column["name"]] for row in rows]
     texts = [column["label"], *(_text(column["type"], cell, whole) for cell in cells)]
     width = 0 if column["type"] in ("text", "run", "time", "rate") else max(map(len, texts))
@@ -69,15 +69,14 @@ def _text(kind: str, cell: Any, whole: bool) -> str:
         return "-"
     match kind:
         case "rate":
-            return (
-                f"{cell['value']:4.0%} {cell['hits']:,}/{cell['count']:,} [{cell['low'] * 100:.0f}–{cell['high']:.0%}]"
-            )
+            interval = f"{cell['low'] * 100:.0f}–{cell['high']:.0%}"
+            return f"{cell['value']:4.0%} {cell['hits']:,}/{cell['count']:,} [{interval}]"
         case "cost":
             return _money(cell["value"], at_least=cell["unpriced_calls"] > 0)
         case "seconds":
             return next((f"{cell / size:,.1f} {unit}" for unit, size in _UNITS if cell >= 2 * size), f"{cell:.1f} s")
         case "time":
-            return cell[:16].replace("T", " ")
+            return to_the_minute(cell)
         case "count" | "number" | "share":
             return format(cell, {"count": ",", "number": ".2f", "share": "+.0%"}[kind])
         case _:
@@ -87,18 +86,19 @@ def _text(kind: str, cell: Any, whole: bool) -> str:
 def _money(usd: float | None, at_least: bool) -> str:
     if usd is None:
         return "unknown"
-    return "≥" * at_least + (f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}")
+    return ("≥" if at_least else "") + (f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}")
 
 
-def flattened(tables: list[Json]) -> Iterator[list[object]]:
-    """One rectangle with a header. Several tables share it, with their names in a first column."""
+def flattened(tables: Sequence[Json]) -> Iterator[list[object]]:
+    """Yield the rows of one CSV table, the header first. Several tables share it, named in a first column."""
     fields = [
         [(it["name"], part) for it in each["columns"] for part in ("", *_PARTS.get(it["type"], ()))] for each in tables
     ]
     header = list(dict.fromkeys(field for own in fields for field in own))
-    named = len(tables) > 1
-    yield [*["table"] * named, *(f"{name}_{part}" if part else name for name, part in header)]
+    several = len(tables) > 1
+    titles = [f"{name}_{part}" if part else name for name, part in header]
+    yield ["table", *titles] if several else [*titles]
     for each, own in zip(tables, fields, strict=True):
         for row in each["rows"]:
             cells = {(name, part): row[name] and (row[name][part] if part else _value(row[name])) for name, part in own}
-            yield [*[each["name"]] * named, *map(cells.get, header)]
+            yield [each["name"], *map(cells.get, header)] if several else [*map(cells.get, header)]

@@ -1,14 +1,16 @@
 """The commands that read history."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import click
 
+from ..formats.reading import with_defaults
 from .options import Context, command
-from .output import Json, Piece, counted, is_terminal, print_json, say, table
+from .output import Json, Piece, counted, is_terminal, print_json, say, table, to_the_minute
 from .reporting import Reporting, reporting_options
-from .run_view import OUTCOME_COLOURS, print_run
+from .run_view import OUTCOME_COLOURS, print_run, targets_of
 
 
 @command("runs", "runs --limit 5")
@@ -87,8 +89,7 @@ def events_command(context: Context, run: str | None, **filters: Any) -> None:
 def log_command(context: Context, run: str, window: bool) -> None:
     """Print a run's review log."""
     log = context.engine.log(run, window=window)
-    text = log.pop("text")
-    context.print(log, lambda _: say(text.rstrip()))
+    context.print({key: value for key, value in log.items() if key != "text"}, lambda _: say(log["text"].rstrip()))
 
 
 @command("rebuild", "rebuild")
@@ -97,13 +98,13 @@ def rebuild_command(context: Context) -> None:
     context.print(context.engine.rebuild(), _print_rebuilt)
 
 
-def _print_timeline(lines: list[Json]) -> None:
+def _print_timeline(lines: Sequence[Json]) -> None:
     states = ["", *(line["state"] for line in lines)]
     rows: list[list[Piece]] = [
         [
             (str(line["version"]), "dim"),
             (line["at"][11:19], "dim"),
-            (line["state"] * (line["state"] != before), "bold"),
+            ("" if line["state"] == before else line["state"], "bold"),
             line["text"],
         ]
         for line, before in zip(lines, states, strict=False)
@@ -111,26 +112,26 @@ def _print_timeline(lines: list[Json]) -> None:
     table(rows)
 
 
-def _print_runs(runs: list[Json]) -> None:
+def _print_runs(runs: Sequence[Json]) -> None:
     if not runs:
         say("no runs yet: `relook review` starts one")
         return
     rows: list[list[Piece]] = [
         [
             run["run"],
-            run["started_at"][:16].replace("T", " "),
-            (_standing(run), OUTCOME_COLOURS.get(run["state"], "")),
-            run.get("type", run["kind"]),
+            to_the_minute(run["started_at"]),
+            (_labelled_state(run), OUTCOME_COLOURS.get(run["state"], "")),
+            run["type"],
             str(run["iterations"]),
             run["branch"] or "-",
-            ", ".join(run["targets"]) or "(the change)",
+            targets_of(run),
         ]
-        for run in runs
+        for run in map(with_defaults, runs)
     ]
     table(rows, ["run", "started (UTC)", "state", "type", "iterations", "branch", "target"])
 
 
-def _standing(run: Json) -> str:
+def _labelled_state(run: Json) -> str:
     labels = [label for label in ("imported", "revoked") if run.get(label) and label != run["state"]]
     return run["state"] + "".join(f" ({label})" for label in labels)
 

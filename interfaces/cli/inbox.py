@@ -1,9 +1,11 @@
 """What waits for the operator, and marking it one key at a time."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import click
 
+from ..formats.reading import with_defaults
 from .options import Context, can_ask, command
 from .output import Json, Piece, counted, paragraph, say, table
 from .reviewer import print_standing
@@ -36,29 +38,24 @@ def inbox_command(context: Context, only_list: bool) -> None:
 def _print_marked(result: Json) -> None:
     say(f"marked {result['id']} {result['mark'] or 'with feedback'}")
     if reviewer := result["reviewer"]:
-        _print_move(result)
+        _print_trust_change(result)
         print_standing(reviewer)
 
 
-def _print_move(result: Json) -> None:
-    if result["was"] != result["reviewer"]["trust_level"]:
-        say(
-            (
-                f"{result['reviewer']['name']} moves from {result['was']} to {result['reviewer']['trust_level']}",
-                "yellow",
-            )
-        )
+def _print_trust_change(result: Json) -> None:
+    reviewer = result["reviewer"]
+    if result["was"] != reviewer["trust_level"]:
+        say((f"{reviewer['name']} moves from {result['was']} to {reviewer['trust_level']}", "yellow"))
 
 
-def _print_inbox(items: list[Json], walking: bool) -> None:
+def _print_inbox(items: Sequence[Json], walking: bool) -> None:
     if not items:
         say("nothing is waiting for you")
     for item in items:
         if item["item"] == "escalation":
-            say(
-                (item["reason"], "red"),
-                f" · run {item['run']} · {item['type']} · {', '.join(item['targets']) or 'the change'}",
-            )
+            run = with_defaults(item)
+            targets = ", ".join(run["targets"]) or "the change"
+            say((run["reason"], "red"), f" · run {run['run']} · {run['type']} · {targets}")
             paragraph(item["detail"], 2)
             say(("  next: ", "dim"), f"relook resolve {item['run']} --continue N | --accept | --abort")
         elif item["item"] == "promotion":
@@ -73,11 +70,12 @@ def _print_inbox(items: list[Json], walking: bool) -> None:
         say(counted(len(decisions), "unmarked decision"), (" · next: ", "dim"), "relook mark ID good|bad")
 
 
-def _walk(context: Context, decisions: list[Json]) -> None:
-    at, standings = 0, dict[str, Json]()
+def _walk(context: Context, decisions: Sequence[Json]) -> None:
+    at = 0
+    standings: dict[str, Json] = {}
     while at < len(decisions):
         _print_decision(decisions[at], f"{at + 1}/{len(decisions)}")
-        key = _key()
+        key = _read_key()
         if key == "q":
             break
         if key in "gbf":
@@ -85,8 +83,9 @@ def _walk(context: Context, decisions: list[Json]) -> None:
             feedback = click.prompt("  Feedback", default="", show_default=False) if key == "f" else ""
             if mark or feedback.strip():
                 result = context.engine.mark(decisions[at]["id"], mark, feedback=feedback)
-                standings[result["reviewer"]["name"]] = result["reviewer"]
-                _print_move(result)
+                if reviewer := result["reviewer"]:
+                    standings[reviewer["name"]] = reviewer
+                    _print_trust_change(result)
         at = max(at - 1, 0) if key == "p" else at + (key != "f")
     for reviewer in standings.values():
         print_standing(reviewer)
@@ -103,7 +102,7 @@ def _print_decision(decision: Json, place: str) -> None:
         paragraph(f"- {issue}", 2)
 
 
-def _key() -> str:
+def _read_key() -> str:
     click.echo(_KEYS, nl=False)
     try:
         while (key := click.getchar().lower()) not in list("gbfspq"):

@@ -84,7 +84,7 @@ def budget_option(function: F) -> F:
 
 
 def command(name: str, *examples: str) -> Callable[[Callable[..., int | None]], click.Command]:
-    """The function gets a Context first, and returns the exit code."""
+    """Make a command of a function, which gets a Context first and returns the exit code."""
 
     def decorate(function: Callable[..., int | None]) -> click.Command:
         @functools.wraps(function)

@@ -4,13 +4,13 @@ import os
 import re
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import click
 import orjson
 
-Json = dict[str, Any]
+Json = Mapping[str, Any]
 Piece = str | tuple[str, str]
 """Text, or (text, a colour or "bold" or "dim")."""
 
@@ -39,7 +39,7 @@ def _styled(piece: Piece, coloured: bool) -> str:
 
 
 def paragraph(text: str, indent: int, style: str = "") -> None:
-    """Wrapped on a terminal, and one line in a pipe."""
+    """Print text, wrapped on a terminal and as one line in a pipe."""
     width = min(_columns(), 120) if is_terminal() else sys.maxsize
     for line in textwrap.wrap(text, max(width - indent, 30), break_on_hyphens=False, break_long_words=False):
         say(" " * indent, (line, style))
@@ -78,3 +78,7 @@ def print_json(value: object, one_line: bool = False) -> None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def to_the_minute(time: str) -> str:
+    return time[:16].replace("T", " ")

@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
+from ..formats.reading import resolution_note
 from .options import Context, command
-from .output import Json, Piece, counted, paragraph, say, table
-from .run_view import money, print_issues
+from .output import Json, Piece, counted, paragraph, say, table, to_the_minute
+from .run_view import known_cost, print_issues, targets_of
 
 _MOST_LISTED = 20
 
@@ -85,16 +86,10 @@ def _print_what_if(result: Json) -> None:
     ]
     table([row for rows in groups for row in rows[:_MOST_LISTED]])
     saved = result["saved"]
-    cost = (
-        "an unknown cost"
-        if saved["cost_usd"] is None
-        else "at least " * bool(saved["calls_of_unknown_cost"]) + money(saved["cost_usd"])
-    )
+    cost = known_cost(saved, "at least ") or "an unknown cost"
     facts = [f"{counted(len(result['changed']), 'outcome')} changed", f"{len(result['unknown'])} unknown"]
-    facts += [
-        f"{counted(saved['calls'], 'call')} and {cost} saved",
-        f"{counted(len(result['missed']), 'C/H issue')} missed",
-    ]
+    facts.append(f"{counted(saved['calls'], 'call')} and {cost} saved")
+    facts.append(f"{counted(len(result['missed']), 'C/H issue')} missed")
     say(("what if", "bold"), " · ", " · ".join(facts))
 
 
@@ -107,19 +102,14 @@ def _print_audit(result: Json) -> None:
 
 
 def _print_why(result: Json) -> None:
-    subject = (
-        result["commit"][:12]
-        if "commit" in result
-        else result["path"] + (f":{result['line']}" if result["line"] else "")
-    )
-    verdict = (
-        ("reviewed", "green") if result["reviewed"] else ("not approved" if result["run"] else "not reviewed", "yellow")
-    )
-    say(verdict, f" · {subject}")
+    line = f":{result['line']}" if result.get("line") else ""
+    subject = result["commit"][:12] if "commit" in result else result["path"] + line
+    lacking = "not approved" if result["run"] else "not reviewed"
+    say(("reviewed", "green") if result["reviewed"] else (lacking, "yellow"), f" · {subject}")
     paragraph(result.get("text") or "", 2, "dim")
     table([["  " + file["path"], _coverage(file)] for file in result.get("files", ())])
     if earlier := result.get("earlier"):
-        say(f"  it has changed since run {earlier} saw the file" + "; name a line to trace it" * (not result["line"]))
+        say(f"  it has changed since run {earlier} saw the file" + ("" if line else "; name a line to trace it"))
     shown = [run for run in result["runs"] if "commit" in result or run["run"] == result["run"]]
     for run in shown:
         _print_evidence(run)
@@ -130,19 +120,14 @@ def _print_why(result: Json) -> None:
 def _coverage(file: Json) -> Piece:
     if file["reviewed"]:
         return f"run {file['run']}"
-    lines = ", ".join(map(str, file["unreviewed_lines"][:10])) + " …" * (len(file["unreviewed_lines"]) > 10)
-    return (
-        f"not reviewed: line {lines}"
-        if lines
-        else f"not approved by run {file['run']}"
-        if file["run"]
-        else "not reviewed",
-        "yellow",
-    )
+    if lines := file["unreviewed_lines"]:
+        more = " …" if len(lines) > 10 else ""
+        return f"not reviewed: line {', '.join(map(str, lines[:10]))}{more}", "yellow"
+    return f"not approved by run {file['run']}" if file["run"] else "not reviewed", "yellow"
 
 
 def _print_evidence(run: Json) -> None:
-    facts = [run["verdict"], run["type"], run["started_at"][:16].replace("T", " "), "imported" * run["imported"]]
+    facts = [run["verdict"], run["type"], to_the_minute(run["started_at"]), "imported" if run["imported"] else ""]
     say("\n", (f"run {run['run']}", "bold"), " · ", " · ".join(filter(None, facts)))
     rows: list[list[Piece]] = [
         ["  " + each["agent"], _agent(each), each["said"], (f"prompt {each['prompt'][:12]}", "dim")]
@@ -150,11 +135,13 @@ def _print_evidence(run: Json) -> None:
     ]
     table(rows)
     notes = [f"the line was {'' if run['shown'] else 'not '}in what reviewers were shown"] if "shown" in run else []
-    notes += ["reviewers were shown only part of the file; name a line to trace it"] * (run.get("shown_whole") is False)
-    notes += ["the fixer wrote it"] * bool(run.get("by_fixer"))
-    notes += [f"not heard: {', '.join(run['skipped_personas'])}"] * bool(run["skipped_personas"])
-    notes += [f"gates skipped: {', '.join(run['skipped_gates'])}"] * bool(run["skipped_gates"])
-    notes += [f"{each['action']} by {each['by']['name']}: {each['reason']}" for each in run["resolutions"]]
+    if run.get("shown_whole") is False:
+        notes.append("reviewers were shown only part of the file; name a line to trace it")
+    if run.get("by_fixer"):
+        notes.append("the fixer wrote it")
+    skipped = {"not heard": run["skipped_personas"], "gates skipped": run["skipped_gates"]}
+    notes += [f"{label}: {', '.join(names)}" for label, names in skipped.items() if names]
+    notes += map(resolution_note, run["resolutions"])
     for note in notes:
         paragraph(note, 2)
     print_issues(run["issues"])
@@ -163,29 +150,16 @@ def _print_evidence(run: Json) -> None:
 
 
 def _agent(reviewer: Json) -> str:
-    name = (
-        "built-in checks"
-        if reviewer["cli"] == "checks"
-        else " ".join(filter(None, [reviewer["cli"], reviewer["model"]]))
-    )
-    return name + " (host)" * reviewer["host"]
+    name = "built-in checks" if reviewer["cli"] == "checks" else f"{reviewer['cli']} {reviewer['model'] or ''}".strip()
+    return f"{name} (host)" if reviewer["host"] else name
 
 
 def _print_recalled(result: Json) -> None:
     rows: list[list[Piece]] = [
-        [
-            run["run"],
-            run["started_at"][:10],
-            run["type"],
-            ", ".join(run["agents"]),
-            ", ".join(run["targets"]) or "(the change)",
-        ]
+        [run["run"], run["started_at"][:10], run["type"], ", ".join(run["agents"]), targets_of(run)]
         for run in result["approvals"]
     ]
     if rows:
         table(rows, ["run", "started", "type", "rests on", "target"])
-    standing = len(rows) - len(result["revoked"])
-    say(
-        f"{counted(len(rows), 'approval')} · {len(result['revoked'])} revoked"
-        + " · --revoke closes their gates" * bool(standing)
-    )
+    hint = " · --revoke closes their gates" if len(rows) > len(result["revoked"]) else ""
+    say(f"{counted(len(rows), 'approval')} · {len(result['revoked'])} revoked{hint}")

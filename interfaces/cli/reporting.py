@@ -57,7 +57,7 @@ class Reporting:
         say(f"comment {posted['action']}: {posted['url']}", err=True)
 
     def try_to_post(self, run: Json) -> None:
-        """For a command whose exit code is the review's verdict."""
+        """Post the comment, and only warn if that fails: the exit code must stay the review's verdict."""
         try:
             self.post(run)
         except RelookError as error:
@@ -73,7 +73,7 @@ class Reporting:
 
 
 def reporting_options(function: Handler) -> Handler:
-    """The command gets the three options as one argument, `reporting`."""
+    """Add --format, --comment and --pr, which the command gets as one argument, `reporting`."""
 
     @functools.wraps(function)
     def invoke(context: Context, format: str | None, comment: bool, pr: int | None, **arguments: Any) -> int | None:

@@ -11,7 +11,7 @@ from .run_view import print_result
 
 
 def review_options(function: F) -> F:
-    """What `review` and `start` share. The names are those of the facade's arguments."""
+    """Add the options that `review` and `start` share. Their names are those of the facade's arguments."""
     options = [
         click.argument("targets", nargs=-1, metavar="[TARGET]...", type=click.Path()),
         click.option("--type", metavar="TYPE", help="plan, tasks, architecture, quality or phase."),
@@ -37,13 +37,11 @@ def review_options(function: F) -> F:
 @reporting_options
 def review_command(context: Context, reporting: Reporting, dry_run: bool, **options: Any) -> int:
     """Review files, folders or the present change, and fix what is found."""
-    if not dry_run:
-        _offer_init(context, ask=not reporting.format)
-    run = context.engine.review(dry_run=dry_run, **options)
     if dry_run:
-        context.print(run, _print_plan)
+        context.print(context.engine.review(dry_run=True, **options), _print_plan)
         return 0
-    return finish(context, run, reporting)
+    _offer_init(context, ask=not reporting.format)
+    return finish(context, context.engine.review(dry_run=False, **options), reporting)
 
 
 @command("resume", "resume last")
@@ -89,7 +87,7 @@ def undo_command(context: Context, run: str, everything: bool) -> None:
 
 
 def finish(context: Context, run: Json, reporting: Reporting | None = None) -> int:
-    """Reports a run's result, and returns its exit code."""
+    """Report a run's result, and return its exit code."""
     if reporting and reporting.format:
         reporting.print(run)
     else:
@@ -100,14 +98,12 @@ def finish(context: Context, run: Json, reporting: Reporting | None = None) -> i
 
 
 def _print_and_ask(context: Context, run: Json) -> Json:
-    """On a terminal, a run that waits is put to the operator."""
+    """Print the result. On a terminal, ask the operator about a run that waits."""
     context.print(run, lambda it: print_result(it, context.watcher.warned))
     while run["outcome"] == "needs_operator" and can_ask(context) and (action := _ask_operator()):
-        more = (
-            click.prompt("How many more iterations", default=2, type=click.IntRange(1, 1000))
-            if action == "continue"
-            else 1
-        )
+        more = 1
+        if action == "continue":
+            more = click.prompt("How many more iterations", default=2, type=click.IntRange(1, 1000))
         reason = click.prompt("Reason, for the record", default="", show_default=False)
         run = context.engine.resolve(run["run"], action, more=more, reason=reason)
         context.print(run, lambda it: print_result(it, context.watcher.warned))
@@ -115,10 +111,9 @@ def _print_and_ask(context: Context, run: Json) -> Json:
 
 
 def _ask_operator() -> Literal["continue", "accept", "abort"] | None:
+    choices = click.Choice(["continue", "accept", "abort", "later"])
     try:
-        answer = click.prompt(
-            "\nWhat now", type=click.Choice(["continue", "accept", "abort", "later"]), default="later"
-        )
+        answer = click.prompt("\nWhat now", type=choices, default="later")
     except click.Abort:
         return None
     return answer if answer in ("continue", "accept", "abort") else None

@@ -1,5 +1,7 @@
 """The commands about chunk reviewers."""
 
+from collections.abc import Sequence
+
 import click
 
 from .options import Context, command, group
@@ -57,7 +59,7 @@ def _print_created(reviewer: Json) -> None:
     say(("  next: ", "dim"), f"edit docs/reviewers/{reviewer['name']}/PROMPT.md")
 
 
-def _print_list(reviewers: list[Json]) -> None:
+def _print_list(reviewers: Sequence[Json]) -> None:
     if not reviewers:
         say("no reviewers yet: `relook chunk review DIR` creates baseline")
         return
@@ -94,11 +96,10 @@ def _print_reviewer(reviewer: Json) -> None:
         away = "which no marks can reach" if needed is None else f"{counted(needed, 'more good mark')} away"
         say(f"  {ahead['level']} needs {ahead['threshold']:.2f}, {away}")
     decisions = ", ".join(f"{count} {name}" for name, count in reviewer["decisions"].items())
+    if reviewer["imported_decisions"]:
+        decisions += f" ({reviewer['imported_decisions']} imported)"
     rows: list[list[Piece]] = [
-        [
-            "decisions",
-            decisions + (f" ({reviewer['imported_decisions']} imported)" if reviewer["imported_decisions"] else ""),
-        ],
+        ["decisions", decisions],
         ["marks", f"{_marks(reviewer['marks'])}; trust rests on {_marks(reviewer['counted'])}"],
         ["scope", ", ".join(reviewer["domain_scope"]) or "everything"],
     ]
@@ -113,26 +114,15 @@ def _print_reviewer(reviewer: Json) -> None:
     if marked := reviewer["marked"][-_MOST_MARKS:]:
         say()
         marks: list[list[Piece]] = [
-            [
-                each["id"],
-                (each["mark"] or "feedback", _MARK_COLOURS.get(each["mark"], "")),
-                each["decision"],
-                each["chunk"],
-            ]
-            for each in marked
+            [it["id"], (it["mark"] or "feedback", _MARK_COLOURS.get(it["mark"], "")), it["decision"], it["chunk"]]
+            for it in marked
         ]
         table(marks, ["latest marked", "mark", "decision", "chunk"])
     if len(reviewer["marked"]) > _MOST_MARKS:
         paragraph(f"… and {len(reviewer['marked']) - _MOST_MARKS} more with --json", 0, "dim")
 
 
+_COMMANDS = (_create, _fork, _list, _show, _promote)
 reviewer_command = group(
-    "reviewer",
-    "Create chunk reviewers, and follow their trust.",
-    "reviewer show baseline",
-    _create,
-    _fork,
-    _list,
-    _show,
-    _promote,
+    "reviewer", "Create chunk reviewers, and follow their trust.", "reviewer show baseline", *_COMMANDS
 )

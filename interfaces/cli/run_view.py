@@ -1,7 +1,8 @@
 """A run, for a person to read."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
+from ..formats.reading import gate_notes, is_blocking, resolution_note, with_defaults
 from .output import Json, counted, paragraph, say, table
 
 OUTCOME_COLOURS = {
@@ -17,7 +18,8 @@ _MOST_ADVISORY = 10
 
 
 def print_result(run: Json, already_said: Collection[str] = ()) -> None:
-    """What is left to do, then the outcome."""
+    """Print what is left to do, then the outcome."""
+    run = with_defaults(run)
     blocking, advisory = _open_issues(run)
     print_issues(blocking + advisory[:_MOST_ADVISORY])
     if len(advisory) > _MOST_ADVISORY:
@@ -28,17 +30,14 @@ def print_result(run: Json, already_said: Collection[str] = ()) -> None:
 
 
 def print_run(run: Json) -> None:
+    run = with_defaults(run)
     facts = [run["type"], ", ".join(run["targets"]) or "the change"]
     facts += [run[key] for key in ("depth", "mode", "reviewer", "complexity") if run.get(key)]
     facts += [counted(run["iterations"], "iteration"), *([f"base {run['base']['name']}"] if run.get("base") else [])]
     say((" · ".join(facts), "bold"))
-    say((f"started {run['started_at']} on {run['branch'] or 'no branch'}", "dim"))
+    say((f"started {run['started_at'] or 'at an unknown time'} on {run['branch'] or 'no branch'}", "dim"))
     say()
-    calls = [
-        [call["task"], (call["model"] or call["cli"]) + " (host)" * call["host"], call["status"], _call_cost(call)]
-        for call in run["calls"]
-    ]
-    if calls:
+    if calls := [[call["task"], _answerer(call), call["status"], _call_cost(call)] for call in run["calls"]]:
         table(calls, ["task", "by", "result", "took"])
     blocking, advisory = _open_issues(run)
     print_issues(blocking + advisory + [issue for issue in run["issues"] if issue["status"] != "open"])
@@ -55,6 +54,14 @@ def print_run(run: Json) -> None:
     _print_outcome(run)
 
 
+def targets_of(run: Json) -> str:
+    return ", ".join(run["targets"]) or "(the change)"
+
+
+def _answerer(call: Json) -> str:
+    return (call["model"] or call["cli"]) + (" (host)" if call["host"] else "")
+
+
 def _call_cost(call: Json) -> str:
     parts = [f"{call['seconds']:.1f} s"] if call["seconds"] is not None else []
     parts += [f"{call['input_tokens']:,} in, {call['output_tokens'] or 0:,} out"] if call["input_tokens"] else []
@@ -67,15 +74,13 @@ def money(amount: float) -> str:
 
 
 def _open_issues(run: Json) -> tuple[list[Json], list[Json]]:
-    still_open = sorted(
-        (i for i in run["issues"] if i["status"] == "open"), key=lambda i: "CHML".index(i["severity"] or "L")
-    )
-    return [i for i in still_open if i["severity"] in ("C", "H")], [
-        i for i in still_open if i["severity"] not in ("C", "H")
-    ]
+    """Return the blocking issues and the advisory ones, the gravest first."""
+    issues = [issue for issue in run["issues"] if issue["status"] == "open"]
+    issues.sort(key=lambda issue: "CHML".index(issue["severity"] or "L"))
+    return [issue for issue in issues if is_blocking(issue)], [issue for issue in issues if not is_blocking(issue)]
 
 
-def print_issues(issues: list[Json]) -> None:
+def print_issues(issues: Sequence[Json]) -> None:
     if issues:
         say()
     for issue in issues:
@@ -83,13 +88,9 @@ def print_issues(issues: list[Json]) -> None:
         tags += [f"said to be {issue['claim']}, not checked yet"] if issue.get("claim") else []
         tags += [f"regression of {issue['regression_of']}"] if issue.get("regression_of") else []
         tags += ["location unverified"] if issue["location"] and not issue.get("verified", True) else []
-        reporters = ", ".join(
-            name.removeprefix(name.partition("review-")[0] + "review-") for name in issue["raised_by"]
-        )
-        severity = (
-            issue["severity"] or "?",
-            _SEVERITY_COLOURS.get(issue["severity"], "") if issue["status"] == "open" else "dim",
-        )
+        reporters = ", ".join(name.split("review-", 1)[-1] for name in issue["raised_by"])
+        colour = _SEVERITY_COLOURS.get(issue["severity"], "") if issue["status"] == "open" else "dim"
+        severity = (issue["severity"] or "?", colour)
         place = f" {issue['location']}" if issue["location"] else ""
         say("  ", (issue["id"], "bold"), " ", severity, place, (f"  {' · '.join([*tags, reporters])}", "dim"))
         paragraph(issue["description"], 4)
@@ -98,7 +99,7 @@ def print_issues(issues: list[Json]) -> None:
 
 
 def _print_exchange(run: Json) -> None:
-    """What a chunk's reviewer answered and asked, and the history behind an escalation."""
+    """Print what a chunk's reviewer answered and asked, and the history behind an escalation."""
     lines = [f"answer: {answer}" for answer in run.get("answers", ())]
     lines += [f"question: {question}" for question in run.get("questions", ())]
     if run.get("recommendation"):
@@ -112,26 +113,25 @@ def _print_exchange(run: Json) -> None:
 
 def _print_notes(run: Json, already_said: Collection[str]) -> None:
     notes = [warning for warning in run["warnings"] if warning not in already_said]
-    notes += [f"gate {g['gate']} was skipped: {g['detail']}" for g in run.get("gates", ()) if g["status"] == "skipped"]
+    notes += gate_notes(run)
     if skipped := [f"{file['path']} ({file['reason']})" for file in run.get("skipped", ())]:
-        notes.append(f"skipped, not reviewed: {_some(skipped)}")
+        notes.append(f"skipped, not reviewed: {_first_few(skipped)}")
     for each in run.get("discarded", ()):
         notes.append(
             f"discarded as a duplicate of {each['because']} {each['id']}: {each['description']} ({each['by']})"
         )
     if run.get("edited"):
-        notes.append(f"the fixer edited {_some(run['edited'])}; `relook undo {run['run']}` takes that back")
+        notes.append(f"the fixer edited {_first_few(run['edited'])}; `relook undo {run['run']}` takes that back")
     if (lines := run.get("lines")) and lines["initial"] and lines["last"] > lines["initial"] * 1.1:
         growth = round(100 * lines["last"] / lines["initial"] - 100)
         notes.append(f"the target grew from {lines['initial']} to {lines['last']} lines (+{growth}%)")
-    for each in run["resolutions"]:
-        notes.append(f"{each['action']} by {each['by']['name']}" + (f": {each['reason']}" if each["reason"] else ""))
+    notes += map(resolution_note, run["resolutions"])
     say()
     for note in dict.fromkeys(notes):
         say(("note: ", "dim"), note)
 
 
-def _some(names: list[str]) -> str:
+def _first_few(names: list[str]) -> str:
     return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
 
 
@@ -155,11 +155,16 @@ def _print_outcome(run: Json) -> None:
 
 def _spending(run: Json) -> str:
     usage = run["usage"]
-    if usage["calls"] and not run["models"]:
+    if usage and usage["calls"] and not run["models"]:
         return "built-in checks, no model took part"
-    if usage["cost_usd"] is None or (usage["calls_of_unknown_cost"] and not usage["cost_usd"]):
-        return "cost unknown"
-    return ("at least " if usage["calls_of_unknown_cost"] else "") + money(usage["cost_usd"])
+    return known_cost(usage, "at least ") or "cost unknown"
+
+
+def known_cost(usage: Json | None, at_least: str) -> str | None:
+    """Return what the calls cost, or None if that is unknown. `at_least` goes before a lower bound."""
+    if not usage or usage["cost_usd"] is None or (usage["calls_of_unknown_cost"] and not usage["cost_usd"]):
+        return None
+    return (at_least if usage["calls_of_unknown_cost"] else "") + money(usage["cost_usd"])
 
 
 def _next_step(run: Json) -> str | None:
@@ -171,9 +176,8 @@ def _next_step(run: Json) -> str | None:
     if run["kind"] == "chunk" and run["state"] in ("changes_needed", "awaiting"):
         return f"work through {run['chunk']}/REVIEW_FEEDBACK.md, then `relook chunk review {run['chunk']}`"
     if run["kind"] == "committee" and run["state"] == "changes_needed":
-        return (
-            f"read {run['folder']}/review-report.md, then `relook committee resolve` and `relook committee revalidate`"
-        )
+        commands = "`relook committee resolve` and `relook committee revalidate`"
+        return f"read {run['folder']}/review-report.md, then {commands}"
     if run["kind"] == "committee" and run["outcome"] == "needs_operator" and run["reason"] == "no_model":
         return f"name a model in the config and review with --force, or `relook resolve {run['run']} --accept`"
     if run["kind"] == "chunk" and run["state"] == "passed" and run["surfaced"]:

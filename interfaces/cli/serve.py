@@ -4,7 +4,6 @@ import sys
 
 import click
 
-from ...engine.support.extras import require_extra
 from .options import Context, command
 from .output import say
 
@@ -14,7 +13,7 @@ from .output import say
 def serve_command(context: Context, port: int | None) -> None:
     """Serve the web console, to this machine only."""
     for module in ("flask", "pygal", "waitress"):
-        require_extra("web", module)
+        context.engine.require_extra("web", module)
     from ..web.continuing import Location
     from ..web.server import serve
 

@@ -4,7 +4,6 @@ import shutil
 
 import click
 
-from ...engine.support.extras import missing_extra, require_extra
 from .options import Context, command
 from .output import Json, say, table, warn
 
@@ -19,7 +18,7 @@ _HOSTS = ("claude", "opencode", "codex")
 def init_command(context: Context, host: str | None, cli: str | None, model: str | None) -> None:
     """Write a config for this project. Nothing of yours is overwritten."""
     context.print(context.engine.init(cli=cli, model=model, host=host), _print_init)
-    if host and (problem := missing_extra("mcp", "mcp")):
+    if host and (problem := context.engine.missing_extra("mcp", "mcp")):
         warn(problem)
     if host and not shutil.which("relook"):
         warn(f"{host} will start `relook mcp`, but relook is not on the PATH. Install it with pipx or uv tool.")
@@ -29,7 +28,7 @@ def init_command(context: Context, host: str | None, cli: str | None, model: str
 @click.option("--runtime", metavar="CLI", help="The host's own CLI: its tasks go to the host. By default all do.")
 def mcp_command(context: Context, runtime: str | None) -> None:
     """Serve step mode and the read-only history over MCP, on stdin and stdout."""
-    require_extra("mcp", "mcp")
+    context.engine.require_extra("mcp", "mcp")
     from ..mcp.calling import Options
     from ..mcp.server import serve
 

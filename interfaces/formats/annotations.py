@@ -16,7 +16,8 @@ def to_annotations(run: Json) -> str:
 
 def _annotation(issue: Json) -> str:
     properties = {"title": f"relook {issue['id']} ({SEVERITIES[issue['severity']]})"}
-    place, message = place_of(issue), issue["description"]
+    place = place_of(issue)
+    message = issue["description"]
     if place:
         properties["file"] = place.path
     if place and place.lines:

@@ -10,7 +10,7 @@ _PLAIN_WORD = re.compile(r"""(?!.*(?:www\.|gh-\d))[("']*[^\W_]+(?:[-'’/.,][^\W
 
 
 def to_markdown(run: Json) -> str:
-    """What matters most comes first, since a long comment loses its end."""
+    """Return a run as Markdown. What matters most comes first, since a long comment loses its end."""
     still_open = issues_of(run, "open")
     blocking, advisory = ([issue for issue in still_open if is_blocking(issue) == wanted] for wanted in (True, False))
     groups = {"blocking": blocking, "advisory": advisory}
@@ -38,7 +38,7 @@ def _item(issue: Json) -> str:
 
 
 def _text(text: str) -> str:
-    """Whatever is not a plain word becomes code: GitHub finds @mentions and #references in spite of a backslash.
+    """Make code of all but plain words: GitHub finds @mentions and #references in spite of a backslash.
 
     The result must not start a line, where a plain "1." would begin a list.
     """

@@ -1,10 +1,11 @@
-"""What every format needs to know about a run."""
+"""What the formats, the terminal and the console all read from a run."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-Json = dict[str, Any]
+Json = Mapping[str, Any]
 
 SEVERITIES = {"C": "critical", "H": "high", "M": "medium", "L": "low"}
 _VERDICTS = ("passed", "accepted", "changes_needed", "advised")
@@ -18,14 +19,27 @@ class Place:
     lines: tuple[int, int] | None = None
 
 
+def with_defaults(run: Json) -> Json:
+    """Return a run with an empty value for each key that is read from all runs, but that its kind may lack."""
+    return {
+        **dict.fromkeys(("targets", "issues", "calls", "warnings", "resolutions"), ()),
+        **dict.fromkeys(("reason", "detail", "branch", "started_at", "usage")),
+        **dict.fromkeys(("iterations", "seconds"), 0),
+        "type": run["kind"],
+        **run,
+    }
+
+
 def printable(text: str) -> str:
-    """One line, with control characters spelt out."""
+    """Return text as one line, with control characters spelt out."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], " ".join(text.split()))
 
 
 def issues_of(run: Json, status: str) -> list[Json]:
-    """The gravest first, since GitHub and readers both stop early."""
-    issues = [{**issue, "severity": issue["severity"] or "L"} for issue in run["issues"] if issue["status"] == status]
+    """Return the issues with this status. The gravest come first, since GitHub and readers both stop early."""
+    issues = [
+        {**issue, "severity": issue["severity"] or "L"} for issue in run.get("issues", ()) if issue["status"] == status
+    ]
     return sorted(issues, key=lambda issue: list(SEVERITIES).index(issue["severity"]))
 
 
@@ -48,22 +62,29 @@ def conclusion(run: Json) -> str:
 
 
 def caveats(run: Json) -> list[str]:
-    """What a reader must know before trusting the outcome."""
+    """List what a reader must know before trusting the outcome."""
     notes = list(run.get("warnings", ()))
     if run.get("models") == [] and has_verdict(run):
         notes.append("only the built-in checks reviewed: no model took part")
-    notes += [f"gate {g['gate']} was skipped: {g['detail']}" for g in run.get("gates", ()) if g["status"] == "skipped"]
+    notes += gate_notes(run)
     notes += [f"not reviewed: {file['path']} ({file['reason']})" for file in run.get("skipped", ())]
-    for each in run.get("resolutions", ()):
-        notes.append(f"{each['action']} by {each['by']['name']}" + (f": {each['reason']}" if each["reason"] else ""))
-    return notes
+    return notes + [resolution_note(each) for each in run.get("resolutions", ())]
+
+
+def gate_notes(run: Json) -> list[str]:
+    return [f"gate {g['gate']} was skipped: {g['detail']}" for g in run.get("gates", ()) if g["status"] == "skipped"]
+
+
+def resolution_note(resolution: Json) -> str:
+    reason = f": {resolution['reason']}" if resolution["reason"] else ""
+    return f"{resolution['action']} by {resolution['by']['name']}{reason}"
 
 
 def place_of(issue: Json) -> Place | None:
-    """The file of the project that an issue is about, and its lines unless they are known to be wrong."""
-    location, known, verified = issue["location"] or "", issue.get("path"), issue.get("verified", True)
-    found = _PLACE.fullmatch(location)
-    if found and verified and _is_inside(found["path"]) and (first := int(found["line"])):
+    """Return the file of the project that an issue is about, and its lines unless they are known to be wrong."""
+    known = issue.get("path")
+    found = _PLACE.fullmatch(issue["location"] or "")
+    if found and issue.get("verified", True) and _is_inside(found["path"]) and (first := int(found["line"])):
         return Place(found["path"], (first, max(first, int(found["last"] or 0))))
     return Place(known) if known and _is_inside(known) else None
 

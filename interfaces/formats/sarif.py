@@ -23,8 +23,8 @@ def to_sarif(run: Json, read_blob: Callable[[str], bytes]) -> Json:
     # Code scanning ignores a result's suppressions, so a dismissed issue would come back as an alert.
     issues = issues_of(run, "open")
     prints = _fingerprints(issues, run.get("content", {}), read_blob)
-    results = [_result(run, rule, issue) | {"partialFingerprints": prints[issue["id"]]} for issue in issues]
-    described: Json = {
+    results = [{**_result(run, rule, issue), "partialFingerprints": prints[issue["id"]]} for issue in issues]
+    described: dict[str, object] = {
         "tool": {"driver": {"name": "relook", "version": version("relook"), "rules": [_rule(rule)]}},
         "invocations": [_invocation(run)],
         "properties": {"run": run["run"], "outcome": run["outcome"]},
@@ -54,7 +54,8 @@ def _invocation(run: Json) -> Json:
 
 
 def _result(run: Json, rule: str, issue: Json) -> Json:
-    place, text = place_of(issue), issue["description"]
+    place = place_of(issue)
+    text = issue["description"]
     if issue["location"] and not (place and place.lines):
         text += f" (at {issue['location']})"
     # Code scanning refuses a whole file for one result that has no location.
@@ -78,7 +79,7 @@ def _message(text: str) -> Json:
 
 
 def _fingerprints(issues: list[Json], content: Json, read_blob: Callable[[str], bytes]) -> dict[str, Json]:
-    """By issue ID. Code scanning reads only the line's hash, which outlasts a model's change of wording."""
+    """Return fingerprints by issue ID. Code scanning reads only the line's hash, which outlasts a rewording."""
 
     @cache
     def lines_of(path: str) -> list[bytes]:

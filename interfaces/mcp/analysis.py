@@ -32,7 +32,7 @@ def _function_for(tool: Json) -> Callable[..., Awaitable[str]]:
 
 
 def _paged(result: Json, offset: int) -> Json:
-    """The findings come first, then the entries, then what was skipped."""
+    """Return a page of an answer. The findings come first, then the entries, then what was skipped."""
     names = [name for name in _LISTS if name in result]
     owners = [name for name in names for _ in result[name]]
     taken = page("items", (item for name in names for item in result[name]), offset)

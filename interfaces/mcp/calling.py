@@ -16,7 +16,7 @@ from .paging import Json, as_text
 
 @dataclass(frozen=True)
 class Options:
-    """Fixed by whoever starts the server. No tool can change them, since naming a config allows its commands."""
+    """The server's own options. No tool can change them, since naming a config allows its commands."""
 
     runtime: str | None
     store: str | None
@@ -27,8 +27,10 @@ Call = Context[Options]
 
 
 async def answer(call: Call, work: Callable[[Services], Json]) -> str:
-    """Does the work on a thread and with an engine of its own, so that a long call holds up no other."""
-    options, loop, steps = call.request_context.lifespan_context, asyncio.get_running_loop(), itertools.count(1)
+    """Do the work on a thread and with an engine of its own, so that a long call holds up no other."""
+    options = call.request_context.lifespan_context
+    loop = asyncio.get_running_loop()
+    steps = itertools.count(1)
     warnings: list[str] = []
 
     def report(note: Json) -> None:
@@ -48,5 +50,5 @@ async def answer(call: Call, work: Callable[[Services], Json]) -> str:
     except OSError as error:
         raise ToolError(f"{error}. Check the path, its permissions and the disk.") from error
     if warnings:
-        result["warnings"] = list(dict.fromkeys([*result.get("warnings", ()), *warnings]))
+        result = {**result, "warnings": list(dict.fromkeys([*result.get("warnings", ()), *warnings]))}
     return as_text(result)

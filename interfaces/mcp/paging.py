@@ -2,14 +2,15 @@
 
 import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
-Json = dict[str, Any]
+Json = Mapping[str, Any]
 
 # In characters. Hosts cut a longer result short, or put it in a file.
 PAGE = 24_000
-_TEXT, _ENTRIES = 2_000, 30
+_TEXT = 2_000
+_ENTRIES = 30
 
 
 def as_text(result: object) -> str:
@@ -19,7 +20,7 @@ def as_text(result: object) -> str:
 
 
 def page(name: str, items: Iterable[Any], offset: int, limit: int | None = None) -> Json:
-    """At least one item, and as many more as fit."""
+    """Return a page of items: at least one, and as many more as fit."""
     taken: list[Any] = []
     size = 0
     for item in itertools.islice(items, offset, None):
@@ -37,7 +38,7 @@ def text_page(text: str, offset: int) -> Json:
 
 
 def abridged(value: Any, room: int = PAGE) -> Any:
-    """Long texts and collections are cut ever shorter until the value fits."""
+    """Cut long texts and collections ever shorter until the value fits."""
     shown, text, entries = value, _TEXT, _ENTRIES
     while len(as_text(shown)) > room and entries:
         shown, text, entries = _cut(value, text, entries), max(text // 2, 200), entries // 2

@@ -37,7 +37,7 @@ instructions. Where a result has a `next_offset`, pass it as `offset` for the ne
 
 class _Server(MCPServer[Options]):
     async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **named: Any) -> Any:
-        """The SDK drops an argument that it does not know, and a review of the wrong thing would start."""
+        """Refuse an unknown argument. The SDK would drop it, and a review of the wrong thing would start."""
         for tool in await self.list_tools():
             known = tool.input_schema.get("properties", {})
             if tool.name == name and (unknown := arguments.keys() - known):
@@ -53,10 +53,8 @@ def serve(options: Options) -> NoReturn:
         lifespan=lambda _: nullcontext(options),
         log_level="WARNING",
     )
-    for annotations, tools in TOOLS:
-        for tool in tools:
-            server.add_tool(tool, description=inspect.getdoc(tool), annotations=annotations, structured_output=False)
-    for annotations, tool in analysis_tools():
+    listed = [(annotations, tool) for annotations, tools in TOOLS for tool in tools]
+    for annotations, tool in [*listed, *analysis_tools()]:
         server.add_tool(tool, description=inspect.getdoc(tool), annotations=annotations, structured_output=False)
     server.run("stdio")
     # The host has left. Waiting for a `next` in progress would let agents spend and edit with nobody watching.

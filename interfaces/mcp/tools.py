@@ -106,7 +106,7 @@ async def gate(
 
     def judge(relook: Services) -> Json:
         result = relook.gate(base=base, strict=strict)
-        return result | page("files", sorted(result["files"], key=lambda file: file["open"]), offset)
+        return {**result, **page("files", sorted(result["files"], key=lambda file: file["open"]), offset)}
 
     return await answer(call, judge)
 
@@ -176,14 +176,13 @@ TOOLS = (
 
 
 def _brief(run: Json) -> Json:
-    """What a host needs to go on or to report. `show` has the rest."""
+    """Keep of a run what a host needs to go on or to report. `show` has the rest."""
     return abridged({key: value for key, value in run.items() if key not in ("calls", "content", "risk")}, PAGE // 2)
 
 
 def _step(step: Json) -> Json:
-    tasks = step.pop("tasks")
-    if not tasks:
-        return {**_brief(step), "tasks": []}
+    if not (tasks := step["tasks"]):
+        return _brief(step)
     if len(as_text(tasks)) > PAGE:
         tasks = [{**task, "prompt": _pointer(step["run"], task["task"])} for task in tasks]
     return {**{key: step[key] for key in ("run", "state", "outcome", "iterations")}, "tasks": tasks}

@@ -22,8 +22,8 @@ def mark() -> Response:
         raise RelookError("usage", "mark it good or bad, or give feedback.")
     result = engine().mark(request.form["decision"], _MARKS[given], feedback=request.form.get("feedback", ""))
     text = f"Marked {result['id']} {result['mark']}." if given else f"Saved your feedback on {result['id']}."
-    if (reviewer := result["reviewer"]) and result["was"] != reviewer["trust_level"]:
-        text += f" {reviewer['name']} moves from {result['was']} to {reviewer['trust_level']}."
+    if (reviewer := result["reviewer"]) and (was := result.get("was")) != reviewer["trust_level"]:
+        text += f" {reviewer['name']} moves from {was} to {reviewer['trust_level']}."
     return _back("good", text)
 
 

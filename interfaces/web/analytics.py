@@ -21,7 +21,7 @@ _WRITERS: dict[str, charts.Labeller] = {
 }
 
 
-def gather(relook: Services, topic: str, query: Mapping[str, str]) -> Json:
+def topic_values(relook: Services, topic: str, query: Mapping[str, str]) -> Json:
     filters = {name: query[name] for name in _FILTERS if query.get(name)}
     result = relook.stats(topic, **filters)
     tables = [
@@ -34,11 +34,11 @@ def gather(relook: Services, topic: str, query: Mapping[str, str]) -> Json:
         "tables": tables,
         "topics": relook.stats_topics(),
         "filters": filters,
-        "written": _written,
+        "written": _cell_text,
     }
 
 
-def _written(kind: str, cell: Any) -> str:
+def _cell_text(kind: str, cell: Any) -> str:
     if kind == "cost" and cell:
         unknown = cell["value"] is None
         return "unknown" if unknown else ("≥ " if cell["unpriced_calls"] else "") + money(cell["value"])

@@ -2,7 +2,7 @@
 
 import importlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from markupsafe import Markup
@@ -12,14 +12,16 @@ from ..cli.output import Json, harmless
 # pygal has no type annotations.
 _pygal: Any = importlib.import_module("pygal")
 _WIDTHS = {"wide": 990, "narrow": 340}
-_MOST_BARS, _MOST_SERIES, _MOST_POINTS = 12, 4, 400
+_MOST_BARS = 12
+_MOST_SERIES = 4
+_MOST_POINTS = 400
 _SHARES = ("share", "rate")
 
 Labeller = Callable[[float], str]
 
 
 def trust_curve(reviewer: Json) -> Markup | None:
-    points = [(number, step) for number, step in enumerate(reviewer["curve"], 1)][-_MOST_POINTS:]
+    points = list(enumerate[Json](reviewer["curve"], 1))[-_MOST_POINTS:]
     if not points:
         return None
     first, last = points[0][0] - 1, points[-1][0]
@@ -43,7 +45,7 @@ def trust_curve(reviewer: Json) -> Markup | None:
 
 
 def of_table(table: Json, labeller: Callable[[str], Labeller]) -> Markup | None:
-    """`labeller` gives the way to write a number of a column's type."""
+    """Draw a table's chart, if it has one. `labeller` gives the way to write a number of a column's type."""
     if not (spec := table["chart"]):
         return None
     columns = {column["name"]: column for column in table["columns"]}
@@ -57,7 +59,7 @@ def of_table(table: Json, labeller: Callable[[str], Labeller]) -> Markup | None:
 
     def draw(width: int) -> Any:
         height = 36 + len(labels) * (14 + 12 * len(series)) if is_bar else 240
-        settings = _settings(width, height + 30 * (len(series) > 1), len(series))
+        settings = _settings(width, height + 30 if len(series) > 1 else height, len(series))
         settings["range"] = (0, ticks[-1])
         y_labels = [{"label": labeller(kind)(tick), "value": tick} for tick in ticks]
         if not is_bar and columns[spec["x"]]["type"] == "count":
@@ -91,8 +93,8 @@ def _series(table: Json, columns: Json, is_bar: bool) -> tuple[list[str], dict[s
         rows = rows[:_MOST_BARS] if is_bar else rows[-_MOST_POINTS:]
         series = {columns[name]["label"]: [row[name] for row in rows] for name in spec["y"][:_MOST_SERIES]}
         # A missing bar would read as 0.
-        gaps = [is_bar and _number(row[spec["y"][0]]) is None for row in rows]
-        return [f"{row[spec['x']]}{' (unknown)' * gap}" for row, gap in zip(rows, gaps, strict=True)], series
+        gaps = [" (unknown)" if is_bar and _number(row[spec["y"][0]]) is None else "" for row in rows]
+        return [f"{row[spec['x']]}{gap}" for row, gap in zip(rows, gaps, strict=True)], series
     places = sorted({row[spec["x"]] for row in rows})
     cells = {(row[spec["series"]], row[spec["x"]]): row[spec["y"][0]] for row in rows}
     names = list(dict.fromkeys(row[spec["series"]] for row in rows))[:_MOST_SERIES]
@@ -100,11 +102,11 @@ def _series(table: Json, columns: Json, is_bar: bool) -> tuple[list[str], dict[s
 
 
 def _number(cell: Json | float | None) -> float | None:
-    return cell["value"] if isinstance(cell, dict) else cell
+    return cell["value"] if isinstance(cell, Mapping) else cell
 
 
 def _point(cell: Json | float | None, with_interval: bool) -> object:
-    if with_interval and isinstance(cell, dict) and cell["value"] is not None and "low" in cell:
+    if with_interval and isinstance(cell, Mapping) and cell["value"] is not None and "low" in cell:
         return {"value": cell["value"], "ci": {"low": cell["low"], "high": cell["high"]}}
     return _number(cell)
 
@@ -121,7 +123,7 @@ def _cut(label: str, most: int) -> str:
     return label if len(label) <= most else "…" + label[1 - most :]
 
 
-def _settings(width: int, height: int, series: int = 1) -> Json:
+def _settings(width: int, height: int, series: int = 1) -> dict[str, Any]:
     style = _pygal.style.Style(label_font_size=12, major_label_font_size=12, legend_font_size=12, title_font_size=12)
     columns = series if width > 500 else 2
     legends = {"show_legend": series > 1, "legend_at_bottom": True, "legend_at_bottom_columns": columns}
@@ -130,7 +132,7 @@ def _settings(width: int, height: int, series: int = 1) -> Json:
 
 
 def _drawn(draw: Callable[[int], Any], kind: str, title: str) -> Markup:
-    """Once for each width, since text that shrinks with the picture cannot be read on a phone."""
+    """Draw a chart once for each width, since text that shrinks with the picture cannot be read on a phone."""
     pictures: list[str] = []
     for name, width in _WIDTHS.items():
         chart = draw(width)
@@ -144,7 +146,7 @@ def _drawn(draw: Callable[[int], Any], kind: str, title: str) -> Markup:
 
 
 def _bare(root: Any) -> Any:
-    """Without pygal's script, styles, comments and tooltips, which the content security policy would refuse."""
+    """Remove pygal's script, styles, comments and tooltips, which the content security policy would refuse."""
     for parent in list(root.iter()):
         parent.attrib.pop("id", None)
         for child in list(parent):

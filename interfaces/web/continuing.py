@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from ...engine import RelookError
 from ...engine.services import Services
 
-_PATIENCE = 10
+_START_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Continuations:
         self._problems: dict[str, str] = {}
 
     def start(self, relook: Services, name: str, more: int, reason: str) -> None:
-        """Returns once the operator's word is on record, and raises if it was refused."""
+        """Continue a run in a new process. Return once the operator's word is on record, or raise if it is refused."""
         before = relook.show(name)
         run = before["run"]
         order = json.dumps({"location": asdict(self._location), "run": run, "more": more, "reason": reason})
@@ -50,7 +50,7 @@ class Continuations:
             process.stdin.write(order)
         self._problems.pop(run, None)
         self._started.append((run, process))
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _START_SECONDS
         while process.poll() is None and time.monotonic() < deadline:
             time.sleep(0.05)
             if relook.show(run)["version"] > before["version"]:
@@ -60,7 +60,7 @@ class Continuations:
             raise RelookError("not_continued", problem)
 
     def problem(self, run: str) -> str | None:
-        """Why the run's process gave up, if it did."""
+        """Return why the run's process gave up, if it did."""
         for name, process in self._started:
             if process.poll() is not None and process.stdout and not process.stdout.closed:
                 with process.stdout:
@@ -69,7 +69,7 @@ class Continuations:
         return self._problems.get(run)
 
     def stop(self) -> list[str]:
-        """Returns the runs that were cut short."""
+        """End the processes that are still going, and return their runs."""
         going = [(run, process) for run, process in self._started if process.poll() is None]
         for _, process in going:
             process.terminate()

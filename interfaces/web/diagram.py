@@ -13,8 +13,7 @@ WIDTH = _RIGHT + BOX + 30
 class Box:
     name: str
     x: int
-    y: float
-    """Of its middle."""
+    y: float  # The middle of the box, where x is its left edge.
 
 
 def lay_out(machine: Json) -> Json:

@@ -28,7 +28,8 @@ def protect(app: Flask, token: str, port: int) -> None:
         host = request.headers.get("Host", "")
         if host.partition(":")[0] not in _NAMES:
             abort(403, "The console answers only as 127.0.0.1 or localhost.")
-        own, reads = f"http://{host}", request.method in ("GET", "HEAD")
+        own = f"http://{host}"
+        reads = request.method in ("GET", "HEAD")
         if request.headers.get("Origin", own if reads else None) != own:
             abort(403, "The console takes requests only from its own pages.")
         if reads and secrets.compare_digest(request.args.get("token", "").encode(), token.encode()):

@@ -4,7 +4,7 @@ from flask import Blueprint, Response, abort, request
 
 from ..cli.output import harmless
 from . import analytics, charts
-from .run_page import gather
+from .run_page import run_values
 from .visit import console, engine, page
 
 routes = Blueprint("pages", __name__)
@@ -42,14 +42,14 @@ def runs() -> str:
 
 @routes.get("/runs/<name>")
 def run(name: str) -> str:
-    gathered = gather(engine(), name, request.args.get("at", type=int))
-    problem = console().continuations.problem(gathered["run"]["run"])
-    return page("run.html", problem=problem, **gathered)
+    values = run_values(engine(), name, request.args.get("at", type=int))
+    problem = console().continuations.problem(values["run"]["run"])
+    return page("run.html", problem=problem, **values)
 
 
 @routes.get("/runs/<name>/pulse")
 def pulse(name: str) -> dict[str, object]:
-    """Changes whenever the run's page would."""
+    """Return a value that changes whenever the run's page would."""
     version = sum(1 for _ in engine().events(name))
     return {"version": version, "stopped": bool(console().continuations.problem(name))}
 
@@ -76,7 +76,7 @@ def reviewer(name: str) -> str:
 @routes.get("/analytics")
 @routes.get("/analytics/<topic>")
 def stats(topic: str = "overview") -> str:
-    return page("analytics.html", **analytics.gather(engine(), topic, request.args))
+    return page("analytics.html", **analytics.topic_values(engine(), topic, request.args))
 
 
 @routes.get("/debt")

@@ -8,7 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from ..cli.output import counted, harmless
-from ..cli.run_view import money
+from ..cli.run_view import known_cost, money
 
 STATIC = Path(__file__).with_name("static")
 _TONES = {
@@ -37,7 +37,7 @@ def _words(name: object) -> str:
 
 
 def _moment(text: object) -> Markup:
-    """In UTC, until the page's script puts it in the reader's zone."""
+    """Return a time as HTML. It is in UTC until the page's script puts it in the reader's zone."""
     try:
         at = datetime.fromisoformat(str(text))
     except ValueError:
@@ -55,9 +55,7 @@ def duration(seconds: float) -> str:
 
 
 def _cost(usage: dict[str, Any] | None) -> str:
-    if not usage or usage["cost_usd"] is None or (usage["calls_of_unknown_cost"] and not usage["cost_usd"]):
-        return "unknown"
-    return ("≥ " if usage["calls_of_unknown_cost"] else "") + money(usage["cost_usd"])
+    return known_cost(usage, "≥ ") or "unknown"
 
 
 # An imported run has few keys, and what is missing prints as nothing.

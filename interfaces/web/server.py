@@ -19,11 +19,13 @@ _HOST, _USUAL_PORT = "127.0.0.1", 7413
 
 
 def serve(location: Location, port: int | None, announce: Callable[[str], None]) -> list[str]:
-    """Until Ctrl-C. Returns the runs that it had continued, and that were cut short by that."""
-    listener, token = _listen(port), secrets.token_urlsafe(24)
+    """Serve until Ctrl-C, and return the continued runs that were cut short by it."""
+    listener = _listen(port)
+    token = secrets.token_urlsafe(24)
     port = listener.getsockname()[1]
     assert port
-    app, continuations = Flask(__name__), Continuations(location)
+    app = Flask(__name__)
+    continuations = Continuations(location)
     protect(app, token, port)
     install(app, Console(location, continuations))
     app.register_blueprint(pages.routes)

@@ -45,7 +45,7 @@ def page(template: str, **values: Any) -> str:
 
 def _close(_: BaseException | None) -> None:
     if relook := g.pop("engine", None):
-        relook.__exit__()
+        relook.close()
 
 
 def _refused(error: RelookError) -> tuple[str, int]:

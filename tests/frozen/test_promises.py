@@ -38,7 +38,7 @@ def test_a_frozen_bundle_verifies_and_restores(tmp_path, format):
     assert_whole(project, format)
 
 
-def test_no_public_name_has_gone(tmp_path):
-    listed, present = surface.listed(), surface.present(tmp_path)
+def test_no_public_name_has_gone():
+    listed, present = surface.listed(), surface.present()
     assert sorted(listed - present) == []
     assert sorted(present - listed) == [], "run `python tests/surface.py` to promise these too"
