@@ -37,7 +37,7 @@ def test_the_generated_pages_are_up_to_date(name):
 
 
 def test_each_machine_is_drawn():
-    assert page("architecture.md").count("```mermaid") == len(reference.DRAWN)
+    assert page("machines.md").count("```mermaid") == len(reference.DRAWN)
 
 
 def test_every_config_key_is_documented():

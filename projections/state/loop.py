@@ -217,7 +217,7 @@ class LoopState(RunState):
             "risk": policy.risk and policy.risk.model_dump(mode="json"),
             "issues": [describe_issue(issue, self.issues.claims.get(issue.id)) for issue in self.issues.values()],
             "discarded": [report.model_dump() for iteration in self.iterations for report in iteration.discarded],
-            "gates": [gate.model_dump() for gate in last.gates.values()] if last else [],
+            "gates": [gate.model_dump(mode="json") for gate in last.gates.values()] if last else [],
             "skipped": [skipped.model_dump() for skipped in last.captured.skipped] if last else [],
             "parts": [[span.model_dump() for span in part.spans] for part in last.captured.parts] if last else [],
             "edited": sorted({change.path for edit in self.edits if edit.by_fixer for change in edit.changes}),

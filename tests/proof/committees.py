@@ -21,7 +21,7 @@ YES, VETO, ABSTAIN = says("SYNTHESIS"), says("VETO", reason="Unsafe"), says("ABS
 
 
 def finding(key="f", severity="HIGH", **more):
-    fields = {"close": "close", "rule": "lcom4", "path": CODE, "line": 1, "current": "", "action": "split"}
+    fields = {"check": "check", "rule": "lcom4", "path": CODE, "line": 1, "current": "", "action": "split"}
     return ev.Finding(key=key, title=key, severity=severity, **fields | {"preexisting": False} | more)
 
 
