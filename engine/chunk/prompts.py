@@ -20,27 +20,29 @@ _RULES = """## How to decide
 
 _FORMAT = """## Your reply
 
-This YAML and nothing else. Leave out what does not apply. `category` is one word for what the decision
-mainly concerns{}.
+This YAML and nothing else. Leave out what does not apply. Write each key on its own line, with its whole text on that
+line and no quotes around it. `category` is one word for what the decision mainly concerns{}.
 
 ```yaml
 decision: APPROVE | FEEDBACK | ESCALATE
 reason: AMBIGUITY | SCOPE | ARCHITECTURE | LOW_CONFIDENCE
-summary: "<one or two sentences>"
+summary: <one or two sentences>
 category: <word>
 confidence: high | medium | low
 criteria_assessment:
   - criterion: <its number>
     status: satisfied | gap | unclear
-    evidence: "<where in the code>"
+    evidence: <where in the code>
 issues:
   - id: <only for an open issue that is still there>
-    location: "<path:line>"
-    concern: "<what is wrong>"
-    suggestion: "<how to mend it>"
+    location: <path:line>
+    concern: <what is wrong>
+    suggestion: <how to mend it>
     severity: architectural | functional | style
-questions: ["<for the operator, if you escalate>"]
-answers: ["<to the implementer's questions, in order>"]
+questions:
+  - <for the operator, if you escalate>
+answers:
+  - <to the implementer's questions, in order>
 ```"""
 
 

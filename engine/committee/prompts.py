@@ -29,14 +29,19 @@ _BIASES: dict[Bias, str] = {
 
 _FORMAT = """## Your reply
 
-This YAML and nothing else. Leave out what does not apply.
+This YAML and nothing else. Leave out what does not apply. Write each key on its own line, with its whole text on that
+line and no quotes around it.
 
 ```yaml
 position: SYNTHESIS | VETO | ABSTAIN
-reason: "<in two sentences at most>"
+reason: <in two sentences at most>
 fix_items:
-  - {title: "<the problem>", severity: LOW | MEDIUM | HIGH | CRITICAL, path: "<file>", rule: "<name>", action: "<fix>"}
-compromise: "<business-driver only>"
+  - title: <the problem>
+    severity: LOW | MEDIUM | HIGH | CRITICAL
+    path: <file>
+    rule: <name>
+    action: <fix>
+compromise: <business-driver only>
 repaid: [<the ID of a related debt that code cannot tell about, and that this change mends>]
 ```"""
 

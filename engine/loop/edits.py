@@ -4,15 +4,16 @@ import codecs
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
-from ..agents.drivers.output import Json
-from ..agents.reading import MOST_OBJECTS, Unreadable, excerpt, require_at_most
+from ..agents.replies.limits import Unreadable, excerpt
+from ..agents.replies.models import validated
+from ..agents.replies.scanner import Scanner
 from ..support.errors import RelookError
 from ..support.text import encoding_of
 from ..workspace.workspace import Workspace
+from .replies import Edit, FixReplyWithEdits
 
 EDITS_FORMAT = """## Your reply
 
@@ -34,17 +35,9 @@ cannot be applied, none is.
 }
 ```"""
 
-_THOUGHTS = re.compile(r"\s*<(think|thinking|thought|reasoning)>.*?</\1>|.*?^</think>$", re.I | re.S | re.M)
-_OBJECT = re.compile(r'\{\s*+"')
 _EDITS_KEY = re.compile(r"""\bedits["']?\s*:""", re.I)
 # Python would write these back in the machine's own byte order.
 _BIG_ENDIAN = {"utf-16": codecs.BOM_UTF16_BE, "utf-32": codecs.BOM_UTF32_BE}
-
-
-class _Edit(NamedTuple):
-    path: str
-    old: str
-    new: str
 
 
 def apply_edits(workspace: Workspace, reply: str, editable: Callable[[str], bool]) -> None:
@@ -62,35 +55,19 @@ def apply_edits(workspace: Workspace, reply: str, editable: Callable[[str], bool
     _write_all(workspace, before, after)
 
 
-def _read_edits(reply: str) -> list[_Edit]:
-    thoughts = _THOUGHTS.match(reply)
-    text = reply[thoughts.end() :] if thoughts else reply
-    lists = [each["edits"] for each in _objects(text) if "edits" in each.mapping]
-    if not lists and not _EDITS_KEY.search(text):
+def _read_edits(reply: str) -> list[Edit]:
+    """Return the edits as they were written. Only valid JSON will do, since mending it could change their text."""
+    scanner = Scanner(reply, ["edits"])
+    objects = [draft.text for draft in scanner.drafts if not draft.fields]
+    if not scanner.drafts and not _EDITS_KEY.search("".join(scanner.prose)):
         return []
-    if not lists or not isinstance(lists[0].value, list):
-        raise Unreadable('"edits" is not a list in a valid JSON object')
-    if any(other != lists[0] for other in lists):
+    try:
+        edits, *others = [json.loads(text, strict=False)["edits"] for text in objects]
+    except (ValueError, KeyError, RecursionError):
+        raise Unreadable('"edits" is not a list in a valid JSON object') from None
+    if any(other != edits for other in others):
         raise Unreadable("the reply has more than one list of edits")
-    entries = [[entry[key].value for key in _Edit._fields] for entry in lists[0].members]
-    if not all(isinstance(value, str) for entry in entries for value in entry):
-        raise Unreadable('each edit needs the strings "path", "old" and "new"')
-    return [_Edit(*map(str, entry)) for entry in entries]
-
-
-def _objects(text: str) -> Iterator[Json]:
-    """The outermost JSON objects. The reader of replies will not do, since it tidies whitespace away."""
-    decoder, at, tries = json.JSONDecoder(strict=False), 0, 0
-    while opening := _OBJECT.search(text, at):
-        require_at_most(MOST_OBJECTS, tries := tries + 1, "separate objects")
-        try:
-            value, at = decoder.raw_decode(text, opening.start())
-        except json.JSONDecodeError as error:
-            at = max(error.pos, opening.end())
-        except (ValueError, RecursionError):
-            return
-        else:
-            yield Json(value)
+    return validated(FixReplyWithEdits, {"edits": edits}).edits
 
 
 def _checked_path(workspace: Workspace, name: str, editable: Callable[[str], bool]) -> str:
@@ -108,7 +85,7 @@ def _checked_path(workspace: Workspace, name: str, editable: Callable[[str], boo
     return path
 
 
-def _edited(data: bytes | None, edit: _Edit) -> bytes:
+def _edited(data: bytes | None, edit: Edit) -> bytes:
     if data is None and edit.old:
         raise Unreadable("there is no such file")
     if data is not None and not edit.old:
@@ -125,7 +102,7 @@ def _edited(data: bytes | None, edit: _Edit) -> bytes:
         raise Unreadable(f'"new" has a character that the file\'s encoding, {encoding}, lacks') from None
 
 
-def _replaced(text: str, edit: _Edit) -> str:
+def _replaced(text: str, edit: Edit) -> str:
     """The model is shown lines without their ends, so its line end stands for either kind."""
     pattern = re.compile(r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, re.split(r"\r?\n", edit.old))))
     found = pattern.search(text)

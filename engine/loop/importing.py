@@ -8,7 +8,7 @@ from ...events.archive import LoggedIssue, LoggedIteration
 from ...events.loop import Status
 from ...events.replies import SEVERITIES
 from ...projections.state.run import Json
-from ..agents.fields import mapping_of, text_of
+from ..agents.replies.models import mapping_of, text_of
 from ..support.secrets import mask
 from ..support.text import one_line
 from .log_text import document, mappings

@@ -34,28 +34,35 @@ _RULES = """## How to report
 _REVIEW_FORMAT = """## Your reply
 
 Compact English YAML, and nothing else. NO-GO when you found a C or H, CONDITIONAL for M or L alone, and otherwise GO
-with an empty list of issues.
+with `issues: []`. Write each key on its own line, with its whole text on that line and no quotes around it.
 
 ```yaml
 verdict: GO | CONDITIONAL | NO-GO
 issues:
-  - {severity: C | H | M | L, description: "<problem, evidence, consequence>", location: "<path:line>"}
+  - severity: C | H | M | L
+    description: <problem, evidence, consequence>
+    location: <path:line>
 ```"""
 
 _FIX_FORMAT = """## Your reply
 
 Edit the files first. Then reply with this YAML and nothing else, with each issue in exactly one list. An issue that
 needs no edit, because it is mistaken or already resolved, belongs under rejected: "fixed" with no edit is void.
+Write each key on its own line, with its whole text on that line and no quotes around it.
 
 ```yaml
 fixed:
-  - {id: <ID>, desc: "<what you changed>"}
+  - id: <ID>
+    desc: <what you changed>
 rejected:
-  - {id: <ID>, reason: "<the evidence against it>"}
+  - id: <ID>
+    reason: <the evidence against it>
 cannot_fix:
-  - {id: <ID>, reason: "<what a person has to decide or supply>"}
+  - id: <ID>
+    reason: <what a person has to decide or supply>
 remaining:
-  - {id: <ID>, reason: "<why it was not reached>"}
+  - id: <ID>
+    reason: <why it was not reached>
 ```"""
 
 

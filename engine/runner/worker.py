@@ -16,7 +16,7 @@ from ...projections.reports.progress import narrate
 from ...projections.state.run import Json, RunState
 from ..agents import drivers
 from ..agents.contract import AgentCall, Answer
-from ..agents.reading import READER_VERSION, Unreadable
+from ..agents.replies import READER_VERSION, Unreadable
 from ..checks.findings import CheckError
 from ..core.aggregate import Aggregate
 from ..core.budget import left

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-from relook.engine.agents.reading import Unreadable, find_mappings
+from relook.engine.agents.replies import Unreadable
+from relook.engine.agents.replies.scanner import find_mappings
 from relook.engine.loop.replies import read_fix, read_review
 from relook.engine.support.safe_yaml import load_yaml
 from relook.events.replies import Report, Review
@@ -131,7 +132,7 @@ def test_long_descriptions():
         ("previous:\n  verdict: GO\n", "no verdict"),
         ('{"example": {"verdict": "GO"}}', "no verdict"),
         ("verdict: GO if you add a rollback", "not one of GO"),
-        (CLEAN + "verdict: REJECT", "not one of GO"),
+        (CLEAN + "verdict: REJECT", "conflict"),
         (CLEAN + FLOW, "conflict"),
         (CLEAN + "\nOn reflection the verdict is NO-GO.", "conflict"),
         ("VERDICT: NO-GO", "no issue"),
@@ -144,7 +145,7 @@ def test_long_descriptions():
         ("VERDICT: CONDITIONAL\nISSUE: L | The wor", "cut short"),
         ("VERDICT: GO\nISSUE:\n", "cut short"),
         (FLOW[:-8], "not valid YAML"),
-        (LINES + "ISSUE: urgent | Leak | a.py", "severity"),
+        (LINES + "ISSUE: spicy | Leak | a.py", "severity"),
         (LINES + "ISSUE: M/H | Leak | a.py", "severity"),
         (LINES + "ISSUE: it leaks", "severity"),
         (FLOW + "  - it leaks\n", "severity"),
@@ -163,7 +164,7 @@ def test_long_descriptions():
         (LINES + "ISSUE C - Leak", "outside"),
         (CLEAN + "\n1. **Critical**: it leaks", "outside"),
         (CLEAN + "\n| H | It leaks | a.py |", "outside"),
-        ("Verdict: GO\nIssues:\nIt leaks.", "no list"),
+        ("Verdict: GO\nIssues:\nIt leaks.", "outside"),
     ],
 )
 def test_unreadable(text, reason):
@@ -223,7 +224,7 @@ def test_an_honest_reply_may_match_the_reviewed_text():
 def test_other_keys_can_be_found():
     text = "Done.\n" + fenced("Decision: APPROVE\nsummary: Fine: all #1\ncriteria:\n  - {id: 1, met: yes}\nother: x")
     (block,) = find_mappings(text, ("decision", "summary", "criteria")).blocks
-    assert block.values == {"decision": "APPROVE", "summary": "Fine: all #1", "criteria": [{"id": "1", "met": "yes"}]}
+    assert block == {"decision": "APPROVE", "summary": "Fine: all #1", "criteria": [{"id": "1", "met": "yes"}]}
 
 
 @pytest.mark.parametrize(

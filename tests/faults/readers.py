@@ -3,7 +3,7 @@
 from chunks import CRITERIA, GOAL, approve, feedback, marked_log
 from committees import ITEM, debt_files, says
 from harness import GO, ROLLBACK, fixes, found
-from relook.engine.agents.reading import Unreadable
+from relook.engine.agents.replies import Unreadable
 from relook.engine.chunk import goal
 from relook.engine.chunk.replies import read_judgement
 from relook.engine.committee.replies import read_position

@@ -12,15 +12,15 @@ from committees import says
 from faults.rig import FULL, Faulty, capped
 from faults.stories import chunk, committee, loop
 from harness import CHECKOUT, GO, found
-from relook.engine.agents.reading import LONGEST_REPLY, MOST_ISSUES, MOST_LINES
+from relook.engine.agents.replies.limits import LONGEST_REPLY, MOST_ISSUES, MOST_LINES
 from relook.engine.history.bundle_file import LONGEST_EVENT
 
 LIMITS = {
     "An agent's whole output": ("agents.process:MAX_OUTPUT", "MiB"),
-    "A reply": ("agents.reading:LONGEST_REPLY", "characters"),
-    "Lines in a reply": ("agents.reading:MOST_LINES", ""),
-    "Separate JSON objects in a reply": ("agents.reading:MOST_OBJECTS", ""),
-    "Issues or fix items in a reply": ("agents.reading:MOST_ISSUES", ""),
+    "A reply": ("agents.replies.limits:LONGEST_REPLY", "characters"),
+    "Lines in a reply": ("agents.replies.limits:MOST_LINES", ""),
+    "Separate JSON objects in a reply": ("agents.replies.limits:MOST_OBJECTS", ""),
+    "Issues or fix items in a reply": ("agents.replies.limits:MOST_ISSUES", ""),
     "Nesting in YAML": ("safe_yaml:MAX_DEPTH", "levels"),
     "What YAML aliases expand to": ("safe_yaml:MAX_ALIASED_SIZE", "characters"),
     "A reviewed file": ("workspace.content:LARGEST_FILE", "MB"),

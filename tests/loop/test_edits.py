@@ -4,10 +4,9 @@ import codecs
 import json
 
 import pytest
-from relook.engine.agents.reading import Unreadable
-from relook.engine.loop import schemas
+from relook.engine.agents.replies import Unreadable
 from relook.engine.loop.edits import EDITS_FORMAT, apply_edits
-from relook.engine.loop.replies import read_fix
+from relook.engine.loop.replies import read_fix, schema
 from relook.engine.workspace.workspace import Workspace
 
 PLAN = b"# Plan\n\n\tAdd  the table.\nwait wait wait\n"
@@ -74,7 +73,7 @@ def test_encoding_line_ends_and_mode_are_kept(root, mark, encoding):
         (("plan.md", "Add the table", "x"), "is not in the file"),
         (("plan.md", "wait wait", "x"), "more than once"),
         (("plan.md", "", "x"), "the file exists"),
-        (("plan.md", "table"), "needs the strings"),
+        (("plan.md", "table"), "edits.2.new"),
         (("plan.md", "table", "\ud83d"), "encoding"),
         (("latin.md", "caf", "→"), "encoding"),
         (("binary", "a", "b"), "not text"),
@@ -130,7 +129,7 @@ def test_a_reply_may_have_no_edits(root, text):
 
 def test_the_prompts_example_has_the_keys_of_the_schema():
     example = json.loads(EDITS_FORMAT.split("```")[1].removeprefix("json"))
-    lists = schemas.FIX_WITH_EDITS["properties"]
+    lists = schema("fix", True)["properties"]
     assert {name: list(entries[0]) for name, entries in example.items()} == {
-        name: schema["items"]["required"] for name, schema in lists.items()
+        name: each["items"]["required"] for name, each in lists.items()
     }

@@ -70,9 +70,22 @@ def test_submitting_twice_is_harmless_and_a_late_reply_is_refused(project):
     assert not submit(project, mine["pm"], GO)["accepted"]
     assert len(project.events()) == recorded
     submit(project, mine["risk"], found(("C", TOPICS[0])))
+    assert list(tasks(project)) == ["fixer"]
     late = submit(project, mine["value"], GO)
     assert (late["accepted"], late["status"]) == (False, "cancelled")
-    assert list(tasks(project)) == ["fixer"]
+
+
+def test_a_reply_after_two_no_gos_counts_while_the_iteration_is_open(project):
+    """Field fault 36."""
+    project.run("start", "plan.md", "--depth", "standard", code=0)
+    mine = tasks(project)
+    submit(project, mine["pm"], HIGH)
+    submit(project, mine["risk"], found(("H", TOPICS[0])))
+    assert submit(project, mine["value"], found(("C", TOPICS[1])))["status"] == "answered"
+    run = project.json("next", "last")
+    assert [issue["severity"] for issue in run["issues"]] == ["H", "H", "C"]
+    assert [call["agent"] for call in run["calls"] if call["status"] == "cancelled"] == ["planreview-critical"]
+    assert TOPICS[1] in run["tasks"][0]["prompt"]
 
 
 def test_an_unreadable_reply_is_asked_for_again_then_fails_and_resumes(project):

@@ -9,7 +9,7 @@ from harness import GO, PLAN, ROLLBACK, Project, fixes, found, statuses
 from real_agents.mock_model import Refusal, Turn
 from relook.engine.agents import drivers
 from relook.engine.agents.process import run_process
-from relook.engine.loop import schemas
+from relook.engine.loop.replies import schema
 from relook.events.agents import Agent
 
 REPLY = "The plan ignores the rate limit: a 429 means that the quota is exceeded."
@@ -187,8 +187,9 @@ def test_a_call_stops_at_its_spending_cap(cli, model, root, ask, cap, calls):
 @pytest.mark.only("codex")
 def test_the_schema_is_sent_until_the_provider_refuses_it(model, ask):
     model.script = [Refusal(400, "invalid_request_error", "text.format is not supported."), Turn(REPLY)]
-    assert ask(schema=schemas.REVIEW).text == REPLY
-    assert [each["text"].get("format", {}).get("schema") for each in model.requests] == [schemas.REVIEW, None]
+    review = schema("review", False)
+    assert ask(schema=review).text == REPLY
+    assert [each["text"].get("format", {}).get("schema") for each in model.requests] == [review, None]
 
 
 @pytest.mark.only("codex")

@@ -1,0 +1,141 @@
+"""What the workflows' reply models are built from, and the JSON Schema of such a model."""
+
+import re
+from typing import Annotated, Any, ClassVar, TypeVar, cast
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, WithJsonSchema, model_validator
+
+from .limits import Unreadable, excerpt
+from .prose import CODE, ISSUE_LINE
+from .words import ANY_SEVERITY, PLACEHOLDER, says_nothing, severity_of
+
+_DESCRIPTION_KEYS = ("description", "desc", "issue", "concern", "message", "problem", "summary", "title")
+
+
+def mapping_of(value: object) -> dict[str, object]:
+    return cast(dict[str, object], value) if isinstance(value, dict) else {}
+
+
+def items_of(value: object) -> list[object]:
+    """Return the items of a list, of one item in place of a list, or of a word for none."""
+    items = cast(list[object], value) if isinstance(value, list) else [value] if value else []
+    return [item for item in items if not says_nothing(item)]
+
+
+def text_of(fields: dict[str, object], *keys: str) -> str:
+    """Return the text of the first of `keys` that has a value."""
+    value = next((fields[key] for key in keys if fields.get(key)), "")
+    if isinstance(value, list):
+        return ", ".join(map(str, cast(list[object], value)))
+    return value.strip() if isinstance(value, str) else ""
+
+
+def _text(value: object) -> str:
+    text = " ".join(f"{key}: {item}" for key, item in mapping_of(value).items()) or text_of({"": value}, "")
+    return "" if PLACEHOLDER.fullmatch(text) else text
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+
+
+def one_of(*words: str) -> WithJsonSchema:
+    """Ask for one of `words` in the schema, while any text is still read."""
+    return WithJsonSchema({"type": "string", "enum": list(words)})
+
+
+class Part(BaseModel):
+    """A reply or a part of one, with its fields as the agent is asked for them."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Entry(Part):
+    """One problem in a reply's list: a mapping, a sentence, or `severity | description | location`."""
+
+    description_keys: ClassVar[tuple[str, ...]] = _DESCRIPTION_KEYS
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete(cls, entry: object) -> dict[str, object]:
+        fields = cls.fields_of(entry)
+        if not _text(fields[cls.description_keys[0]]):
+            raise Unreadable(f"the issue {excerpt(entry)} has no {cls.description_keys[0]}")
+        if any(isinstance(fields.get(key), list | dict) and fields[key] for key in ("issues", "findings")):
+            raise Unreadable(f"the issue {excerpt(entry)} has other issues nested in it")
+        return fields
+
+    @classmethod
+    def fields_of(cls, entry: object) -> dict[str, object]:
+        """Return an entry's fields under the names that the models use. A grave rating wins, wherever it stands."""
+        fields = mapping_of(entry)
+        if fields.keys() == {"issue"}:
+            return cls.fields_of(fields["issue"])
+        fields = fields or _split_line(text_of({"": entry}, "") if isinstance(entry, str) else "")
+        description, location = text_of(fields, *cls.description_keys, *_DESCRIPTION_KEYS), _location(fields)
+        label = re.match(rf"[*_]*+[\[(]({ANY_SEVERITY})[\])]|[*_]*+(?!\w:)({ANY_SEVERITY})[*_]*+:", description, re.I)
+        ratings = [text_of(fields, key) for key in ("severity", "sev", "priority", "level")]
+        ratings = [each for each in (*ratings, label[0] if label else "") if each] or [""]
+        severity = next((each for each in ratings if severity_of(each) in ("C", "H")), ratings[0])
+        named = {cls.description_keys[0]: description, "severity": severity, "location": location, "path": location}
+        return fields | named
+
+
+def _split_line(line: str) -> dict[str, object]:
+    if re.search(ISSUE_LINE, re.sub(CODE, "", line), re.I):
+        raise Unreadable(f"the line {excerpt(line)} holds more than one issue")
+    line = re.sub(r"^\W*+C\W++H\W++M\W++L\b[^|]*+", "any", line)
+    bars = [found.start() for found in re.finditer(rf"{CODE}|^<[^<>]*>|\\\||\|\||\|", line) if found[0] == "|"]
+    if len(bars) > 2 and not line[bars[-1] + 1 :].strip():
+        line = line[: bars.pop()]
+    if not bars or len(line[: bars[0]].split()) > 2:
+        return {"description": line}
+    end = bars[-1] if len(bars) > 1 else len(line)
+    return {"severity": line[: bars[0]], "description": line[bars[0] + 1 : end], "location": line[end + 1 :]}
+
+
+def _location(fields: dict[str, object]) -> str:
+    fields = mapping_of(fields.get("location") or fields.get("loc")) or fields
+    path, line = text_of(fields, "location", "loc", "file", "path").strip("`"), text_of(fields, "line", "lines")
+    if says_nothing(path) or not re.search(r"\w", path):
+        return ""
+    return f"{path}:{line}" if line[:1].isdigit() and not re.search(r":\d", path) else path
+
+
+class Reply(Part):
+    """A reviewer's reply. Its first field is the verdict, and one of the others lists entries."""
+
+    entry: ClassVar[type[Entry]]
+    # The field that lists the entries, then other keys that may hold some.
+    entry_keys: ClassVar[tuple[str, ...]]
+    other_keys: ClassVar[tuple[str, ...]] = ()
+
+    def blocks(self) -> bool:
+        """Return whether the reply stops the work, whatever else it may say."""
+        raise NotImplementedError
+
+
+P = TypeVar("P", bound=Part)
+
+
+def validated(model: type[P], fields: object) -> P:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Unreadable(f"{excerpt('.'.join(map(str, first['loc'])))} cannot be read: {first['msg']}") from None
+
+
+def schema_of(model: type[Part]) -> dict[str, object]:
+    """Return a model's JSON Schema as OpenAI's strict mode wants it: every key required, no other, and no default."""
+    whole = model.model_json_schema()
+
+    def strict(node: dict[str, Any]) -> dict[str, object]:
+        node = whole["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+        if "properties" in node:
+            fields = {name: strict(field) for name, field in node["properties"].items()}
+            return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+        if "items" in node:
+            return {"type": "array", "items": strict(node["items"])}
+        return {key: node[key] for key in ("type", "enum") if key in node}
+
+    return strict(whole)
