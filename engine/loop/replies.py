@@ -59,7 +59,8 @@ class ReviewReply(Reply):
     issues: list[Issue]
 
     def blocks(self) -> bool:
-        return any(each.severity in ("C", "H") and each.marker != "dup" for each in map(Issue.report, self.issues))
+        reports = [issue.report() for issue in self.issues]
+        return any(report.severity in ("C", "H") and report.marker != "dup" for report in reports)
 
 
 class _Note(Part):

@@ -15,8 +15,9 @@ _HARMLESS = (
     # A count of none, unless it is just the next cell in a finding's row.
     rf"\b(?!(?<=\S \| )\w++ \|)(?:{GRAVE}s?(?:[ _-]{_NOUN}){{0,2}}|{PROBLEM})(?: found)?\W{{1,12}}{_ALL_CLEAR}",
     # A negation reaches only over words like these, since "No rollback step (HIGH)" is a finding.
-    r"(?:\b(?:no|not|non|none|nothing|neither|without|zero|free of|(?:check|look|search|scann?)(?:ed)? for)|n't"
-    rf"|(?<![\w:.])0)(?:[ *_/-]{{1,4}}(?:{ANY_SEVERITY}|{_NOUN}|{_FILLER}|security)\b"
+    r"(?:\b(?:no|not|non|none|nothing|neither|without|zero|free of)|n't|(?<![\w:.])0"
+    r"|\b(?:check|look|review|search|scann?)(?:ed)? for)"
+    rf"(?:[ *_/-]{{1,4}}(?:{ANY_SEVERITY}|{_NOUN}|{_FILLER}|security)\b"
     rf"(?:,(?= {ANY_SEVERITY},? (?:or|and)\b))?)++",
     r"\b(?:confidence|coverage|quality|readability|maintainability|clarity)(?: is| level)?\W{1,8}high\b",
     # A sentence that only says that an earlier issue is gone.
@@ -28,7 +29,7 @@ _RATINGS = (
     # Set apart as a label: in brackets, a cell, a heading or bold, or before or after a colon or a dash.
     rf"(?:^|[^\w\s]|\d |\t|(?<!\w)_|  ) ?{_WORD}s?(?:[ _-]{_NOUN})?(?: ?#?\d++)? ?(?:[^\w\s-]|-+ |_(?!\w)|\t| {{2}}|$)",
     r"(?-i:(?:^[^A-Za-z\n]*+|[\[(|*] ?|[—–:-] )[CH](?:-?\d++)?[*` ]{0,3}(?:[:|\])*—–]|- |\S{1,99}:\d))",
-    rf"\b(?:sev(?:erity)?|priority|risk|impact|level|rat(?:ed|ing))(?: is| as| of)?\W{{1,6}}{GRAVE}\b",
+    rf"\b(?:sev(?:erity)?|priority|risk|impact|level|rat(?:ed?|ing))(?: (?:this|it|is|as|of)){{0,2}}\W{{1,6}}{GRAVE}\b",
     rf"\b{_WORD}[ _-](?:(?:\w++ ){{1,2}}{PROBLEM}|{_NOUN})\b",
     rf"\b(?:is|are|as)(?: an?)? (?!important|high){_WORD}(?=[^\w\n]*+$|[.,;:])",
     rf"\b(?=(?-i:[A-Z]{{4}})){GRAVE}\b|:\d++\W{{1,4}}{GRAVE}\b|\b{_WORD} \S{{1,99}}:\d|^[^a-z\n]*+p[01]\b",
