@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
-from ..agents.drivers.output import Json
+from ..support.loose_json import Json
 from ..support.text import plain
 
 

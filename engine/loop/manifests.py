@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from ..agents.drivers.output import Json
+from ..support.loose_json import Json
 
 _Parser = Callable[[str], set[str]]
 

@@ -6,10 +6,10 @@ from itertools import takewhile
 from pathlib import Path
 
 from ....events.agents import Failure, Role, Usage
+from ...support.loose_json import Json, tokens
 from ..contract import AgentCall, Answer
 from .base import CUT_OFF, api_error
 from .cli import ParsedOutput, Program
-from .output import Json, tokens
 
 _ACCESS: dict[Role, tuple[str, ...]] = {
     "review": ("--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk"),

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ....events.agents import Agent, Failure, Role, Usage
+from ...support.loose_json import Json, events_in
 from ..contract import AgentCall, Answer
 from ..process import run_process
 from .base import Diagnosis, call, locate, process_failure, tail
-from .output import Json, events_in
 
 _PROBE_SECONDS = 30
 

@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ....events.agents import Failure, Role, Usage
+from ...support.loose_json import Json, parse, tokens
 from ..contract import AgentCall, Answer
 from .base import CUT_OFF, api_error, blames_schema
 from .cli import ParsedOutput, Program
-from .output import Json, parse, tokens
 
 _SANDBOX: dict[Role, str] = {"review": "read-only", "fix": "workspace-write"}
 _SETTINGS = (

@@ -11,10 +11,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ....events.agents import Agent, Failure, Usage
+from ...support.loose_json import Json, parse, tokens
 from ..contract import AgentCall, Answer
 from ..process import run_process
 from .base import CUT_OFF, Diagnosis, api_error, blames_schema, process_failure, tail
-from .output import Json, parse, tokens
 
 _OPENAI = "https://api.openai.com/v1"
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")

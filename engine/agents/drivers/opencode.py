@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ....events.agents import Failure, Role, Usage
+from ...support.loose_json import Json, parse, tokens, total
 from ..contract import AgentCall, Answer
 from ..process import run_process
 from .base import CUT_OFF, api_error
 from .cli import ParsedOutput, Program
-from .output import Json, parse, tokens, total
 
 # It imports the plugins of the folder that it works in, in spite of --pure and OPENCODE_DISABLE_PROJECT_CONFIG.
 # So it works in an empty one. It searches the parents too, which rules out the shared temporary folder.
