@@ -1,14 +1,16 @@
 """The built-in checks, and the personas that run them."""
 
 import pkgutil
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...events.replies import SEVERITIES, Report
 from ..analysis.languages import CODE, MARKDOWN, PYTHON
 from .findings import CheckError, CheckFinding, Outcome, to_reports
-from .source import read_source
+from .preexisting import marked
+from .source import Files, read_source
 
 __all__ = ["CHECKS", "Check", "CheckError", "Inspection", "inspect"]
 
@@ -33,13 +35,13 @@ class Check:
     def personas(self) -> set[str]:
         return {f"{review_type}-{role}" for review_type, role in zip(REVIEW_TYPES, self.roles, strict=True)}
 
-    def run(self, root: Path, paths: Sequence[str]) -> Outcome:
+    def run(self, files: Files, paths: Sequence[str]) -> Outcome:
         suitable = [path for path in paths if path.lower().endswith(self.suffixes)]
         if not suitable:
             return Outcome([], 0)
-        function: Callable[[Path, Sequence[str]], Outcome] = pkgutil.resolve_name(f"{__package__}.{self.function}")
-        outcome = function(root, suitable)
-        return Outcome(_without_secrets(root, outcome.findings), outcome.examined)
+        function: Callable[[Files, Sequence[str]], Outcome] = pkgutil.resolve_name(f"{__package__}.{self.function}")
+        outcome = function(files, suitable)
+        return Outcome(_without_secrets(files, outcome.findings), outcome.examined)
 
 
 CHECKS = (
@@ -120,21 +122,61 @@ class Inspection:
     examined: dict[str, int]
 
 
-def inspect(persona: str, root: Path, paths: Sequence[str]) -> Inspection:
-    """Run the persona's checks, or all of them for an unknown persona. Raises CheckError if one cannot run."""
+def inspect(
+    persona: str,
+    root: Path,
+    paths: Sequence[str],
+    before: Mapping[str, bytes] | None = None,
+    gone: Collection[str] = (),
+    renamed: Mapping[str, str] | None = None,
+) -> Inspection:
+    """Run the persona's checks, or all of them for an unknown persona. Raises CheckError if one cannot run.
+
+    With `before`, a C or H that the base already had is lowered to M. It gives what each file held at the base, by its
+    present name, and is read only for files with a C or H. `gone` lists the paths that the change deleted, and
+    `renamed` gives the old name of each file that it moved.
+    """
     checks = [check for check in CHECKS if persona in check.personas] or CHECKS
-    outcomes = {check.name: check.run(root, sorted(set(paths))) for check in checks}
-    reports = [report for name, outcome in outcomes.items() for report in to_reports(name, outcome.findings)]
+    files = Files(root)
+    outcomes = {check.name: check.run(files, sorted(set(paths))) for check in checks}
+    reports: list[Report] = []
+    for check in checks:
+        findings = outcomes[check.name].findings
+        if before is not None:
+            findings = _against_base(check, files, findings, before, gone, renamed or {})
+        reports += to_reports(check.name, findings)
     reports.sort(key=lambda report: SEVERITIES.index(report.severity))
     return Inspection(reports, {name: outcome.examined for name, outcome in outcomes.items()})
 
 
-def _without_secrets(root: Path, findings: Sequence[CheckFinding]) -> list[CheckFinding]:
+def _against_base(
+    check: Check,
+    files: Files,
+    findings: Sequence[CheckFinding],
+    before: Mapping[str, bytes],
+    gone: Collection[str],
+    renamed: Mapping[str, str],
+) -> list[CheckFinding]:
+    """Mark the findings that the base had. It is checked under its old names, on which links and severities depend."""
+    by_path: defaultdict[str, list[CheckFinding]] = defaultdict(list)
+    for finding in findings:
+        by_path[finding.path].append(finding)
+    absent = frozenset((*gone, *renamed.values()))
+    for path, found in by_path.items():
+        if any(each.blocks for each in found) and path in before:
+            old_name = renamed.get(path, path)
+            base = Files(files.root, {old_name: before[path]}, absent)
+            old = check.run(base, [old_name]).findings
+            by_path[path] = marked(found, read_source(files, path).text, old, read_source(base, old_name).text)
+    return [finding for found in by_path.values() for finding in found]
+
+
+def _without_secrets(files: Files, findings: Sequence[CheckFinding]) -> list[CheckFinding]:
     """Mask credentials in findings. A check may quote one, and it must reach neither a description nor a key."""
     from ..support.secrets import find_secrets, mask
 
     known = {
-        path: [secret.value for secret in find_secrets(path, read_source(root, path).text)]
+        path: [secret.value for secret in find_secrets(path, read_source(files, path).text)]
         for path in {finding.path for finding in findings}
     }
     return [

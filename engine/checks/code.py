@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from ..analysis.complexity import MAX_COMPLEXITY, functions_of
 from ..analysis.cycles import cycles_through
@@ -14,18 +13,18 @@ from ..support.errors import RelookError
 from ..workspace.workspace import Workspace
 from .findings import CheckError, CheckFinding, Outcome
 from .ruff import included
-from .source import read_source
+from .source import Files, read_source
 
 _TOO_COMPLEX = re.compile(rb"noqa:[ \w,]*\bC901\b|eslint-disable-line\b.*\bcomplexity\b")
 _NEXT_TOO_COMPLEX = re.compile(rb"eslint-disable-next-line\b.*\bcomplexity\b")
 
 
-def check_complexity(root: Path, paths: Sequence[str]) -> Outcome:
+def check_complexity(files: Files, paths: Sequence[str]) -> Outcome:
     findings: list[CheckFinding] = []
     examined = 0
-    python = included(root, [path for path in paths if is_python(path)], "C901")
+    python = included(files.root, [path for path in paths if is_python(path)], "C901")
     for path in [*python, *(path for path in paths if not is_python(path))]:
-        if source := _parsed(root, path):
+        if source := _parsed(files, path):
             examined += 1
             lines = [b"", *source.data.split(b"\n")]
             for each in functions_of(source):
@@ -37,10 +36,10 @@ def check_complexity(root: Path, paths: Sequence[str]) -> Outcome:
     return Outcome(findings, examined)
 
 
-def check_cycles(root: Path, paths: Sequence[str]) -> Outcome:
-    readable = [path for path in paths if _parsed(root, path)]
+def check_cycles(files: Files, paths: Sequence[str]) -> Outcome:
+    readable = [path for path in paths if _parsed(files, path)]
     try:
-        tree = WorkingTree(Workspace(root), readable)
+        tree = WorkingTree(Workspace(files.root), readable)
         cycles = [cycle for cycle, _ in cycles_through(tree, readable)]
     except RelookError as error:
         raise CheckError(f"Cannot follow the imports: {error.message}") from error
@@ -52,7 +51,7 @@ def check_cycles(root: Path, paths: Sequence[str]) -> Outcome:
     return Outcome(findings, len(readable))
 
 
-def _parsed(root: Path, path: str) -> Source | None:
+def _parsed(files: Files, path: str) -> Source | None:
     with suppress(UnreadableError):
-        return parse(path, read_source(root, path).text.encode())
+        return parse(path, read_source(files, path).text.encode())
     return None

@@ -3,12 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import TypeVar
 
 from ...events.replies import SEVERITIES, Report, Severity
 from ..support.text import digest_of
 
 FOLD_ABOVE = 3
+T = TypeVar("T")
 
 
 class CheckError(Exception):
@@ -24,6 +25,15 @@ class CheckFinding:
     message: str
     # The offending symbol or text. It identifies the finding when its line moves.
     subject: str
+    # What else must be equal for it to be a finding that the base had. It is never shown, and no part of the key.
+    fingerprint: str = ""
+    # How many problems it stands for.
+    count: int = 1
+    preexisting: bool = False
+
+    @property
+    def blocks(self) -> bool:
+        return self.severity in ("C", "H")
 
 
 @dataclass(frozen=True)
@@ -32,19 +42,21 @@ class Outcome:
     examined: int
 
 
-def for_each_file(check: Callable[[Path, str], Iterable[CheckFinding]]) -> Callable[[Path, Sequence[str]], Outcome]:
+def for_each_file(check: Callable[[T, str], Iterable[CheckFinding]]) -> Callable[[T, Sequence[str]], Outcome]:
     """Turn a check of one file into a check of many."""
-    return lambda root, paths: Outcome([finding for path in paths for finding in check(root, path)], len(paths))
+    return lambda files, paths: Outcome([finding for path in paths for finding in check(files, path)], len(paths))
 
 
 def to_reports(check: str, findings: Iterable[CheckFinding]) -> list[Report]:
     """Make a report of each finding. Many advisory findings of one rule in one file share a report."""
     reports: list[Report] = []
     for group in _by_file_and_rule(findings):
-        advisory = [finding for finding in group if finding.severity in ("M", "L")]
+        advisory = [finding for finding in group if not finding.blocks]
         folded = len(advisory) > FOLD_ABOVE
         for finding, key in _keyed(check, group):
-            if not folded or finding.severity in ("C", "H"):
+            if finding.preexisting and finding.blocks:
+                reports.append(_report(finding, "M", f"{finding.message} (it was there before this change)", key))
+            elif not folded or finding.blocks:
                 reports.append(_report(finding, finding.severity, finding.message, key))
         if folded:
             reports.append(_fold(check, advisory))

@@ -12,7 +12,7 @@ from .catalog import CHECKS, Check
 from .findings import check_and_rule, live_keys
 from .python import ENCODING_ERROR
 from .ruff import SYNTAX_ERROR, safely_fixed
-from .source import read_source
+from .source import Files, read_source
 
 _NOT_OURS = "The built-in fixer repairs only what the built-in checks find. Fix this by hand, or configure a model."
 _UNRUNNABLE = {
@@ -54,7 +54,7 @@ def _fix_file(root: Path, path: str, issues: list[_Issue], editable: Callable[[s
         return
     rules = sorted({issue.rule for issue in issues if issue.has_ruff_rule})
     obstacle = _apply(root, path, rules, editable) if rules else None
-    outcomes = {check: check.run(root, [path]) for check in {issue.check for issue in issues}}
+    outcomes = {check: check.run(Files(root), [path]) for check in {issue.check for issue in issues}}
     live = {key for check, outcome in outcomes.items() for key in live_keys(check.name, outcome.findings)}
     for issue in issues:
         outcome = outcomes[issue.check]
@@ -76,7 +76,7 @@ def _apply(root: Path, path: str, rules: list[str], editable: Callable[[str], bo
     # A symbolic link must not carry an edit to a file that is off limits.
     if not (file.is_relative_to(root) and editable(path) and editable(file.relative_to(root).as_posix())):
         return f"The fixer may not edit {path}."
-    source = read_source(root, path)
+    source = read_source(Files(root), path)
     fixed = safely_fixed(root, path, source.text, rules)
     try:
         if fixed != source.text:

@@ -7,13 +7,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from urllib.parse import unquote
 
 from ..analysis.languages import MARKDOWN
 from ..support.markdown import Block, is_template
 from .findings import CheckFinding, Outcome, for_each_file
-from .source import read_blocks
+from .source import Files, read_blocks
 
 # A missing document or picture is a hole in the text. Any other file may be one that a plan is about to create.
 _PART_OF_THE_TEXT = (*MARKDOWN, ".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
@@ -31,23 +30,23 @@ class _Link:
 
 
 @for_each_file
-def check_links(root: Path, path: str) -> Iterator[CheckFinding]:
-    for link in _relative_links(path, read_blocks(root, path)):
-        if not _resolves(root, link.target):
+def check_links(files: Files, path: str) -> Iterator[CheckFinding]:
+    for link in _relative_links(path, read_blocks(files, path)):
+        if not _resolves(files, link.target):
             severity = "H" if link.target.lower().endswith(_PART_OF_THE_TEXT) else "M"
             message = f"Broken link to `{link.written}`: {link.target} does not exist"
             yield CheckFinding("missing-file", severity, path, link.line, message, link.written)
 
 
-def check_anchors(root: Path, paths: Sequence[str]) -> Outcome:
+def check_anchors(files: Files, paths: Sequence[str]) -> Outcome:
     @cache
     def anchors_of(path: str) -> set[str]:
-        return _anchors(read_blocks(root, path))
+        return _anchors(read_blocks(files, path))
 
     findings: list[CheckFinding] = []
     for path in paths:
-        for link in _relative_links(path, read_blocks(root, path)):
-            checkable = link.target.lower().endswith(MARKDOWN) and os.path.isfile(root / link.target)  # noqa: PTH113
+        for link in _relative_links(path, read_blocks(files, path)):
+            checkable = link.target.lower().endswith(MARKDOWN) and os.path.isfile(files.root / link.target)  # noqa: PTH113
             if not checkable or re.fullmatch(r"|top|L\d+(?:-L\d+)?", link.anchor):
                 continue
             if _loosely(link.anchor.removeprefix("user-content-")) not in anchors_of(link.target):
@@ -70,11 +69,10 @@ def _relative_links(path: str, blocks: Sequence[Block]) -> Iterator[_Link]:
                 yield _Link(line.number, unquote(href), target, unquote(anchor))
 
 
-def _resolves(root: Path, target: str) -> bool:
+def _resolves(files: Files, target: str) -> bool:
     """Whether a link's target exists. Site generators also serve page.md as `page` or `page.html`."""
     page = target.removesuffix(".html")
-    # Unlike Path.exists, this is False for a name that is too long.
-    return any(os.path.exists(root / name) for name in (target, f"{page}.md", f"{page}.mdx", f"{page}.rst"))  # noqa: PTH110
+    return any(map(files.exists, (target, f"{page}.md", f"{page}.mdx", f"{page}.rst")))
 
 
 def _anchors(blocks: Sequence[Block]) -> set[str]:

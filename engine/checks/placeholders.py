@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from ...events.replies import Severity
 from ..support.markdown import Block, Line, is_template
 from .findings import CheckFinding, for_each_file
-from .source import read_blocks
+from .source import Files, read_blocks
 
 _WORD = r"(?:TBD|TBC|TODO|FIXME|NEEDS CLARIFICATION)"
 _LINE_START = r"^(?:\[[ xX]\] )?"
@@ -42,11 +42,11 @@ _LIVING_DOCUMENT = re.compile(
 
 
 @for_each_file
-def check_placeholders(root: Path, path: str) -> Iterator[CheckFinding]:
+def check_placeholders(files: Files, path: str) -> Iterator[CheckFinding]:
     if is_template(path):
         return
     living = _LIVING_DOCUMENT.match(PurePosixPath(path).name.lower()) is not None
-    for block in read_blocks(root, path):
+    for block in read_blocks(files, path):
         for line in block.lines:
             if found := _classify(block, line):
                 rule, severity, start = found

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from dataclasses import replace
 
 from ...events.replies import Severity
 from ..support.text import Decoded, with_unix_line_ends
 from .findings import CheckFinding, Outcome
 from .ruff import SYNTAX_ERROR, Diagnostic, diagnose
-from .source import declared_encoding
+from .source import Files, declared_encoding
 
 ENCODING_ERROR = "encoding"
 
@@ -36,24 +36,25 @@ _MAKES_NAMES = re.compile(
 )
 
 
-def check_defects(root: Path, paths: Sequence[str]) -> Outcome:
+def check_defects(files: Files, paths: Sequence[str]) -> Outcome:
     findings: list[CheckFinding] = []
     examined = 0
-    for path, source, diagnostics in diagnose(root, paths, [f"--select={_DEFECTS}"]):
+    for path, source, diagnostics in diagnose(files, paths, [f"--select={_DEFECTS}"]):
         examined += 1
         findings += _encoding_errors(path, source)
         # Errors after the first are mostly its echoes.
-        unparsed = [diagnostic for diagnostic in diagnostics if diagnostic.code == SYNTAX_ERROR][:1]
+        unparsed = [diagnostic for diagnostic in diagnostics if diagnostic.code == SYNTAX_ERROR]
         lines = with_unix_line_ends(source.text).split("\n")
-        for each in unparsed or diagnostics:
-            findings.append(_finding(path, lines, each, _weigh_defect(source, lines, each)))
+        for each in unparsed[:1] or diagnostics:
+            finding = _finding(path, lines, each, _weigh_defect(source, lines, each))
+            findings.append(replace(finding, count=len(unparsed) or 1))
     return Outcome(findings, examined)
 
 
-def check_lint(root: Path, paths: Sequence[str]) -> Outcome:
+def check_lint(files: Files, paths: Sequence[str]) -> Outcome:
     findings: list[CheckFinding] = []
     examined = 0
-    for path, source, diagnostics in diagnose(root, paths, [f"--ignore={_DEFECTS},C901"], _DEFAULT_LINT):
+    for path, source, diagnostics in diagnose(files, paths, [f"--ignore={_DEFECTS},C901"], _DEFAULT_LINT):
         if any(diagnostic.code == SYNTAX_ERROR for diagnostic in diagnostics):
             continue
         examined += 1
@@ -74,7 +75,7 @@ def _encoding_errors(path: str, source: Decoded) -> Iterator[CheckFinding]:
         data.decode(declared_encoding(data))
     except (UnicodeError, LookupError):
         message = "Python cannot run this file: it is not UTF-8 and declares no encoding that fits"
-        yield CheckFinding(ENCODING_ERROR, "C", path, 1, message, "")
+        yield CheckFinding(ENCODING_ERROR, "C", path, 1, message, "", fingerprint=source.encoding)
 
 
 def _weigh_defect(source: Decoded, lines: Sequence[str], diagnostic: Diagnostic) -> Severity:

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..support.text import Decoded
 from .findings import CheckError
 from .ruff_config import RuffConfig, group_by_config
-from .source import read_source
+from .source import Files, read_source
 
 SYNTAX_ERROR = "invalid-syntax"
 _UNREADABLE = "E902"
@@ -30,22 +30,24 @@ class Diagnostic:
 
 
 def diagnose(
-    root: Path, paths: Sequence[str], options: Sequence[str], unconfigured: Sequence[str] = ()
+    files: Files, paths: Sequence[str], options: Sequence[str], unconfigured: Sequence[str] = ()
 ) -> Iterator[tuple[str, Decoded, list[Diagnostic]]]:
     """Yield each file that the project does not exclude, with its diagnostics.
 
     The options in `unconfigured` are added for files that no ruff config covers.
     """
-    root = root.resolve()
+    root = files.root.resolve()
     for config, group in group_by_config(root, paths).items():
         arguments = [*_REPORT_ONLY, *options, *(() if config else unconfigured)]
-        for batch in _included_batches(root, config, group):
-            sources = {path: read_source(root, path) for path in batch}
+        held = [path for path in group if path in files.held]
+        for batch in (held, *_included_batches(root, config, [path for path in group if path not in files.held])):
+            sources = {path: read_source(files, path) for path in batch}
             # ruff reads only UTF-8 from disk, so the other files go through its standard input.
-            on_disk = [str(root / path) for path, source in sources.items() if source.encoding == "utf-8"]
+            to_pipe = {path for path, source in sources.items() if source.encoding != "utf-8" or path in files.held}
+            on_disk = [str(root / path) for path in batch if path not in to_pipe]
             found = _parse(_run(root, config, [*arguments, *on_disk]), config) if on_disk else {}
             for path, source in sources.items():
-                if source.encoding != "utf-8":
+                if path in to_pipe:
                     piped = [*arguments, f"--stdin-filename={root / path}", "-"]
                     found |= _parse(_run(root, config, piped, source.text), config)
                 yield path, source, found.get(root / path, [])

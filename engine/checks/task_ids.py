@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from ..support.markdown import Block, Line, is_template
 from .findings import CheckFinding, for_each_file
-from .source import read_blocks
+from .source import Files, read_blocks
 
 _ID = r"(?:T-?|TASK[-_ ]?|Task[- ])\d{1,6}(?:\.\d{1,3})*[a-z]?(?![\w]|-(?!T)\w)"
 _MENTIONED = re.compile(rf"(?<![\w-]){_ID}|(?<=\d-){_ID}")
@@ -43,8 +43,8 @@ class _TaskList:
 
 
 @for_each_file
-def check_task_ids(root: Path, path: str) -> list[CheckFinding]:
-    tasks = _read_tasks(read_blocks(root, path))
+def check_task_ids(files: Files, path: str) -> list[CheckFinding]:
+    tasks = _read_tasks(read_blocks(files, path))
     if not tasks.definitions or is_template(path):
         return []
     return [*_duplicates(path, tasks), *_unknown(path, tasks), *_cycles(path, tasks)]
