@@ -8,20 +8,24 @@ import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import cast
+from itertools import groupby
+from typing import NamedTuple, cast
 
 from ...projections.state.run import Json
 from ...projections.yaml_text import dump_yaml
 from ..support.safe_yaml import load_yaml
 from ..support.text import decode, digest_of, rewritten, with_unix_line_ends
+from .log_merge import untangled
 
 _ENTRY = re.compile(r"^( *)- run: .*\n(?:\1  (?!seal: ).*\n)*+\1  seal: (\S+)/(\w+)\n", re.M)
 _SEAL = re.compile(r"""\bseal["']?: *["']?([\w@/-]+)""")
-_CONFLICT = re.compile(
-    r"^<{7}.*\n(?P<ours>(?:(?![<|=>]{7}).*\n)*+)(?:\|{7}.*\n(?:(?![<=>]{7}).*\n)*+)?"
-    r"={7}\n(?P<theirs>(?:(?![<=>]{7}).*\n)*+)>{7}.*\n?",
-    re.M,
-)
+_MARKER = re.compile(r"([<|=>])\1{6,}(?: |$)")
+_ENTRY_START = re.compile(r" *- run: ")
+_OUR_START = re.compile(r"^[ \t]*- run: [a-f][0-9a-f]{11}\n[ \t]+type: \w+review$", re.M)
+_TRACKING = re.compile(r"^[ \t]*tracking: \{origin: ", re.M | re.I)
+_OUR_LINE = re.compile(r"tracking: \{origin: |seal: \w+/[\w@-]+/\w+|- run: [a-f][0-9a-f]{11}$", re.M | re.I)
+_NOT_IN_AN_ENTRY = re.compile(r"\s*(?:#|$)|(?:type|target|iterations|dismissed):", re.I)
+_TAB_WIDTHS = (2, 4, 8, 1)
 _NEXT_KEY = re.compile(r"^(?:[^\s#-]|---)", re.M)
 
 Sections = Mapping[str, Sequence[Json]]
@@ -51,21 +55,124 @@ def document(text: str) -> Json:
 
 
 def salvaged(text: str) -> list[Json]:
-    """Parse the log. Of a broken one, return each side of its merge conflict, or else its whole entries."""
-    with suppress(ValueError):
-        return [document(text)]
+    """Parse the log. Of a broken one, return each side of its merge conflict, or else the entries that can be read."""
+    return _read(text).logs
+
+
+def unread_lines(text: str) -> list[tuple[int, int]]:
+    """Return each (first, last) range of lines, from 1, that `salvaged` cannot read and that may hold an issue."""
+    runs = groupby(enumerate(sorted(_read(text).unread)), key=lambda pair: pair[1] - pair[0])
+    return [(numbers[0], numbers[-1]) for numbers in ([number for _, number in run] for _, run in runs)]
+
+
+class _Reading(NamedTuple):
+    logs: list[Json]
+    unread: set[int]
+
+
+def _read(text: str) -> _Reading:
     text = with_unix_line_ends(text)
-    sides = [_CONFLICT.sub(side, text) for side in (r"\g<ours>", r"\g<theirs>")] if _CONFLICT.search(text) else []
-    found: list[Json] = []
-    for side in sides:
-        with suppress(ValueError):
-            found.append(document(side))
-    whole = len(found) == 2
-    for entry in (entry for side in sides or [text] for entry in _ENTRY.finditer(side) if not whole):
-        with suppress(ValueError):
-            key = "iterations" if entry[2].rpartition("/")[2].isdecimal() else "dismissed"
-            found.append(document(f"{key}:\n{entry[0]}"))
-    return found
+    if (log := _parsed(text)) is not None and _is_whole(log, text):
+        return _Reading([log], set())
+    readings: list[_Reading] = []
+    for width in _TAB_WIDTHS if "\t" in text else _TAB_WIDTHS[:1]:
+        lines = {number: _untabbed(line, width) + "\n" for number, line in enumerate(text.split("\n"), 1)}
+        sides = [_read_side(side) for side in _sides(lines)]
+        unread = {number for side in sides for number in side.unread}
+        readings.append(_Reading([log for side in sides for log in side.logs], unread))
+        if not unread:
+            break
+    return min(readings, key=lambda reading: len(reading.unread))
+
+
+def _parsed(text: str) -> Json | None:
+    with suppress(ValueError):
+        return document(text)
+    return None
+
+
+def _is_whole(log: Json, text: str) -> bool:
+    """Valid YAML can hide issues too: a merge can leave an iteration under `dismissed`, and a cut can end an entry."""
+    iterations, dismissals = mappings(log.get("iterations")), mappings(log.get("dismissed"))
+    issues = [*(issue for entry in iterations for issue in mappings(entry.get("issues"))), *dismissals]
+    ended = [entry for entry in iterations + dismissals if "seal" in entry or _lacks_only_its_seal(entry)]
+    tracked = [issue for issue in issues if "tracking" in issue]
+    return len(tracked) >= len(_TRACKING.findall(text)) and len(ended) >= len(_OUR_START.findall(text))
+
+
+def _lacks_only_its_seal(entry: Json) -> bool:
+    """Whether an entry holds as many issues as it counts as open, and so was not cut short."""
+    counts = [str(number) for each in mappings([entry.get("open")]) for number in each.values()]
+    tracked = [issue for issue in mappings(entry.get("issues")) if "tracking" in issue]
+    return "issues" in entry and len(tracked) >= sum(int(each) for each in counts if re.fullmatch("[0-9]{1,9}", each))
+
+
+def _untabbed(line: str, width: int) -> str:
+    rest = line.lstrip(" \t")
+    return line[: len(line) - len(rest)].expandtabs(width) + rest
+
+
+def _sides(lines: dict[int, str]) -> list[dict[int, str]]:
+    """Return the two sides of a merge conflict. If its markers are gone or do not pair up, all lines are one side."""
+    markers = {number: found[1] for number, line in lines.items() if (found := _MARKER.match(line))}
+    if not re.fullmatch(r"(?:<\|?=>)+", "".join(markers.values())):
+        return [{number: line for number, line in lines.items() if number not in markers}]
+    ours, theirs, last = dict[int, str](), dict[int, str](), ">"
+    for number, line in lines.items():
+        last = markers.get(number, last)
+        if number not in markers and last in "<>":
+            ours[number] = line
+        if number not in markers and last in "=>":
+            theirs[number] = line
+    return [ours, theirs]
+
+
+def _read_side(numbered: dict[int, str]) -> _Reading:
+    text = "".join(numbered.values())
+    log = _parsed(text)
+    if log is not None and _is_whole(log, text):
+        return _Reading([log], set())
+    numbers = [number for number, line in numbered.items() if not _NOT_IN_AN_ENTRY.match(line)]
+    lines = [numbered[number] for number in numbers]
+    logs = [log] if log else []
+    taken: set[int] = set()
+    for start, line in enumerate(lines):
+        if start not in taken and _ENTRY_START.match(line):
+            for indexes in _entries_from(lines, start):
+                if entry := _as_a_log("".join(lines[each] for each in indexes)):
+                    logs.append(entry)
+                    taken.update(indexes)
+    unread: set[int] = set()
+    for is_taken, run in groupby(range(len(lines)), key=taken.__contains__):
+        indexes = list(run)
+        if not is_taken and _OUR_LINE.search("".join(lines[each] for each in indexes)):
+            unread.update(range(numbers[indexes[0]], numbers[indexes[-1]] + 1))
+    return _Reading(logs, unread)
+
+
+def _entries_from(lines: Sequence[str], start: int) -> Sequence[Sequence[int]]:
+    """Return the lines of the entry that starts here, and of those that a merge has mixed with it."""
+    end = start + 1
+    while end < len(lines) and not (_ENTRY_START.match(lines[end]) or lines[end - 1].lstrip().startswith("seal: ")):
+        end += 1
+    if _is_sealed("".join(lines[start:end])):
+        return [range(start, end)]
+    return untangled(lines, start, _is_sealed) or [range(start, end)]
+
+
+def _is_sealed(block: str) -> bool:
+    found = _ENTRY.fullmatch(block)
+    return bool(found and _is_intact(found))
+
+
+def _as_a_log(block: str) -> Json | None:
+    """Return a log of this one entry. A person may have edited it, but it must end in the seal of its own run."""
+    found = _ENTRY.fullmatch(block)
+    if not found or not block.lstrip().startswith(f"- run: {found[2].partition('/')[0]}"):
+        return None
+    text = f"{'iterations' if found[2].rpartition('/')[2].isdecimal() else 'dismissed'}:\n{block}"
+    log = _parsed(text)
+    return log if log and _is_whole(log, text) else None
 
 
 def mappings(value: object) -> list[Json]:

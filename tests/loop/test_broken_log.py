@@ -1,0 +1,134 @@
+"""Review logs that a merge or an editor has broken."""
+
+import random
+import re
+import subprocess
+
+import pytest
+from harness import PLAN, ROLLBACK, TOPICS, found, statuses
+from relook.engine.loop.log_text import extended, salvaged, unread_lines
+from relook.projections.yaml_text import Inline
+
+LOG = "review-log.yaml"
+MARKERS = re.compile(r"^[<|=>]{7}.*\n", re.M)
+
+
+def carried(project, target):
+    project.script()
+    run = project.review(target, "--no-fix", code=1)
+    return sorted((each["severity"], each["description"]) for each in run["issues"] if each["status"] == "open")
+
+
+@pytest.mark.parametrize("earlier_log", [True, False])
+@pytest.mark.parametrize("style", ["merge", "diff3", "union"])
+def test_a_conflict_with_both_sides_kept_loses_no_open_issue(project, style, earlier_log):
+    """Fault 47."""
+    project.commit(
+        {"other.md": PLAN + "Other.\n", ".gitattributes": f"{LOG} merge=union\n" if style == "union" else ""}
+    )
+    if earlier_log:
+        project.review()
+        project.commit()
+    theirs = project.clone("theirs")
+    project.script(pm=found(("H", ROLLBACK, "plan.md:4"), ("H", TOPICS[0])))
+    project.review("plan.md", "--no-fix", code=1)
+    project.run("dismiss", "PR-002", "--reason", "fine", code=0)
+    project.commit()
+    theirs.script(pm=found(("H", TOPICS[1], "other.md:2"), ("C", TOPICS[2], "other.md:3")))
+    theirs.review("other.md", "--no-fix", code=1)
+    theirs.commit()
+    pull = ["git", "-c", f"merge.conflictStyle={style.replace('union', 'merge')}", "pull", "--no-rebase", theirs.root]
+    assert subprocess.run(pull, cwd=project.root, env=project.env, capture_output=True).returncode == (style != "union")
+    project.commit({LOG: MARKERS.sub("", project.read(LOG))})
+    assert unread_lines(project.read(LOG)) == []
+    fresh = project.clone("fresh")
+    assert carried(fresh, "plan.md") == [("H", ROLLBACK)]
+    assert carried(fresh, "other.md") == [("C", TOPICS[2]), ("H", TOPICS[1])]
+
+
+@pytest.mark.parametrize("width", [1, 2, 4, 8])
+def test_a_log_indented_with_tabs_loses_no_open_issue(project, width):
+    """Fault 47."""
+    project.script(pm=found(("H", ROLLBACK, "plan.md:4")))
+    project.review("plan.md", "--no-fix", code=1)
+    text = re.sub(r"(?m)^ +", lambda spaces: spaces[0].replace(" " * width, "\t"), project.read(LOG))
+    project.commit({LOG: text})
+    assert unread_lines(text) == []
+    assert statuses(project.clone().review("plan.md", "--no-fix", code=1)) == {"PR-001": "open"}
+
+
+def entries(chance, most_issues):
+    """One run's entries, drawn from so few values that two runs share many lines."""
+    run = f"a{chance.getrandbits(44):011x}"
+    issues = [
+        {"id": f"PR-{number:03}", "severity": chance.choice("HM"), "status": "open"}
+        | {"description": chance.choice(TOPICS[:3])}
+        | ({"location": f"plan.md:{chance.randint(1, 2)}"} if chance.random() < 0.7 else {})
+        | {"raised_by": ("planreview-pm",), "tracking": Inline(origin=run, home=".", revision=1)}
+        for number in range(1, chance.randint(0, most_issues) + 1)
+    ]
+    return [
+        {"run": run, "type": "planreview", "iteration": number, "target": "plan.md", "timestamp": chance.random()}
+        | {"target_lines": 6, "verdicts": {"pm": chance.choice(["GO", "NO-GO"]), "critical": "GO"}}
+        | {"open": Inline(H=len(issues)), "action": chance.choice(["FIX", "DONE"])}
+        | ({"edited": ["plan.md"]} if chance.random() < 0.3 else {})
+        | {"issues": issues}
+        for number in range(1, chance.randint(1, 3) + 1)
+    ]
+
+
+def issues_in(*texts):
+    return {
+        (entry["run"], entry["iteration"], str(issue))
+        for text in texts
+        for log in salvaged(text)
+        for entry in log.get("iterations", ())
+        for issue in entry["issues"]
+    }
+
+
+def merged(bare, seed, most_issues):
+    chance = random.Random(seed)
+    base = extended(None, {"iterations": entries(chance, 2)})
+    sides = [extended(base, {"iterations": entries(chance, most_issues)}).decode() for _ in range(2)]
+    bare.write({".git/info/attributes": f"{LOG} merge=union\n"})
+    bare.commit({LOG: base})
+    bare.git("branch", "-f", "theirs")
+    bare.commit({LOG: sides[0]})
+    bare.git("switch", "-q", "theirs")
+    bare.commit({LOG: sides[1]})
+    bare.git("switch", "-q", "main")
+    bare.git("merge", "theirs")
+    return bare.read(LOG), sides
+
+
+@pytest.mark.parametrize("most_issues", [3, 12])
+def test_entries_that_git_interleaved_come_back_exactly(bare, most_issues):
+    for seed in range(10):
+        text, sides = merged(bare, seed, most_issues)
+        assert (issues_in(text), unread_lines(text)) == (issues_in(*sides), []), seed
+
+
+def test_no_damage_loses_an_issue_in_silence():
+    text = extended(None, {"iterations": entries(random.Random(5), 3)[:2]}).decode()
+    lines, whole = text.splitlines(keepends=True), issues_in(text)
+    assert whole
+    for at, line in enumerate(lines):
+        for broken in ("[: " + line, line + line, line.lstrip(), "\x01" + line, "=======\n" + line):
+            damaged = "".join([*lines[:at], broken, *lines[at + 1 :]])
+            read = sum(str(log).count("'tracking'") for log in salvaged(damaged))
+            ranges = unread_lines(damaged)
+            assert read >= len(whole) or any(first - 1 <= at + 1 <= last + 1 for first, last in ranges), (at, broken)
+
+
+def test_what_cannot_be_read_is_named_by_its_lines():
+    text = extended(None, {"iterations": entries(random.Random(5), 3)[:1]}).decode()
+    assert unread_lines(text) == unread_lines(re.sub(r" *seal: .*\n", "", text)) == unread_lines(text + "a: [\n") == []
+    assert unread_lines(text.replace("status: open", "status: [open")) == [(4, text.count("\n"))]
+    cut = text[: text.index("        raised_by")]
+    assert unread_lines(cut) == [(4, cut.count("\n"))]
+
+
+@pytest.mark.parametrize("text", ["", "a: [PR-041\n", "- a\n", "iterations:\n  - run: 1\n    issues: [{id: PR-001}]\n"])
+def test_a_log_with_nothing_of_relooks_has_no_unread_lines(text):
+    assert unread_lines(text) == []
