@@ -1,7 +1,7 @@
 """Events about history itself: what was forgotten, and what came from elsewhere."""
 
 from .base import Blob, Observation, Value
-from .loop import Status
+from .issues import Status
 from .replies import Severity
 from .run import Actor
 

@@ -2,7 +2,8 @@
 
 from .agents import AgentChoice
 from .base import Blob, Closing, Conclusion, Observation, Value
-from .files import Content, Part, Skipped
+from .files import Content, Part, Skipped, Step
+from .issues import Issue
 from .policy import Base
 from .replies import Concern, Decision, Reason
 from .reviewer import Detail, Level, Limits
@@ -44,6 +45,10 @@ class ChunkSubmitted(Observation):
     shown: Part
     questions: tuple[str, ...]
     warnings: tuple[str, ...]
+    steps: tuple[Step, ...] = ()
+    away: tuple[str, ...] = ()
+    # Issues that are open in this change, though not in this run: an earlier run's, or one whose code is back.
+    carried: tuple[Issue, ...] = ()
 
 
 class ContentChecked(Closing):

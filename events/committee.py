@@ -3,7 +3,8 @@
 from typing import Literal
 
 from .base import Closing, Conclusion, Observation, Value
-from .files import Content, Part, Skipped
+from .files import Content, Part, Skipped, Step
+from .issues import Issue
 from .replies import Grade
 from .run import Actor
 
@@ -70,12 +71,19 @@ class FixRequest(Value):
     action: str
     raised_by: tuple[str, ...]
     key: str | None = None
+    # The earlier committee's item that it stands for.
+    carries: str | None = None
 
 
 class ChangeCaptured(Observation):
     content: Content
     skipped: tuple[Skipped, ...]
     parts: tuple[Part, ...]
+    steps: tuple[Step, ...] = ()
+    away: tuple[str, ...] = ()
+    # The items of earlier committees that are open in this change, and the IDs of those whose code is as it was.
+    carried: tuple[Issue, ...] = ()
+    unedited: tuple[str, ...] = ()
 
 
 class StructureChecked(Observation):

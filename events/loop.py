@@ -2,44 +2,13 @@
 
 from typing import Literal
 
-from .base import Blob, Closing, Conclusion, Observation, Value
-from .files import Content, FileChange, Part, Skipped
+from .base import Blob, Closing, Conclusion, Observation
+from .files import Content, FileChange, Part, Skipped, Step
+from .issues import Issue
 from .replies import Severity
 from .run import Actor
 
-Status = Literal["open", "fixed", "rejected", "dismissed"]
 Action = Literal["FIX", "DONE", "CONFIRM", "FAILED"]
-
-
-class Issue(Value):
-    id: str
-    severity: Severity
-    description: str
-    location: str = ""
-    verified: bool = False
-    raised_by: tuple[str, ...]
-    status: Status = "open"
-    note: str = ""
-    regression_of: str | None = None
-    key: str | None = None
-    # The run that raised it and that run's feature folder. An ID alone repeats across folders and clones.
-    origin: str
-    home: str
-    # The file that it follows (or the whole target), and that content's hash when it was last seen open.
-    path: str
-    digest: str | None
-    # Counts changes, so that the later of two copies wins without trusting a clock.
-    revision: int = 1
-    fix: tuple[FileChange, ...] = ()
-
-    @property
-    def number(self) -> str:
-        """The ID without the `@run` that tells two equal ones apart."""
-        return self.id.partition("@")[0]
-
-    @property
-    def identity(self) -> str:
-        return f"{self.number}@{self.origin}"
 
 
 class HistoryRecalled(Observation):
@@ -55,6 +24,9 @@ class ContentCaptured(Observation):
     lines: int
     parts: tuple[Part, ...]
     taken_out: tuple[str, ...] = ()
+    steps: tuple[Step, ...] = ()
+    # The files whose content is git's and not the disk's: outside a sparse checkout, staged, or in a commit.
+    away: tuple[str, ...] = ()
 
 
 class GateChecked(Observation):
@@ -82,6 +54,8 @@ class PatchRecorded(Observation):
     changes: tuple[FileChange, ...]
     refused: tuple[FileChange, ...] = ()
     later: tuple[FileChange, ...] = ()
+    # Then the fixer's edits cannot be told from a merge's or a commit's.
+    head_moved: bool = False
 
 
 class FilesRestored(Observation):

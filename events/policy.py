@@ -26,6 +26,18 @@ class Base(Value):
     commit: str | None = None
 
 
+class Tree(Value):
+    """What is judged: the working tree, the index, or a commit."""
+
+    kind: Literal["working", "staged", "commit"] = "working"
+    commit: str | None = None
+    # The branch that the commit is on, if that is known.
+    branch: str | None = None
+
+
+WORKING = Tree.model_construct()
+
+
 class Gate(Value):
     name: str
     command: tuple[str, ...]
@@ -62,6 +74,9 @@ class LoopPolicy(Policy):
     fix: bool = True
     early_termination: bool = True
     blocking_severity: Severity = "H"
+    tree: Tree = WORKING
+    # For a named target: the base against which the gate would judge it.
+    gate_base: Base | None = None
 
 
 class ChunkPolicy(Policy):

@@ -1,59 +1,115 @@
-"""The change under review: the working tree against a base."""
+"""A change: the files in which a tree differs from a base. Every workflow and both gates take it from here."""
 
-from ...events.policy import Base
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from ...events.files import Skipped, Step
+from ...events.policy import WORKING, Base, Tree
 from ..support.errors import RelookError
+from ..support.text import digest_of, read_text, split_lines, storable
+from .config import Config
+from .diffs import AROUND, Edit, edits_of, hunks
 from .git import Git
+from .kinds import LARGEST_FILE, SUBMODULE, Version, attributes, classify, rules_for
+from .trees import Entry, OpenTree, open_tree
 from .workspace import Workspace
 
-EMPTY = Base(name="the empty tree")
-_FETCH = "Fetch the history (`git fetch --unshallow`, or `fetch-depth: 0` in CI), or name a base with --base."
+LARGEST_TOTAL = 100_000_000
+_AT_ONCE = 200
 
 
-def find_base(workspace: Workspace, ref: str | None, whole_branch: bool) -> Base | None:
-    """None where there is no history to compare with, and everything counts as added."""
-    git = workspace.git
-    if git is None:
-        if ref:
-            raise RelookError("bad_base", "--base needs a git repository. Leave it out, and name what to review.")
-        return None
-    if ref:
-        if not (commit := git.commit(ref)):
-            raise RelookError("bad_base", f"the base {ref!r} is not a commit here. Check the name, or fetch it.")
-        return _fork_point(git, ref, commit)
-    if git.commit("HEAD") is None:
-        return EMPTY
-    default = git.default_branch() if whole_branch else None
-    if default and workspace.branch != default.removeprefix("origin/"):
-        base = _fork_point(git, default, default)
-        # A detached HEAD within the default branch's history is no branch of its own.
-        if workspace.branch or base.commit != git.commit("HEAD"):
-            return base
-    if parent := git.commit("HEAD~1"):
-        return Base(name="HEAD~1", commit=parent)
-    if git.is_shallow() and whole_branch:
-        raise RelookError("shallow_clone", f"this clone is shallow, so the change cannot be told. {_FETCH}")
-    return None if git.is_shallow() else EMPTY
+@dataclass(frozen=True)
+class ChangedFile:
+    """A step with its two texts, which are empty unless it is text. `edits` are there after `with_edits`."""
+
+    step: Step
+    old: Sequence[str] = ()
+    new: Sequence[str] = ()
+    data: bytes | None = None
+    skipped: Skipped | None = None
+    # What the lines do not show of the two texts: their encodings and line ends.
+    form: str = ""
+    edits: Sequence[Edit] = ()
 
 
-def last_commit(workspace: Workspace) -> Base:
-    """The base for the last commit alone."""
-    base = find_base(workspace, None, whole_branch=False)
-    if base is None:
-        raise RelookError("shallow_clone", f"this clone is shallow, so the change cannot be told. {_FETCH}")
-    return base
+def changed_paths(workspace: Workspace, base: Base, tree: Tree = WORKING) -> list[str]:
+    """Return what was changed, added or deleted, and both names of what was renamed."""
+    with open_tree(workspace, tree) as opened:
+        return names_of(opened.entries(base.commit))
 
 
-def _fork_point(git: Git, name: str, commit: str) -> Base:
-    """Commits that the base gained since the branch left it are not part of the change."""
-    shared = git.line("merge-base", "HEAD", commit)
-    if shared is None and git.is_shallow():
-        raise RelookError("shallow_clone", f"this clone is too shallow to find where it left {name}. {_FETCH}")
-    tip = git.commit(commit)
-    return Base(name=name if shared in (None, tip) else f"merge-base with {name}", commit=shared or tip)
+def names_of(changes: Iterable[Entry | Step]) -> list[str]:
+    return sorted({name for each in changes for name in (each.path, each.old_path)})
 
 
-def changed_paths(workspace: Workspace, base: Base) -> list[str]:
-    """Changed, added and deleted, with untracked files and without relook's records."""
-    assert workspace.git
-    paths = {*workspace.git.changed(base.commit), *workspace.untracked()}
-    return sorted(path for path in paths if not workspace.is_record(path))
+def changed_files(config: Config, opened: OpenTree, base: Base) -> list[ChangedFile]:
+    entries = opened.entries(base.commit)
+    return read_files(opened, entries, rules_for(config, base.commit, entries))
+
+
+def read_files(opened: OpenTree, entries: Sequence[Entry], rules: dict[str, str] | None) -> list[ChangedFile]:
+    """Read and classify the entries. With no `rules`, as for a named target, nothing is left out by policy."""
+    files, total = list[ChangedFile](), 0
+    for start in range(0, len(entries), _AT_ONCE):
+        some = entries[start : start + _AT_ONCE]
+        found = versions(opened.git, [side for e in some for side in ((e.before, e.old_path), (e.after, e.path))])
+        for entry in some:
+            old, new = found[entry.before, entry.old_path], found[entry.after, entry.path]
+            files.append(_file(entry, old, new, rules, entry.path in opened.dirty))
+            total += len(files[-1].data or b"")
+        require_room(total)
+    return files
+
+
+def require_room(size: int) -> None:
+    if size > LARGEST_TOTAL:
+        way_out = "Name a smaller target or a nearer --base, or add generated files to `exclude` in the config."
+        raise RelookError("too_large", f"there is over {LARGEST_TOTAL // 10**6} MB of text to review. {way_out}")
+
+
+def versions(git: Git, sides: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Version]:
+    """Return the content of each (ID, path). Behind a filter, such as Git LFS, it is as a checkout would give it."""
+    files = [(id, path) for id, path in sides if id and not id.startswith(SUBMODULE)]
+    blobs = git.blobs((id[7:] for id, _ in files), LARGEST_FILE)
+    found = {(id, path): Version(id, *blobs.get(id[7:], (0, b""))) for id, path in sides}
+    if lost := [path for id, path in files if id[7:] not in blobs]:
+        raise RelookError("git_failed", f"git no longer has a version of {lost[0]}. Fetch it, or start a new review.")
+    filtered = {path for path, _ in attributes(git, [path for _, path in files], "filter")} if files else set[str]()
+    for id, path in (side for side in files if side[1] in filtered and found[side].is_file):
+        done = Git(git.root, {**git.env, "GIT_LFS_SKIP_SMUDGE": "1"}).run("cat-file", "--filters", f"--path={path}", id[7:])
+        if not done.returncode and len(done.stdout) <= LARGEST_FILE:
+            found[id, path] = Version(id, len(done.stdout), done.stdout)
+    return found
+
+
+def _file(entry: Entry, old: Version, new: Version, rules: dict[str, str] | None, is_dirty: bool) -> ChangedFile:
+    kind, reason, detail = classify(entry, old, new, (rules or {}).get(entry.path), is_dirty)
+    if rules is None and kind == "left_out" and (new if new.id else old).text is not None:
+        kind = "text"
+    path = storable(entry.path)
+    step = Step(path=path, old_path=storable(entry.old_path), before=entry.before, after=entry.after, kind=kind)
+    if kind != "text":
+        skipped = Skipped(path=path, reason=reason, unreviewable=kind != "unshowable", kind=kind, detail=detail)
+        return ChangedFile(step, skipped=skipped)
+    texts = [each.text or "" for each in (old, new)]
+    form = [
+        (each.mode, read_text(each.data).mark, "\r\n" in text, text.endswith("\n"))
+        for each, text in zip((old, new), texts, strict=True)
+    ]
+    return ChangedFile(step, *map(split_lines, texts), data=new.data if new.id else None, form=repr(form))
+
+
+def with_edits(files: Sequence[ChangedFile]) -> list[ChangedFile]:
+    """Return the files with their edits, and with the `patch` of each step that edits a text."""
+    found = edits_of([(file.old, file.new) for file in files])
+    return [
+        replace(file, edits=edits, step=file.step.model_copy(update={"patch": _patch(file, edits)}))
+        for file, edits in zip(files, found, strict=True)
+    ]
+
+
+def _patch(file: ChangedFile, edits: Sequence[Edit]) -> str:
+    if not (edits and file.old and file.new):
+        return ""
+    shown = ("\n".join(sign + text for sign, _, text in hunk) for hunk in hunks(edits, file.old, file.new, AROUND))
+    return digest_of("\n@\n".join([file.form, *shown]).encode(errors="replace"))[:32]

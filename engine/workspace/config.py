@@ -72,6 +72,18 @@ class Config:
         settings = _validated(Settings, _parse(data, name), name, "")
         return cls(workspace, settings, name, named, list(_near_misses(settings, "")), commit)
 
+    def at(self, commit: str | None) -> "Config":
+        """Return the config that a change from this commit cannot have edited. Before the first commit, this one."""
+        git, root = self.workspace.git, self.workspace.root
+        if git is None or commit is None or self.commit or (self.named and not self.named.is_relative_to(root)):
+            return self
+        path = self.named.relative_to(root).as_posix() if self.named else CONFIG_PATH
+        try:
+            return self._parsed(self.workspace, git.file_at(commit, path), path, None, commit)
+        except RelookError:
+            # A change must be able to mend a broken config.
+            return self._parsed(self.workspace, None, path, None, commit)
+
     @property
     def trusted(self) -> bool:
         """Whether the user pointed at this config, so that its commands need no `allow`."""

@@ -1,18 +1,29 @@
-"""Reading the files that a review is about."""
+"""Reading the files that a review is about: a whole change, or a named target."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
+from typing import TypedDict
 
-from ...events.files import Content, Skipped
+from ...events.files import Content, Skipped, Step
+from ...events.policy import WORKING, Base, Tree
 from ..store.blobs import Blobs
-from ..support.errors import RelookError
-from ..support.text import decode, digest_of, split_lines, storable
+from ..support.text import decode, split_lines, storable
+from .bases import is_last_commit
+from .change import ChangedFile, changed_files, names_of, read_files, require_room, with_edits
+from .config import Config
+from .kinds import BAD_NAME, BINARY, LARGEST_FILE, TOO_LARGE
+from .trees import OpenTree, open_tree
 from .workspace import Workspace
 
-LARGEST_FILE = 5_000_000
-LARGEST_TOTAL = 100_000_000
-BINARY, TOO_LARGE = "binary", f"over {LARGEST_FILE // 10**6} MB"
+
+class Captured(TypedDict):
+    """The fields that every workflow's record of its content has."""
+
+    content: Content
+    skipped: tuple[Skipped, ...]
+    steps: tuple[Step, ...]
+    away: tuple[str, ...]
 
 
 @dataclass
@@ -20,36 +31,145 @@ class FileContents:
     content: Content = field(default_factory=Content)
     skipped: list[Skipped] = field(default_factory=list[Skipped])
     lines: int = 0
+    # A path's first step starts at the base. It may have a second, from another content that a gate will start at.
+    files: list[ChangedFile] = field(default_factory=list[ChangedFile])
+    away: set[str] = field(default_factory=set[str])
+    # Whether each file is shown whole, and not as its change.
+    whole: bool = True
+    notes: list[str] = field(default_factory=list[str])
+
+    def captured(self) -> Captured:
+        steps = tuple(file.step for file in self.files)
+        return Captured(content=self.content, skipped=tuple(self.skipped), steps=steps, away=tuple(sorted(self.away)))
 
 
 def read_content(workspace: Workspace, blobs: Blobs, paths: Iterable[str]) -> FileContents:
+    """Read files as they are on disk."""
     reading, total = FileContents(), 0
     for path in sorted(set(paths)):
         file = workspace.root / path
         if storable(path) != path:
-            reading.skipped.append(Skipped(path=storable(path), reason="its name is not UTF-8"))
+            reading.skipped.append(Skipped(path=storable(path), reason=BAD_NAME, kind="unshowable"))
         elif not os.path.lexists(file):
             reading.content[path] = None
         elif file.is_file() and file.lstat().st_size > LARGEST_FILE:
             with file.open("rb") as opened:
-                reason = BINARY if b"\0" in opened.read(8000) else TOO_LARGE
-            reading.skipped.append(
-                Skipped(path=path, reason=reason, digest=workspace.fingerprint(path), unreviewable=reason == BINARY)
-            )
+                reading.skipped.append(_unread(workspace, path, BINARY if b"\0" in opened.read(8000) else TOO_LARGE))
         elif (data := workspace.read(path)) is None:
             reason = "a symbolic link" if file.is_symlink() else "not a regular file"
-            reading.skipped.append(
-                Skipped(path=path, reason=reason, digest=workspace.fingerprint(path), unreviewable=True)
-            )
+            reading.skipped.append(_unread(workspace, path, reason))
         elif (text := decode(data)) is None:
-            reading.skipped.append(Skipped(path=path, reason=BINARY, digest=digest_of(data), unreviewable=True))
+            reading.skipped.append(_unread(workspace, path, BINARY))
         else:
             reading.content[path] = blobs.put(data)
             reading.lines += len(split_lines(text)) if text.strip() else 0
-            if (total := total + len(data)) > LARGEST_TOTAL:
-                message = f"there is over {LARGEST_TOTAL // 10**6} MB of text to review. Name a smaller target."
-                raise RelookError("too_large", message)
+            require_room(total := total + len(data))
     return reading
+
+
+def _unread(workspace: Workspace, path: str, reason: str) -> Skipped:
+    listed = reason != TOO_LARGE
+    kind = "unreadable" if listed else "unshowable"
+    return Skipped(path=path, reason=reason, digest=workspace.fingerprint(path), unreviewable=listed, kind=kind)
+
+
+def read_change(
+    config: Config,
+    blobs: Blobs,
+    base: Base,
+    tree: Tree = WORKING,
+    also: Collection[str] = (),
+    wanted: Callable[[str], bool] = lambda _: True,
+) -> FileContents:
+    """Read a whole change. The files in `also` are read even if they are as the base has them."""
+    workspace = config.workspace
+    with open_tree(workspace, tree) as opened:
+        files = with_edits([file for file in changed_files(config, opened, base) if wanted(file.step.path)])
+        if tree.kind == "working" and is_last_commit(base):
+            files += [file for file in _since_head(config, opened, base, files) if wanted(file.step.path)]
+        reading = FileContents(whole=False, notes=opened.notes, away=opened.away(names_of(f.step for f in files)))
+    for file in files:
+        _take(workspace, blobs, reading, file, was_shown=file.step.path in also)
+    known = {*reading.content, *(file.path for file in reading.skipped)}
+    if tree.kind == "working":
+        rest = read_content(workspace, blobs, (path for path in also if path not in known))
+        reading.content |= rest.content
+        reading.skipped += rest.skipped
+        reading.lines += rest.lines
+    reading.content = dict(sorted(reading.content.items()))
+    return reading
+
+
+def _since_head(config: Config, opened: OpenTree, base: Base, files: list[ChangedFile]) -> list[ChangedFile]:
+    """Return the steps from HEAD, at which the gate will start once the working tree is committed."""
+    head = config.workspace.head() if opened.uncommitted else None
+    if head is None or head == base.commit:
+        return []
+    first = {file.step.path: file.step for file in files}
+    more = [
+        file
+        for file in changed_files(config, opened, Base(name="HEAD", commit=head))
+        if not (step := first.get(file.step.path))
+        or (step.kind == file.step.kind and (step.old_path, step.before) != (file.step.old_path, file.step.before))
+    ]
+    # Reviewers do not see all the lines around these edits, so they cannot be carried.
+    return [replace(file, step=file.step.model_copy(update={"patch": ""})) for file in with_edits(more)]
+
+
+def _take(workspace: Workspace, blobs: Blobs, reading: FileContents, file: ChangedFile, was_shown: bool) -> None:
+    step, path = file.step, file.step.path
+    is_new = path not in reading.content and all(each.path != path for each in reading.skipped)
+    if file.skipped:
+        reading.files.append(file)
+        # A fix may leave nothing of a file's change but its mode.
+        if is_new and not (was_shown and step.before[7:] == step.after[7:] and step.kind == "unreadable"):
+            digest = None if path in reading.away else workspace.fingerprint(path)
+            reading.skipped.append(file.skipped.model_copy(update={"digest": digest}))
+        return
+    reading.files.append(_with_text(blobs, file))
+    if is_new:
+        data = file.data if path in reading.away or file.data is None else workspace.read(path)
+        reading.content[path] = None if data is None else blobs.put(data)
+        reading.lines += len(file.new) if any(map(str.strip, file.new)) else 0
+        # What is left on disk in the place of a deleted file, such as a folder, is not to be watched.
+        if data is None and os.path.lexists(workspace.root / path):
+            reading.away.add(path)
+    if step.old_path != path and not os.path.lexists(workspace.root / step.old_path):
+        reading.content.setdefault(step.old_path, None)
+
+
+def _with_text(blobs: Blobs, file: ChangedFile) -> ChangedFile:
+    text = None if file.data is None else blobs.put(file.data)
+    return replace(file, step=file.step.model_copy(update={"text": text}))
+
+
+def read_target(
+    workspace: Workspace, blobs: Blobs, targets: Collection[str], paths: Collection[str], base: Base | None
+) -> FileContents:
+    """Read named files whole. In git, each is a step from nothing, and one from the gate's base if it differs there."""
+    reading = read_content(workspace, blobs, paths)
+    if workspace.git is None:
+        return reading
+    present = [path for path in paths if os.path.lexists(workspace.root / path)]
+    with open_tree(workspace, WORKING, [path for path in present if not (workspace.root / path).is_dir()]) as opened:
+        entries = opened.entries(base.commit, targets) if base and base.commit else []
+        entries = [*(each for each in entries if each.before), *opened.entries(None, targets)]
+        named = {*present}
+        files = read_files(opened, [each for each in entries if each.path in named or not each.after], None)
+    skipped = {file.path: file for file in reading.skipped}
+    for file in with_edits(files):
+        path = file.step.path
+        if file.skipped and path not in reading.content:
+            skipped[path] = file.skipped.model_copy(update={"digest": workspace.fingerprint(path)})
+        # git has other content than the disk for a file that it assumes to be unchanged.
+        if file.skipped or not file.step.after or _lines_of(blobs, reading.content.get(path)) == file.new:
+            reading.files.append(_with_text(blobs, file))
+    reading.skipped = list(skipped.values())
+    return reading
+
+
+def _lines_of(blobs: Blobs, digest: str | None) -> list[str] | None:
+    return split_lines(decode(blobs.get(digest)) or "") if digest else None
 
 
 def changed_since(workspace: Workspace, content: Content) -> tuple[str, ...]:

@@ -1,34 +1,45 @@
-"""Questions to git. None of them changes the index, HEAD or the stash."""
+"""Questions to git. None of them changes the user's index, refs or objects."""
 
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from ..support.errors import RelookError
 
 # A hook that calls relook sets some of these relative to another folder, or to a temporary index.
-_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_EXTERNAL_DIFF")
+_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_EXTERNAL_DIFF", "GIT_DIFF_OPTS")
+# Writing even a private index would run a hook, and could leave a shared index in the user's repository.
+_SETTINGS = ("fsmonitor=false", "quotePath=false", "hooksPath=/dev/null", "splitIndex=false", "safecrlf=false")
+_START = 8000
 
 
 class Git:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, env: Mapping[str, str] | None = None) -> None:
         self.root = root
+        self.env = env or {}
 
-    def run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    def _start(self, arguments: Sequence[str]) -> subprocess.Popen[bytes]:
         env = {name: value for name, value in os.environ.items() if name not in _INHERITED}
         try:
-            return subprocess.run(
-                ["git", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", *arguments],
+            return subprocess.Popen(
+                ["git", *(word for each in _SETTINGS for word in ("-c", f"core.{each}")), *arguments],
                 cwd=self.root,
-                env={**env, "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"},
-                input=stdin,
-                capture_output=True,
+                env={**env, "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C", **self.env},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
                 # Ctrl-C is for relook, which stops at a safe point.
                 start_new_session=True,
             )
         except FileNotFoundError as error:
             raise RelookError("git_missing", "git is not on PATH. Install it.") from error
+
+    def run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        with self._start(arguments) as process:
+            out, err = process.communicate(stdin)
+        return subprocess.CompletedProcess(arguments, process.returncode, out, err)
 
     def output(self, *arguments: str, stdin: bytes = b"") -> bytes:
         done = self.run(*arguments, stdin=stdin)
@@ -60,26 +71,13 @@ class Git:
     def is_shallow(self) -> bool:
         return self.line("rev-parse", "--is-shallow-repository") == "true"
 
-    def default_branch(self) -> str | None:
-        """As a ref that exists."""
-        remote = self.line("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
-        names = [self.line("config", "init.defaultBranch"), "main", "master", "trunk"]
-        candidates = [remote, *(ref for name in names if name for ref in (f"origin/{name}", name))]
-        existing = (self.line("for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes") or "").split()
-        return next((ref for ref in candidates if ref in existing), None)
-
     def tree(self, commit: str | None) -> str:
         return commit or self.output("hash-object", "-t", "tree", "--stdin").decode().strip()
 
-    def diff(self, commit: str | None, *options: str, paths: Sequence[str] = ()) -> bytes:
-        """The working tree against a commit."""
-        plain = ("--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty")
-        return self.output("diff-index", *plain, *options, self.tree(commit), "--", *paths)
-
     def changed(self, commit: str | None) -> list[str]:
         """Paths that differ from a commit, untracked ones aside. `--name-only` would list merely touched files too."""
-        entries = self.diff(commit, "--numstat", "--no-renames", "-z").split(b"\0")
-        return [os.fsdecode(entry.split(b"\t", 2)[2]) for entry in entries if entry]
+        options = ("--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty", "--numstat", "--no-renames", "-z")
+        return [entry.split("\t", 2)[2] for entry in self.names("diff-index", *options, self.tree(commit), "--")]
 
     def untracked(self) -> list[str]:
         return self.names("ls-files", "-z", "--others", "--exclude-standard")
@@ -88,3 +86,25 @@ class Git:
         """With `checked_out`, with the line ends that a checkout would give it."""
         done = self.run("cat-file", "--filters" if checked_out else "blob", f"{commit}:{path}") if commit else None
         return done.stdout if done and not done.returncode else None
+
+    def blobs(self, names: Iterable[str], most: int) -> dict[str, tuple[int, bytes]]:
+        """Return the size of each blob that exists, and its bytes. Of one over `most` bytes, only its start."""
+        found: dict[str, tuple[int, bytes]] = {}
+        if not (wanted := [name for name in dict.fromkeys(names) if "\n" not in name]):
+            return found
+        with self._start(("cat-file", "--batch")) as process:
+            assert process.stdin and process.stdout
+            with closing(process.stdin):
+                for name in wanted:
+                    process.stdin.write(os.fsencode(name) + b"\n")
+                    process.stdin.flush()
+                    header = process.stdout.readline().split()
+                    if not header:
+                        raise RelookError("git_failed", f"git cannot read the object {name}. Run `git fsck`.")
+                    if header[-1].isdigit():
+                        size = int(header[-1])
+                        data = process.stdout.read(size if size <= most else _START)
+                        for left in range(size - len(data) + 1, 0, -most):
+                            process.stdout.read(min(left, most))
+                        found |= {name: (size, data)} if header[1] == b"blob" else {}
+        return found

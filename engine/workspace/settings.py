@@ -90,6 +90,9 @@ class Settings(Section):
     review_types: dict[Name, TypeSettings] = {}
     quality_gates: Annotated[dict[Name, Command | Literal[False] | None], BeforeValidator(_gates_by_name)] | None = None
     protected_files: list[str] = []
+    exclude: list[str] = []
+    default_branch: Annotated[str, Field(min_length=1)] | None = None
+    carry_over: Annotated[bool, Field(strict=True)] = True
     polling: Polling = Field(default_factory=Polling)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
     early_termination: Annotated[bool, Field(strict=True)] = True

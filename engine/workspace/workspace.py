@@ -25,8 +25,13 @@ _RECORD = re.compile(
     rf"|^\.filid/(review|debt)/.*\.md$|^\.filid({re.escape(TEMPORARY)})?/no-conventions$",
     re.I,
 )
-_LITTER = frozenset(
-    ".git .hg .svn .relook .venv venv node_modules __pycache__ .pytest_cache .ruff_cache .mypy_cache .tox".split()  # noqa: SIM905
+_CACHES = frozenset(".git .hg .svn .relook __pycache__ .pytest_cache .ruff_cache .mypy_cache".split())  # noqa: SIM905
+_INSTALLED = frozenset((".venv", "node_modules", ".tox"))
+_LITTER = _CACHES | _INSTALLED | {"venv"}
+_CREDENTIALS = re.compile(
+    r"(^|/)(\.env(\.(?!example$|sample$|template$|dist$)[^/]+)?|\.netrc|\.pypirc|\.pgpass|credentials(\.json)?"
+    r"|id_(rsa|dsa|ecdsa|ed25519)|[^/]+\.(pem|key|p12|pfx|jks|keystore))$",
+    re.I,
 )
 
 
@@ -39,6 +44,8 @@ class Workspace:
             "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--git-dir"
         )
         self.git: Git | None = None
+        if found.stdout.startswith(b"--path-format"):
+            raise RelookError("git_too_old", "relook needs git 2.31 or later, and this one is older. Upgrade git.")
         if found.returncode == 0:
             self.root, common, own = (Path(line).resolve() for line in os.fsdecode(found.stdout).splitlines())
             self.git = Git(self.root)
@@ -58,6 +65,15 @@ class Workspace:
         self.store: Path | Address = default_store
         if store:
             self.store = Address(store) if "://" in store else (self.cwd / Path(store).expanduser()).resolve()
+
+    @property
+    def git_folder(self) -> Path:
+        """This worktree's own, which holds its index and its HEAD."""
+        return self.worktree_local.parent
+
+    @property
+    def objects(self) -> Path:
+        return self.local.parent / "objects"
 
     @cached_property
     def branch(self) -> str | None:
@@ -138,17 +154,27 @@ class Workspace:
         return self.is_record(path) or is_under(path, CONFIG_FOLDER) or is_under(path, REVIEWERS_FOLDER)
 
     def untracked(self) -> list[str]:
-        """Less the caches that running the project's tests leaves behind."""
-        return [path for path in self.git.untracked() if not is_litter(path)] if self.git else []
+        """Less what running or installing the project leaves behind."""
+        return [path for path in self.git.untracked() if not self.litter_of(path)] if self.git else []
+
+    def litter_of(self, path: str) -> str | None:
+        """Return the cache or the folder of installed packages that an untracked file is in, if any."""
+        parts = path.split("/")
+        for depth, name in enumerate(parts[:-1], 1):
+            folder = "/".join(parts[:depth])
+            if name in _LITTER and (name != "venv" or (self.root / folder / "pyvenv.cfg").exists()):
+                return folder
+        return None
 
     def files_in(self, folder: str) -> list[str]:
         """What git knows of a folder or, for one that it ignores, what is there."""
-        known: list[str] = []
+        known, tracked = list[str](), list[str]()
         if self.git:
             tracked = self.git.names("ls-files", "-z", "--", f":(literal){folder}")
-            known = [*tracked, *(path for path in self.untracked() if is_under(path, folder))]
+            known = [*tracked, *(path.rstrip("/") for path in self.untracked() if is_under(path, folder))]
         paths = {path for path in known or self.walk(folder) if os.path.lexists(self.root / path)}
-        return sorted(path for path in paths if not self.is_record(path))
+        held_back = {path for path in paths if is_credential(path)}.difference(tracked) if self.git else set[str]()
+        return sorted(path for path in paths - held_back if not self.is_record(path))
 
     def walk(self, folder: str) -> Iterator[str]:
         for parent, folders, files in os.walk(self.root / folder):
@@ -158,6 +184,14 @@ class Workspace:
 
 def is_litter(path: str) -> bool:
     return not _LITTER.isdisjoint(path.split("/")[:-1])
+
+
+def is_cache(folder: str) -> bool:
+    return folder.rpartition("/")[2] in _CACHES
+
+
+def is_credential(path: str) -> bool:
+    return bool(_CREDENTIALS.search(path))
 
 
 def _is_project(folder: Path) -> bool:

@@ -1,0 +1,124 @@
+"""Which changed files are shown to reviewers, and what is said in the place of the others."""
+
+import os
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from ...events.files import Kind
+from ..support.text import decode, read_text, storable
+from .config import Config
+from .git import Git
+from .lock_files import is_lock_file, lock_summary
+from .minified import is_minified
+from .trees import Entry
+
+LARGEST_FILE = 5_000_000
+BINARY, TOO_LARGE = "binary", f"over {LARGEST_FILE // 10**6} MB"
+DIRTY, BAD_NAME = "a submodule with uncommitted work", "its name is not UTF-8"
+LINK, SUBMODULE = "120000", "160000"
+_GENERATED = "linguist-generated"
+_SOURCE = re.compile(
+    r"\.(py|[cm]?[jt]sx?|rb|php|pl|lua|go|rs|java|kt|swift|cs|[ch](pp)?|cc|(ba|z)?sh|ps1|sql|html?|css|json|ya?ml|toml|md)$",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Version:
+    """One side of a changed file. Of a file that is too large, `data` is only the start."""
+
+    id: str = ""
+    size: int = 0
+    data: bytes = b""
+
+    @property
+    def mode(self) -> str:
+        return self.id[:6]
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode not in ("", LINK, SUBMODULE)
+
+    @property
+    def text(self) -> str | None:
+        """None unless it is a text file that is at hand whole."""
+        return decode(self.data) if self.is_file and self.size == len(self.data) else None
+
+    def __str__(self) -> str:
+        if self.mode == LINK:
+            return f"a link to {storable(os.fsdecode(self.data))!r}"
+        return f"commit {self.id[7:19]}" if self.mode == SUBMODULE else f"{self.size:,} bytes" if self.id else "absent"
+
+
+def classify(entry: Entry, old: Version, new: Version, rule: str | None, is_dirty: bool) -> tuple[Kind, str, str]:
+    """Return a file's kind, and unless it is text, the reason and a detail. `rule` is the policy that leaves it out."""
+    moved = f"renamed from {storable(entry.old_path)!r}, " if entry.old_path != entry.path else ""
+    detail, last = f"{moved}{old} → {new}", new if new.id else old
+    same = old.id[7:] == new.id[7:]
+    if storable(entry.path) != entry.path:
+        return "unshowable", BAD_NAME, detail
+    if rule:
+        return "left_out", rule, detail
+    if is_dirty:
+        return "unshowable", DIRTY, detail
+    if not last.is_file:
+        return "unreadable", "a symbolic link" if last.mode == LINK else "a submodule", detail
+    if same and not moved and old.is_file:
+        return "unreadable", "only its mode changed", f"{old.mode[3:]} → {new.mode[3:]}"
+    if is_lock_file(entry.path) and is_lock_file(entry.old_path):
+        whole = all(each.text is not None for each in (old, new) if each.id)
+        return "left_out", "a lock file", moved + lock_summary(entry.path, old.text or "", new.text or "") if whole else detail
+    if old.is_file and is_minified(decode(old.data) or ""):
+        return "left_out", "minified", detail
+    if last.text is not None:
+        return "text", "", ""
+    is_binary = read_text(last.data).is_binary
+    if same or not new.id or (is_binary and not _is_source(entry.path, new.data)):
+        return "unreadable", BINARY if is_binary else TOO_LARGE, detail
+    return "unshowable", "a NUL byte in source" if is_binary else TOO_LARGE, detail
+
+
+def _is_source(path: str, data: bytes) -> bool:
+    start = data[:8000]
+    mostly_text = start.count(b"\0") * 20 < len(start) and not re.search(rb"[\x01-\x08\x0e-\x1a]", start)
+    return bool(_SOURCE.search(path)) or start.startswith(b"#!") or mostly_text
+
+
+def rules_for(config: Config, base: str | None, entries: Sequence[Entry]) -> dict[str, str]:
+    """Return why each path is left out, by the rules at the base: a change cannot hide its own files."""
+    names = sorted({name for entry in entries for name in (entry.path, entry.old_path)})
+    rules = dict.fromkeys(_generated(config, base, names), _GENERATED)
+    if globs := config.at(base).settings.exclude:
+        from pathspec import GitIgnoreSpec
+
+        rules |= dict.fromkeys(map(str, GitIgnoreSpec.from_lines(globs).match_files(names)), "excluded in the config")
+    return {entry.path: rules[entry.path] for entry in entries if entry.path in rules and entry.old_path in rules}
+
+
+def _generated(config: Config, base: str | None, paths: Sequence[str]) -> list[str]:
+    git = config.workspace.git
+    if git is None or base is None:
+        return []
+    names = {str(folder / ".gitattributes") for path in paths for folder in PurePosixPath(path).parents}
+    files = git.blobs((f"{base}:{name}" for name in names), LARGEST_FILE)
+    if not any(_GENERATED.encode() in data for _, data in files.values()):
+        return []
+    # `check-attr --source` would do this, but needs git 2.40.
+    with tempfile.TemporaryDirectory(prefix="relook-") as folder:
+        for name, (_, data) in files.items():
+            file = Path(folder, name.partition(":")[2])
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(data)
+        env = {"GIT_DIR": str(config.workspace.git_folder), "GIT_WORK_TREE": folder, "GIT_INDEX_FILE": f"{folder}/.git"}
+        found = attributes(Git(Path(folder), env), paths, _GENERATED)
+    return [path for path, value in found if value in ("set", "true")]
+
+
+def attributes(git: Git, paths: Sequence[str], *names: str) -> list[tuple[str, str]]:
+    """Return (path, value) for each of these attributes that a path has."""
+    asked = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    fields = os.fsdecode(git.output("check-attr", "-z", "--stdin", *names, stdin=asked)).split("\0")
+    return [pair for pair in zip(fields[::3], fields[2::3], strict=False) if pair[1] not in ("unspecified", "unset")]
