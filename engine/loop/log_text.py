@@ -8,6 +8,7 @@ import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple, cast
 
@@ -70,6 +71,7 @@ class _Reading(NamedTuple):
     unread: set[int]
 
 
+@lru_cache(maxsize=8)
 def _read(text: str) -> _Reading:
     text = with_unix_line_ends(text)
     if (log := _parsed(text)) is not None and _is_whole(log, text):
