@@ -314,12 +314,18 @@ class Relook:
         return _typed(recall(self._session, reviewer, model, prompt, since, revoke, reason))
 
     def forget(
-        self, hashes: Sequence[str] = (), *, containing: str | None = None, reason: str = ""
+        self,
+        hashes: Sequence[str] = (),
+        *,
+        containing: str | None = None,
+        reason: str = "",
+        dry_run: bool = False,
+        all_projects: bool = False,
     ) -> results.Forgotten:
-        """Remove stored texts for good, by their hashes or by what they contain."""
+        """Remove stored texts for good, by their hashes, or this project's by what they contain."""
         from .history.forgetting import forget
 
-        return _typed(forget(self._session, _many(hashes), containing, reason))
+        return _typed(forget(self._session, _many(hashes), containing, reason, dry_run, all_projects))
 
     def export(self, runs: Sequence[str], file: str | Path, *, everything: bool = False) -> results.Exported:
         from .history.bundles import export

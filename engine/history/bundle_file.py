@@ -1,10 +1,11 @@
 """The bundle's format: gzipped JSON lines. docs/history.md describes it."""
 
 import base64
+import binascii
 import gzip
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -19,13 +20,34 @@ from ..support.errors import RelookError
 from ..support.text import digest_of
 from ..support.times import stamp
 
-LONGEST_LINE = 64 * 2**20
+# `pack` keeps to the limits by which `unpack` guards its memory and the disk.
+LARGEST_BLOB = 256 * 2**20
 LONGEST_EVENT = 16 * 2**20
-# Of what it unpacks to, and as a multiple of its own size beyond the first lines.
+# Of what it unpacks to, and as a multiple of its own size beyond a first allowance.
 LARGEST = 16 * 2**30
 MOST_EXPANSION = 200
+ALLOWANCE = 64 * 2**20
+_BLOB_START = re.compile(rb'\{"blob": ?"(\w{64})", ?"base64": ?"')
+_COPY_IT = "Export other runs, or back the store up by copying its database."
 _STREAM = re.compile(r"[a-z0-9][a-z0-9-]{5,40}")
 _BATCH = 500
+
+
+def pack(path: Path, content: Callable[[], Iterable[bytes]]) -> None:
+    """Write the lines that `content` gives. It is called again if they compress so well that `unpack` would refuse."""
+    for level in (6, 0):
+        with gzip.open(path, "wb", compresslevel=level) as file:
+            for line in content():
+                if file.tell() + len(line) > LARGEST:
+                    raise RelookError("too_large", f"a bundle holds at most {LARGEST // 2**30} GiB. {_COPY_IT}")
+                file.write(line)
+            size = file.tell()
+        if size <= _room(path):
+            return
+
+
+def _room(path: Path) -> int:
+    return min(ALLOWANCE + MOST_EXPANSION * path.stat().st_size, LARGEST)
 
 
 def lines(records: Iterable[Record], blobs: Iterable[tuple[str, bytes]], whole: bool) -> Iterator[bytes]:
@@ -34,10 +56,19 @@ def lines(records: Iterable[Record], blobs: Iterable[tuple[str, bytes]], whole: 
     for each in records:
         ends[each.originator_id] = each.originator_version
         named = {"run": each.originator_id, "version": each.originator_version}
-        yield _line({**named, "type": each.type, "at": each.at, "data": each.data, "hash": each.hash})
+        line = _line({**named, "type": each.type, "at": each.at, "data": each.data, "hash": each.hash})
+        if len(line) > LONGEST_EVENT:
+            problem = f"an event of {each.originator_id} is over the {LONGEST_EVENT // 2**20} MiB that a bundle allows"
+            raise RelookError("too_large", f"{problem}. {_COPY_IT}")
+        yield line
     for digest, data in blobs:
-        yield _line({"blob": digest, "base64": base64.b64encode(data).decode()})
-    yield _line({"end": ends})
+        if len(data) > LARGEST_BLOB:
+            problem = f"blob {digest[:12]} is over the {LARGEST_BLOB // 2**20} MiB that a bundle allows"
+            raise RelookError("too_large", f"{problem}. Export other runs, or run `relook forget {digest[:12]}` first.")
+        yield b'{"blob":"%b","base64":"%b"}\n' % (digest.encode(), base64.b64encode(data))
+    if len(last := _line({"end": ends})) > LONGEST_EVENT:
+        raise RelookError("too_large", f"the store has too many runs for one bundle. {_COPY_IT}")
+    yield last
 
 
 def _line(value: object) -> bytes:
@@ -99,15 +130,25 @@ def unpack(path: Path, store: Store) -> Unpacked:
 
 
 def _entries(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    room = min(LONGEST_LINE + MOST_EXPANSION * path.stat().st_size, LARGEST)
+    room = _room(path)
+    longest_blob_line = 4 * LARGEST_BLOB // 3 + 100
     with _opened(path) as file:
-        for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE + 1), b""), 1):
-            is_blob = re.fullmatch(rb'\{"blob": ?"\w+", ?"base64": ?"[^"]*"\}\s*', line)
-            if len(line) > (LONGEST_LINE if is_blob else LONGEST_EVENT) or (room := room - len(line)) < 0:
+        for number, line in enumerate(iter(lambda: file.readline(LONGEST_EVENT + 1), b""), 1):
+            blob = _BLOB_START.match(line)
+            most = min(longest_blob_line if blob else LONGEST_EVENT, room)
+            if blob and not line.endswith(b"\n") and len(line) <= most:
+                line += file.readline(most + 1 - len(line))
+            if len(line) > most:
                 raise RelookError(
                     "too_large", f"{path} unpacks to more than relook writes (line {number}). It was not read."
                 )
-            yield number, {**orjson.loads(line), "size": len(line)}
+            room -= len(line)
+            # A blob is never parsed as JSON, which could take many times the line's size in memory.
+            if blob:
+                encoded = memoryview(line)[blob.end() : line.rfind(b'"')]
+                yield number, {"blob": blob[1].decode(), "base64": encoded}
+            else:
+                yield number, {**orjson.loads(line), "size": len(line)}
 
 
 def _check_header(path: Path, entry: dict[str, Any]) -> bool:
@@ -117,7 +158,7 @@ def _check_header(path: Path, entry: dict[str, Any]) -> bool:
 
 
 def _take_blob(store: Store, entry: dict[str, Any]) -> list[str]:
-    data = base64.b64decode(entry["base64"])
+    data = binascii.a2b_base64(entry["base64"])
     if digest_of(data) != entry["blob"]:
         return [f"blob {entry['blob'][:12]} does not match its hash"]
     store.blobs.write(data)

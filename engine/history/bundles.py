@@ -1,6 +1,5 @@
 """Runs in one file: exporting them, verifying the file anywhere, and adding it to another store."""
 
-import gzip
 import secrets
 import tempfile
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -21,7 +20,7 @@ from ..store.store import Store
 from ..support.errors import RelookError
 from ..workspace.files import replacing
 from .audit import audit
-from .bundle_file import Unpacked, is_bundle, lines, unpack
+from .bundle_file import Unpacked, is_bundle, lines, pack, unpack
 from .replay import replay
 
 
@@ -36,15 +35,20 @@ def export(session: Session, runs: Sequence[str], whole: bool, name: str | Path)
     chosen = list(dict.fromkeys(map(session.find_run, runs)))
     with store.database.transaction(write=False):
         try:
-            digests = store.blobs.all() if whole else _blobs_of(store, chosen)
-            streams = None if whole else [*chosen, *_notes_on(store, _blobs_of(store, chosen))]
-            blobs = ((digest, data) for digest in digests if (data := store.blobs.stored(digest)) is not None)
-            with replacing(path) as temporary, gzip.open(temporary, "wb", compresslevel=6) as file:
-                file.writelines(lines(_records(store, streams), blobs, whole))
+            with replacing(path) as temporary:
+                pack(temporary, lambda: _content(store, chosen, whole))
         except BrokenRecord as error:
             raise error.for_the_user() from error
         count = store.runs.count() if whole else len(chosen)
     return {"file": str(name), "runs": count, "bytes": path.stat().st_size}
+
+
+def _content(store: Store, runs: Sequence[str], whole: bool) -> Iterator[bytes]:
+    named = _blobs_of(store, runs)
+    digests = store.blobs.all() if whole else named
+    streams = None if whole else [*runs, *_notes_on(store, named)]
+    blobs = ((digest, data) for digest in digests if (data := store.blobs.stored(digest)) is not None)
+    return lines(_records(store, streams), blobs, whole)
 
 
 def _records(store: Store, streams: Iterable[str] | None) -> Iterator[Record]:

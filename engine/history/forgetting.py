@@ -1,30 +1,60 @@
 """Removing blobs for good, on the record."""
 
+import re
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 from ...events.archive import BlobsForgotten
 from ...projections.state.run import Json
+from ...projections.words import counted
 from ..core.aggregate import Aggregate
 from ..core.archive import NOTE
 from ..core.session import Session
+from ..store.records import BrokenRecord, Record
+from ..store.store import Store
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import decode, one_line
 
 _SHORTEST = 6
+_DIGEST = re.compile(rb'"([0-9a-f]{64})"')
 
 
-def forget(session: Session, hashes: Sequence[str], containing: str | None, reason: str) -> Json:
+@dataclass
+class _Users:
+    """Who names a blob."""
+
+    projects: set[str] = field(default_factory=set[str])
+    streams: set[str] = field(default_factory=set[str])
+
+
+def forget(
+    session: Session, hashes: Sequence[str], containing: str | None, reason: str, dry_run: bool, all_projects: bool
+) -> Json:
+    """Remove blobs. One that a search finds stays if another project has it, unless it is also named by its hash."""
     by, store = session.operator("forget"), session.store
     if not hashes and len(containing or "") < _SHORTEST:
         raise RelookError(
             "usage", f"name a blob by its hash, or give --containing with at least {_SHORTEST} characters."
         )
-    digests = {store.blobs.resolve(prefix) for prefix in hashes}
-    if containing:
-        digests |= {each for each in store.blobs.all() if containing in (decode(store.blobs.stored(each) or b"") or "")}
-    if digests:
+    named = {store.blobs.resolve(prefix) for prefix in hashes}
+    found = _containing(store, containing) if containing else set[str]()
+    users = _users(store, named | found)
+    kept = {each for each in found - named if not all_projects and users[each].projects - {session.project}}
+    digests = (named | found) - kept
+    result = {
+        "forgotten": [] if dry_run else sorted(digests),
+        "dry_run": dry_run,
+        "blobs": [_described(store, each, users[each]) for each in sorted(digests)],
+        "kept": [_described(store, each, users[each]) for each in sorted(kept)],
+    }
+    if kept:
+        session.warn(
+            f"the text stays in {counted(len(kept), 'blob')} of other projects; --all-projects removes those too"
+        )
+    if digests and not dry_run:
         said = one_line(mask(reason, [containing] if containing else []))
         with store.database.transaction():
             Aggregate(store, NOTE, f"note-{secrets.token_hex(8)}").record(
@@ -32,4 +62,28 @@ def forget(session: Session, hashes: Sequence[str], containing: str | None, reas
             )
             store.blobs.delete(digests)
         store.database.scrub()
-    return {"forgotten": sorted(digests)}
+    return result
+
+
+def _containing(store: Store, text: str) -> set[str]:
+    return {each for each in store.blobs.all() if text in (decode(store.blobs.stored(each) or b"") or "")}
+
+
+def _users(store: Store, digests: set[str]) -> dict[str, _Users]:
+    """The stored bytes are searched, since folding is slow, and one damaged run must not keep a secret in the store."""
+    users = {digest: _Users() for digest in digests}
+    projects: dict[str, str] = {}
+    for _, (stream, version, name, state) in store.scan() if digests else ():
+        if version == 1:
+            with suppress(BrokenRecord, KeyError):
+                projects[stream] = Record.decoded(stream, version, name, state).data["project"]
+        for digest in digests.intersection(map(bytes.decode, _DIGEST.findall(state))) if stream in projects else ():
+            users[digest].projects.add(projects[stream])
+            users[digest].streams.add(stream)
+    return users
+
+
+def _described(store: Store, digest: str, users: _Users) -> Json:
+    runs = sorted(filter(store.runs.get, users.streams))
+    size = len(store.blobs.stored(digest) or b"")
+    return {"hash": digest, "bytes": size, "projects": sorted(users.projects), "runs": runs}

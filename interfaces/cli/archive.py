@@ -1,11 +1,12 @@
 """The commands that move history in and out, and that remove a blob."""
 
 import sys
+from typing import Any
 
 import click
 
 from .options import Context, command
-from .output import Json, counted, say, warn
+from .output import Json, counted, say, table, warn
 
 
 @command("export", "export last -o review.relook", "export --all -o backup.relook", "export --format csv -o tables")
@@ -37,13 +38,26 @@ def import_command(context: Context, paths: tuple[str, ...], as_history: bool) -
 
 @command("forget", "forget 3fa9c1d2e4b5", 'forget --containing - --reason "A leaked key" < key.txt')
 @click.argument("hashes", nargs=-1, metavar="[HASH]...")
-@click.option("--containing", metavar="TEXT", help="Every blob that holds this text. - reads it from stdin.")
+@click.option("--containing", metavar="TEXT", help="This project's blobs that hold this text. - reads it from stdin.")
+@click.option("--all-projects", is_flag=True, help="With --containing, also those of other projects in the store.")
+@click.option("--dry-run", is_flag=True, help="List the blobs, and remove nothing.")
 @click.option("--reason", default="", help="For the record.")
-def forget_command(context: Context, hashes: tuple[str, ...], containing: str | None, reason: str) -> None:
+def forget_command(context: Context, hashes: tuple[str, ...], containing: str | None, **options: Any) -> None:
     """Remove blobs for good, such as those that hold a secret. The chain still verifies."""
     text = sys.stdin.read().strip() if containing == "-" else containing
-    result = context.engine.forget(hashes, containing=text, reason=reason)
-    context.print(result, lambda it: say(f"forgot {counted(len(it['forgotten']), 'blob')}"))
+    context.print(context.engine.forget(hashes, containing=text, **options), _print_forgotten)
+
+
+def _print_forgotten(result: Json) -> None:
+    verb = "would forget" if result["dry_run"] else "forgot"
+    rows = [[verb, *_blob_cells(blob)] for blob in result["blobs"]]
+    table(rows + [["kept", *_blob_cells(blob)] for blob in result["kept"]])
+    say(f"{verb} {counted(len(rows), 'blob')}")
+
+
+def _blob_cells(blob: Json) -> list[str]:
+    runs = f"run {blob['runs'][0]}" if len(blob["runs"]) == 1 else counted(len(blob["runs"]), "run")
+    return [blob["hash"][:12], counted(blob["bytes"], "byte"), runs, ", ".join(blob["projects"])]
 
 
 def _print_bundle(result: Json) -> None:

@@ -8,7 +8,10 @@ import shutil
 import pytest
 from chunks import CHUNK, GOAL, approve, is_open, review, standing
 from harness import CORPUS, PLAN, ROLLBACK, Project, fixes, found, needs_corpus, statuses
+from relook.engine.history import bundle_file
 from relook.engine.store.records import Record
+from relook.engine.store.store import Store
+from relook.engine.support.text import digest_of
 
 HIGH = found(("H", ROLLBACK, "plan.md:4"))
 
@@ -220,3 +223,64 @@ def test_every_log_of_the_corpus(project):
 def test_debts_from_elsewhere(project):
     assert project.json("import", CORPUS / "committee")["imported"][0]["added"] == {"debts": 14}
     assert (project.json("debt", "list")["bias"], project.git("status", "--porcelain")) == ("MODERATE_PRESSURE", "")
+
+
+def with_a_blob(project, data):
+    project.review()
+    store = Store(project.store, create=False)
+    with store.database.transaction():
+        store.blobs.write(data)
+    store.database.close()
+
+
+def test_a_backup_with_a_large_blob_that_compresses_well_is_imported(damaged):
+    """Fault 53."""
+    data = b"1,2,3\n" * 11_000_000
+    with_a_blob(damaged, data)
+    other = elsewhere(damaged)
+    assert other.json("import", exported(damaged, "--all"))["imported"][0]["kind"] == "backup"
+    assert other.run("show", "--blob", digest_of(data), code=0).out.encode() == data
+
+
+@pytest.mark.parametrize(
+    ("limit", "way_out"), [("LARGEST_BLOB", "forget"), ("LONGEST_EVENT", "copy"), ("LARGEST", "copy")]
+)
+def test_export_refuses_what_import_would(damaged, monkeypatch, limit, way_out):
+    """Fault 53."""
+    damaged.review()
+    bundle = exported(damaged, "--all")
+    written = bundle.read_bytes()
+    monkeypatch.setattr(bundle_file, limit, 500)
+    assert way_out in damaged.refused("export", "--all", "-o", bundle)
+    assert bundle.read_bytes() == written
+    assert "unpacks to more" in damaged.refused("import", bundle)
+
+
+def test_a_small_file_cannot_unpack_to_a_large_blob(bare):
+    with gzip.open(bare.root / "bomb", "wb") as file:
+        file.writelines(
+            [b'{"relook_bundle":1,"whole":false}\n{"blob":"%b","base64":"' % (b"0" * 64), *[b"A" * 2**20] * 99]
+        )
+    assert "unpacks to more" in bare.refused("audit", "bomb")
+
+
+def test_forgetting_lists_the_blobs_and_keeps_to_this_project(project):
+    """Fault 54."""
+    other = Project(project.folder / "other")
+    other.commit({"plan.md": "# Theirs\n\nAlso swordfish-42.\n", "same.md": "Both say swordfish-42.\n"})
+    other.configure(project="theirs")
+    other.env["RELOOK_STORE"] = project.env.get("RELOOK_STORE", str(project.store))
+    project.write({"plan.md": PLAN + "The word is swordfish-42.\n", "same.md": other.read("same.md")})
+    ours, theirs = (each.review("plan.md", "same.md")["run"] for each in (project, other))
+    search = ("forget", "--containing", "swordfish-42")
+
+    listed = project.json(*search, "--dry-run")
+    assert (listed["forgotten"], project.events("BlobsForgotten")) == ([], [])
+    assert {tuple(blob["runs"]) for blob in listed["blobs"]} == {(ours,)}
+    assert {frozenset(blob["runs"]) for blob in listed["kept"]} == {frozenset([theirs]), frozenset([ours, theirs])}
+    assert f"would forget  {listed['blobs'][0]['hash'][:12]}" in project.run(*search, "--dry-run", code=0).out
+
+    done = project.run(*search, "--json", code=0)
+    assert (done.json["forgotten"], "--all-projects" in done.err) == ([blob["hash"] for blob in listed["blobs"]], True)
+    assert "(forgotten)" not in other.run("show", theirs, "--prompts", code=0).out
+    assert project.json(*search, "--all-projects")["forgotten"] == [blob["hash"] for blob in listed["kept"]]
