@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:
@@ -13,6 +13,11 @@ def listed(names: Sequence[str], most: int = 5) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def spelt_out(text: str) -> str:
+    """Write each line break and control character as its escape, such as \\n."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def markdown(text: str) -> str:

@@ -1,8 +1,12 @@
 """Writing YAML in which every value stays on its own line, so that no text can pose as structure."""
 
+import re
 from typing import Any
 
 import yaml
+
+# These reorder the text around them. PyYAML leaves them as they are, though always between double quotes.
+_BIDIRECTIONAL = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 
 class Inline(dict[str, Any]):
@@ -36,4 +40,5 @@ _Dumper.add_representer(tuple, _row)
 
 
 def dump_yaml(value: object) -> str:
-    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)
+    text = yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)
+    return _BIDIRECTIONAL.sub(lambda found: ascii(found[0])[1:-1], text)

@@ -6,7 +6,7 @@ import click
 
 from ...engine import RelookError
 from .options import Context, budget_option, can_ask, command, group, policy_option, step_options
-from .output import Json, Piece, counted, say, table, warn
+from .output import Json, Piece, counted, say, say_lines, table, warn
 from .reporting import Reporting, reporting_options
 from .review import finish
 from .run_view import print_issues
@@ -107,7 +107,8 @@ def _print_debts(result: Json) -> None:
 
 
 def _print_debt(debt: Json) -> None:
-    say((debt["id"], "bold"), f" · {debt['status']} · weight {debt['weight']}\n\n", debt["text"].rstrip(), "\n")
+    say((debt["id"], "bold"), f" · {debt['status']} · weight {debt['weight']}")
+    say_lines(f"\n{debt['text'].rstrip()}\n")
     table([[it["at"][:10], it["event"], (it["by"] or "")[:12], f"weight {it['weight']}"] for it in debt["history"]])
 
 

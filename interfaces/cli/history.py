@@ -8,7 +8,7 @@ import click
 
 from ..formats.reading import with_defaults
 from .options import Context, command
-from .output import Json, Piece, counted, is_terminal, print_json, say, table, to_the_minute
+from .output import Json, Piece, counted, is_terminal, print_json, say, say_lines, table, to_the_minute
 from .reporting import Reporting, reporting_options
 from .run_view import OUTCOME_COLOURS, print_run, targets_of
 
@@ -57,7 +57,7 @@ def show_command(
         else:
             context.print(shown, print_run)
     elif context.as_json or is_terminal():
-        context.print({"text": context.engine.blob(blob).decode(errors="replace")}, lambda it: say(it["text"]))
+        context.print({"text": context.engine.blob(blob).decode(errors="replace")}, lambda it: say_lines(it["text"]))
     else:
         sys.stdout.buffer.write(context.engine.blob(blob))
 
@@ -89,7 +89,9 @@ def events_command(context: Context, run: str | None, **filters: Any) -> None:
 def log_command(context: Context, run: str, window: bool) -> None:
     """Print a run's review log."""
     log = context.engine.log(run, window=window)
-    context.print({key: value for key, value in log.items() if key != "text"}, lambda _: say(log["text"].rstrip()))
+    context.print(
+        {key: value for key, value in log.items() if key != "text"}, lambda _: say_lines(log["text"].rstrip())
+    )
 
 
 @command("rebuild", "rebuild")

@@ -95,7 +95,8 @@ def _print_decision(decision: Json, place: str) -> None:
     facts = [decision["chunk"], f"{decision['mode']} {decision['iteration']}", decision["reviewer"], decision["reason"]]
     facts += ["imported"] if decision["imported"] else []
     verdict = (decision["decision"], _COLOURS[decision["decision"]])
-    say("\n", (f"{place} ", "dim"), verdict, " · ", " · ".join(filter(None, facts)))
+    say()
+    say((f"{place} ", "dim"), verdict, " · ", " · ".join(filter(None, facts)))
     paragraph(decision["goal"], 2, "dim")
     paragraph(decision["summary"], 2)
     for issue in decision["issues"]:

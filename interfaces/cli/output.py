@@ -14,11 +14,15 @@ Json = Mapping[str, Any]
 Piece = str | tuple[str, str]
 """Text, or (text, a colour or "bold" or "dim")."""
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def harmless(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def on_one_line(text: str) -> str:
+    return harmless(text.replace("\n", "\\n"))
 
 
 def is_terminal(err: bool = False) -> bool:
@@ -26,16 +30,29 @@ def is_terminal(err: bool = False) -> bool:
 
 
 def say(*pieces: Piece, err: bool = False) -> None:
+    """Print one line. A line break in a piece is spelt out, so that no name can pose as a line of relook's."""
     coloured = is_terminal(err) and not os.environ.get("NO_COLOR")
     click.echo("".join(_styled(piece, coloured) for piece in pieces), err=err)
+
+
+def say_lines(text: str) -> None:
+    """Print a text that is meant to have many lines, such as a prompt."""
+    click.echo(harmless(text))
+
+
+def section(title: str, text: str = "") -> None:
+    say()
+    say((f"── {title} ──", "bold"))
+    if text:
+        say_lines(text.rstrip())
 
 
 def _styled(piece: Piece, coloured: bool) -> str:
     text, style = (piece, "") if isinstance(piece, str) else piece
     if not (coloured and style):
-        return harmless(text)
+        return on_one_line(text)
     colour = None if style in ("bold", "dim") else style
-    return click.style(harmless(text), fg=colour, bold=style == "bold" or None, dim=style == "dim" or None)
+    return click.style(on_one_line(text), fg=colour, bold=style == "bold" or None, dim=style == "dim" or None)
 
 
 def paragraph(text: str, indent: int, style: str = "") -> None:
@@ -54,7 +71,7 @@ def _columns() -> int:
 def table(rows: Sequence[Sequence[Piece]], header: Sequence[str] = ()) -> None:
     cells = [[(cell, "") if isinstance(cell, str) else cell for cell in row] for row in rows]
     cells = [[(title, "dim") for title in header], *cells] if header else cells
-    texts = [[(" ".join(harmless(text).split("\n")), style) for text, style in row] for row in cells]
+    texts = [[(on_one_line(text), style) for text, style in row] for row in cells]
     widths = [max(len(text) for text, _ in column) for column in zip(*texts, strict=True)]
     for row in texts:
         say(*[(text.ljust(width + 2), style) for (text, style), width in zip(row[:-1], widths, strict=False)], row[-1])

@@ -114,7 +114,8 @@ def _print_why(result: Json) -> None:
     for run in shown:
         _print_evidence(run)
     if others := [f"{run['run']} ({run['verdict']})" for run in result["runs"] if run not in shown]:
-        say(("\nalso under review in ", "dim"), ", ".join(others))
+        say()
+        say(("also under review in ", "dim"), ", ".join(others))
 
 
 def _coverage(file: Json) -> Piece:
@@ -128,7 +129,8 @@ def _coverage(file: Json) -> Piece:
 
 def _print_evidence(run: Json) -> None:
     facts = [run["verdict"], run["type"], to_the_minute(run["started_at"]), "imported" if run["imported"] else ""]
-    say("\n", (f"run {run['run']}", "bold"), " · ", " · ".join(filter(None, facts)))
+    say()
+    say((f"run {run['run']}", "bold"), " · ", " · ".join(filter(None, facts)))
     rows: list[list[Piece]] = [
         ["  " + each["agent"], _agent(each), each["said"], (f"prompt {each['prompt'][:12]}", "dim")]
         for each in run["reviewers"]
@@ -146,7 +148,8 @@ def _print_evidence(run: Json) -> None:
         paragraph(note, 2)
     print_issues(run["issues"])
     if run["verdict"] == "passed" and not run["imported"]:
-        say(("\n  if it missed a bug: ", "dim"), f"relook mark {run['run']} bad --feedback TEXT")
+        say()
+        say(("  if it missed a bug: ", "dim"), f"relook mark {run['run']} bad --feedback TEXT")
 
 
 def _agent(reviewer: Json) -> str:

@@ -10,7 +10,7 @@ import click
 
 from ...engine import RelookError
 from .options import Context
-from .output import Json, print_json, say, warn
+from .output import Json, print_json, say, say_lines, warn
 from .watching import Watcher
 
 Handler = Callable[..., int | None]
@@ -40,11 +40,11 @@ class Reporting:
         elif self.format == "markdown":
             from ..formats.markdown import to_markdown
 
-            say(to_markdown(run))
+            say_lines(to_markdown(run))
         else:
             from ..formats.annotations import to_annotations
 
-            say(to_annotations(run))
+            say_lines(to_annotations(run))
 
     def post(self, run: Json) -> None:
         # Such a committee posts its own.

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import click
 
 from .options import Context, F, budget_option, can_ask, command, exit_code, policy_option
-from .output import Json, say, warn
+from .output import Json, say, section, warn
 from .reporting import Reporting, reporting_options
 from .run_view import print_result
 
@@ -138,7 +138,7 @@ def _print_plan(plan: Json) -> None:
         say(f"gate {gate['name']}: {' '.join(gate['command'])}")
     for task in plan["tasks"]:
         facts = [task["agent"], f"part {task['part']}" if task["part"] else "", task["cli"], task["model"]]
-        say((f"\n── {' · '.join(filter(None, facts))} ──", "bold"), "\n", task["prompt"].rstrip())
+        section(" · ".join(filter(None, facts)), task["prompt"])
 
 
 def _print_undone(result: Json) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from ..formats.reading import gate_notes, is_blocking, resolution_note, with_defaults
-from .output import Json, counted, paragraph, say, table
+from .output import Json, counted, paragraph, say, section, table
 
 OUTCOME_COLOURS = {
     "passed": "green",
@@ -44,9 +44,9 @@ def print_run(run: Json) -> None:
     for call in run["calls"]:
         for part in ("prompt", "reply"):
             if call.get(f"{part}_text"):
-                say((f"\n── {call['task']}: {part} ──", "bold"), "\n", call[f"{part}_text"].rstrip())
+                section(f"{call['task']}: {part}", call[f"{part}_text"])
     for patch in run.get("patches", ()):
-        say((f"\n── {patch['task']}: {patch['path']} ──", "bold"))
+        section(f"{patch['task']}: {patch['path']}")
         for line in patch["diff"].split("\n"):
             say((line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], "")))
     _print_exchange(run)

@@ -5,7 +5,7 @@ import sys
 import click
 
 from .options import Context, command
-from .output import say
+from .output import Json, say
 
 
 @command("serve", "serve", "serve --port 8080")
@@ -18,12 +18,15 @@ def serve_command(context: Context, port: int | None) -> None:
     from ..web.server import serve
 
     def announce(url: str) -> None:
-        context.print(
-            {"url": url}, lambda _: say("the console is at ", (url, "bold"), "\n", ("Ctrl-C stops it", "dim"))
-        )
+        context.print({"url": url}, _print_address)
         sys.stdout.flush()
 
     # A store that cannot be read is reported here, and not on every page.
     context.engine.browse(limit=1)
     for run in serve(Location(context.store, context.config), port, announce):
         say(f"run {run} was interrupted. Go on with `relook resume {run}`.", err=True)
+
+
+def _print_address(result: Json) -> None:
+    say("the console is at ", (result["url"], "bold"))
+    say(("Ctrl-C stops it", "dim"))

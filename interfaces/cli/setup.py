@@ -5,7 +5,7 @@ import shutil
 import click
 
 from .options import Context, command
-from .output import Json, say, table, warn
+from .output import Json, say, say_lines, table, warn
 
 _STATUS = {"ok": ("ok", "green"), "warning": ("warning", "yellow"), "problem": ("problem", "red")}
 _HOSTS = ("claude", "opencode", "codex")
@@ -63,7 +63,8 @@ def _print_init(result: Json) -> None:
     for path in result["kept"]:
         say(("kept  ", "dim"), path)
     for each in result["to_paste"]:
-        say(("left  ", "yellow"), f"{each['path']} alone, since {each['reason']}. Add this to it:\n", each["text"])
+        say(("left  ", "yellow"), f"{each['path']} alone, since {each['reason']}. Add this to it:")
+        say_lines(each["text"])
     if default := result.get("default"):
         say("reviews will use ", "the built-in checks" if default["cli"] == "checks" else " ".join(default.values()))
     say(("next: ", "dim"), result.get("next", "relook doctor, then relook review"))

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from .options import Context, command, exit_code
-from .output import Json, say
+from .output import Json, say, section
 from .review import review_options
 from .run_view import print_result
 
@@ -45,5 +45,6 @@ def submit_command(context: Context, run: str, task: str) -> None:
 def _print_tasks(step: Json) -> None:
     for task in step["tasks"]:
         facts = filter(None, [f"task {task['task']}", task["role"], task["model"]])
-        say((f"\n── {' · '.join(facts)} ──", "bold"), "\n", task["prompt"].rstrip())
-    say(("\nnext: ", "dim"), f"relook submit {step['run']} TASK < REPLY for each, then relook next {step['run']}")
+        section(" · ".join(facts), task["prompt"])
+    say()
+    say(("next: ", "dim"), f"relook submit {step['run']} TASK < REPLY for each, then relook next {step['run']}")

@@ -4,7 +4,7 @@ import contextlib
 import time
 from typing import TYPE_CHECKING, Self
 
-from .output import Json, harmless, is_terminal, say, warn
+from .output import Json, is_terminal, on_one_line, say, warn
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -77,4 +77,4 @@ class Watcher:
         lines = [
             f"  {frame} {n['agent']:<30} {n['text']} ({now - since:.0f} s)" for n, since in list(self._running.values())
         ]
-        return Text(harmless("\n".join(lines)), style="dim", no_wrap=True)
+        return Text("\n".join(map(on_one_line, lines)), style="dim", no_wrap=True)

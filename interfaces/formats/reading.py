@@ -9,7 +9,7 @@ Json = Mapping[str, Any]
 
 SEVERITIES = {"C": "critical", "H": "high", "M": "medium", "L": "low"}
 _VERDICTS = ("passed", "accepted", "changes_needed", "advised")
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _PLACE = re.compile(r"(?P<path>.+?):(?P<line>\d{1,9})(?:[-–](?P<last>\d{1,9}))?(?:\W.*)?", re.S)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ...events import committee as ev
 from ..state.committee import CommitteeState, Round
-from ..words import counted, markdown
+from ..words import counted, markdown, spelt_out
 
 _STAGES = {
     "Structure": ("boundary",),
@@ -251,7 +251,7 @@ def _facts(*facts: tuple[str, str | None]) -> str:
 
 
 def _code(text: str) -> str:
-    return "`" + " ".join(text.replace("`", "'").split()) + "`"
+    return "`" + spelt_out(text).replace("`", "'") + "`"
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

@@ -3,6 +3,8 @@
 import re
 from typing import Any, cast
 
+from ..words import spelt_out
+
 Json = dict[str, Any]
 
 _FIELDS = (
@@ -19,7 +21,7 @@ def event_summary(name: str, data: Json) -> str:
     by: Any = data.get("by")
     names = [data["by"]["name"]] if isinstance(by, dict) else by
     who = f" (by {', '.join(cast('list[str]', names))})" if isinstance(names, list) else ""
-    return f"{title}: {_cut(words)}{who}" if words else title + who
+    return spelt_out(f"{title}: {_cut(words)}{who}" if words else title + who)
 
 
 def _words(data: Json) -> list[str]:
