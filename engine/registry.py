@@ -7,14 +7,14 @@ import pkgutil
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from .core.aggregate import Aggregate
-from .core.rules import AggregateType
 from .core.session import Session
 from .store.records import BrokenRecord, Record
 from .store.store import Store
 from .support.errors import RelookError
 
 if TYPE_CHECKING:
+    from .core.aggregate import Aggregate
+    from .core.rules import AggregateType
     from .runner.worker import Worker, Workflow
 
 WORKFLOWS = {
@@ -41,7 +41,7 @@ def workflow(kind: str) -> "Workflow[Any]":
     return _imported(WORKFLOWS[kind])
 
 
-def aggregate_type(first: Record) -> AggregateType[Any]:
+def aggregate_type(first: Record) -> "AggregateType[Any]":
     """Return the type of the aggregate that starts with this event."""
     try:
         if first.type == "RunStarted":
@@ -52,15 +52,17 @@ def aggregate_type(first: Record) -> AggregateType[Any]:
         raise BrokenRecord(first.originator_id, 1, problem) from error
 
 
-def unfolded(store: Store, name: str) -> tuple[Aggregate[Any], list[Record]]:
+def unfolded(store: Store, name: str) -> "tuple[Aggregate[Any], list[Record]]":
     """Return an aggregate that has taken no event yet, and its stored events."""
+    from .core.aggregate import Aggregate
+
     records = store.read(name)
     if not records:
         raise BrokenRecord(name, 1, "the event is missing")
     return Aggregate(store, aggregate_type(records[0]), name), records
 
 
-def folded(store: Store, name: str) -> Aggregate[Any]:
+def folded(store: Store, name: str) -> "Aggregate[Any]":
     """Return an aggregate from its events alone. Raises BrokenRecord at the first bad one."""
     aggregate, records = unfolded(store, name)
     for record in records:
@@ -68,7 +70,7 @@ def folded(store: Store, name: str) -> Aggregate[Any]:
     return aggregate
 
 
-def load_run(store: Store, run: str) -> Aggregate[Any]:
+def load_run(store: Store, run: str) -> "Aggregate[Any]":
     try:
         aggregate = folded(store, run)
     except BrokenRecord as error:
@@ -77,7 +79,7 @@ def load_run(store: Store, run: str) -> Aggregate[Any]:
     return aggregate
 
 
-def own_run(store: Store, run: str) -> Aggregate[Any]:
+def own_run(store: Store, run: str) -> "Aggregate[Any]":
     """Load a run for a command that adds to it."""
     if store.runs.is_imported(run):
         message = f"run {run} was imported, so it can only be read. Start a review of your own."
@@ -85,6 +87,6 @@ def own_run(store: Store, run: str) -> Aggregate[Any]:
     return load_run(store, run)
 
 
-def worker_for(session: Session, run: Aggregate[Any]) -> "Worker[Any]":
+def worker_for(session: Session, run: "Aggregate[Any]") -> "Worker[Any]":
     declared = workflow(run.state.started.policy.kind)
     return declared.worker(declared, session, run)

@@ -34,6 +34,13 @@ class Services(Relook):
         return event_summary(event["type"], event["data"])
 
     @staticmethod
+    def kinds() -> tuple[str, ...]:
+        """Return the kind of run that each workflow makes."""
+        from .registry import WORKFLOWS
+
+        return tuple(WORKFLOWS)
+
+    @staticmethod
     def machine(kind: str) -> Json | None:
         """Return the states and transitions of a kind of run, or None for an unknown kind."""
         from .history.browsing import machine

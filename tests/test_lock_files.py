@@ -30,7 +30,7 @@ ENTRIES = {
     "composer.lock": '{\n "name": "NAME",\n "version": "VER",\n "dist": {"url": "https:\\/\\/HOST\\/a.zip"}\n},\n',
     "flake.lock": '"NAME": {\n "inputs": {"a": "a"},\n "locked": {\n "rev": "REV",\n "url": "ssh://HOST/a"\n }\n},\n',
     "packages.lock.json": '"NAME": {\n "type": "Direct",\n "requested": "[1.0, )",\n "resolved": "VER"\n},\n',
-    "Package.resolved": '{\n "identity" : "NAME",\n "location" : "https://HOST/a",\n "state" : {\n "version" : "VER"}},',
+    "Package.resolved": '{\n "identity" : "NAME",\n "location" : "https://HOST",\n "state" : {\n "version" : "VER"}},',
     "Podfile.lock": "  - NAME (VER):\n    - Other (= 2.0)\n  - NAME (~> 1.0)\n",
     "pubspec.lock": '  NAME:\n    description:\n      url: "https://HOST"\n    source: hosted\n    version: "VER"\n',
     "mix.lock": '  "NAME": {:hex, :NAME, "VER", "a1", [:mix], [{:other, "~> 2.0", []}], "repo", "b2"},\n',

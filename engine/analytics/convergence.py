@@ -1,10 +1,9 @@
 """How many iterations a review needs, and what each one adds."""
 
 from ..core.session import Json
+from ..registry import WORKFLOWS
 from .scope import Scope
 from .tables import Column, bars, cost, count_if, rate, table
-
-_KINDS = ("loop", "chunk", "committee")
 
 
 def tables(scope: Scope) -> list[Json]:
@@ -12,7 +11,7 @@ def tables(scope: Scope) -> list[Json]:
 
 
 def _to_pass(scope: Scope) -> Json:
-    by_kind = ", ".join(count_if(f"kind = '{kind}'") for kind in _KINDS)
+    by_kind = ", ".join(count_if(f"kind = '{kind}'") for kind in WORKFLOWS)
     found = scope.query(
         f"SELECT iterations, COUNT(*), {by_kind} FROM fact_runs"
         " WHERE outcome = 'passed' AND imported = 0 AND {runs:stream} GROUP BY iterations ORDER BY iterations"
@@ -22,7 +21,7 @@ def _to_pass(scope: Scope) -> Json:
     columns = [
         Column("iterations"),
         Column("runs"),
-        *(Column(f"{kind}s") for kind in _KINDS),
+        *(Column(f"{kind}s") for kind in WORKFLOWS),
         Column("by_then", "rate"),
     ]
     return table("to_pass", "Iterations to pass", columns, rows, bars("iterations", "runs"), "Of the runs that passed.")

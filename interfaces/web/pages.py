@@ -10,7 +10,6 @@ from .visit import console, engine, page
 routes = Blueprint("pages", __name__)
 _PAGE = 40
 _INBOX_PAGE = 20
-_KINDS = ("loop", "chunk", "committee")
 _STATES = ("running", "needs_operator", "changes_needed", "passed", "accepted", "failed", "aborted")
 
 
@@ -36,7 +35,7 @@ def runs() -> str:
     kind, state, before = (request.args.get(name) or None for name in ("kind", "state", "before"))
     found = engine().browse(kind=kind, state=state, before=before, limit=_PAGE + 1)
     older = found[_PAGE - 1]["run"] if len(found) > _PAGE else None
-    choices = {"kinds": _KINDS, "states": _STATES}
+    choices = {"kinds": engine().kinds(), "states": _STATES}
     return page("runs.html", runs=found[:_PAGE], older=older, kind=kind, state=state, before=before, **choices)
 
 

@@ -1,4 +1,7 @@
-"""The one reader of agents' replies. It reads an objection generously, and an approval strictly."""
+"""The one reader of reviewers' replies. It reads an objection generously, and an approval strictly.
+
+A fixer's reply has no verdict to read, so the loop's `read_fix` shares only the scanner and the models.
+"""
 
 from .limits import Unreadable
 from .reader import read
