@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 BENCHMARKS ?= peers startup growth team parallel committee analytics console matcher analysis_agreement
 
-.PHONY: demo test lint reference test-agents test-model faults explore mutants bench
+.PHONY: demo test lint reference test-agents test-model faults histories explore mutants bench
 
 demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
@@ -28,6 +28,9 @@ test-model: $(READY)
 
 faults: $(READY)
 	FAULTS=full $(BIN)/pytest -q -s -rs tests/faults
+
+histories: $(READY)
+	PYTHONPATH=tests $(BIN)/python -m histories
 
 explore: $(READY)
 	$(BIN)/python tests/proof/scenarios.py

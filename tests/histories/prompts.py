@@ -1,0 +1,58 @@
+"""What a prompt shows, read as a model would read it."""
+
+import hashlib
+import re
+from dataclasses import dataclass, field
+
+_TITLE = re.compile(r"### (\S+)(.*)")
+_PRESENT = re.compile(r" *(\d+) ([|+]) ((?:line|flaw)\d+) = ")
+_REMOVED = re.compile(r" {6}- ((?:line|flaw)\d+) = ")
+_NOT_SHOWN = re.compile(r"Also changed, and not shown(.*?)(?=\n#+ |\Z)", re.S)
+_OBJECTION = re.compile(r"\b(flaw\d+)\s+z[a-p]{7}\b")
+_ID = re.compile(r"\b[A-Z]{2,3}-\d{3,}(?:@\w+)?")
+
+
+@dataclass
+class Shown:
+    present: dict[str, tuple[str, int]] = field(default_factory=dict)
+    added: set[str] = field(default_factory=set)
+    removed: set[str] = field(default_factory=set)
+    listed: set[str] = field(default_factory=set)
+
+    @property
+    def marks(self):
+        return {name: place for name, place in self.present.items() if name.startswith("flaw")}
+
+
+def read(prompt):
+    shown, path, is_new = Shown(), "", False
+    for line in prompt.split("\n"):
+        if title := _TITLE.match(line):
+            path, is_new = title[1].rstrip(","), "(new file)" in title[2]
+        elif present := _PRESENT.match(line):
+            shown.present[present[3]] = (path, int(present[1]))
+            if is_new or present[2] == "+":
+                shown.added.add(present[3])
+        elif removed := _REMOVED.match(line):
+            shown.removed.add(removed[1])
+    shown.listed = {word for section in _NOT_SHOWN.findall(prompt) for word in re.findall(r"[\w./-]*\w", section)}
+    return shown
+
+
+def objection(mark):
+    """In words that no other mark's has, so that the matcher has no reason to merge two."""
+    letters = hashlib.sha256(mark.encode()).hexdigest().translate(str.maketrans("0123456789", "ghijklmnop"))
+    return " ".join([mark, *(f"z{letters[at : at + 7]}" for at in range(0, 28, 7))])
+
+
+def objected_to(text):
+    return set(_OBJECTION.findall(text))
+
+
+def issues_in(prompt):
+    """The mark of each issue that the prompt names by its ID."""
+    issues = {}
+    for found in _OBJECTION.finditer(prompt):
+        if ids := _ID.findall(prompt, max(found.start() - 160, 0), found.start()):
+            issues[ids[-1]] = found[1]
+    return issues
