@@ -24,7 +24,7 @@ class Once:
     """Objects the first time that it is shown a marked line, and when asked by ID while the line is there.
 
     After that, only relook's memory keeps the gate closed. So it forgets what relook cannot know: it remembers by
-    store, and a line that it met as mere context is still new when a change adds it.
+    store and by the committed log, and a line that it met as mere context is still new when a change adds it.
     """
 
     def __init__(self, world, oracle):
@@ -36,7 +36,7 @@ class Once:
         added, met = self._added[self._world.here.store], self._met[self._world.here.store]
         first = {mark for mark in shown.marks if mark not in (added if mark in shown.added else met)}
         if first and run["kind"] == "loop":
-            first -= self._in_the_committed_log()
+            first -= self._in_the_committed_log() & set().union(*self._added.values())
         added |= first & shown.added
         met |= first
         asked = {mark: issue for issue, mark in prompts.issues_in(task["prompt"]).items()}

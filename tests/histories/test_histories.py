@@ -11,15 +11,19 @@ from histories import machine
 FORMAT_1 = "73ddc18"
 
 
-@pytest.mark.parametrize("seed", range(3))
+def sound(history):
+    if history.failure:
+        pytest.fail(history.report(), pytrace=False)
+    return history
+
+
+@pytest.mark.parametrize("seed", range(6))
 def test_a_generated_history_has_no_false_pass_and_no_dead_end(seed):
-    history = machine.generate(seed)
-    assert not history.failure, history.report()
+    sound(machine.generate(seed))
 
 
 def test_the_gate_opens_on_mended_code_and_closes_when_the_fault_returns():
-    history = machine.replay("once,main,early fix_then_bring_back:1 mend:1")
-    assert not history.failure, history.report()
+    history = sound(machine.replay("once,main,early fix_then_bring_back:1 mend:1"))
     assert history.counts["gates", "open"]
     assert history.counts["issues", "reopened"]
 
