@@ -26,6 +26,8 @@ class _ReviewOptions(TypedDict, total=False):
     fix: bool
     gates: bool
     budget: Mapping[str, float] | None
+    staged: bool
+    rev: str | None
 
 
 class Relook:
@@ -95,12 +97,14 @@ class Relook:
         fix: bool = True,
         gates: bool = True,
         budget: Mapping[str, float] | None = None,
+        staged: bool = False,
+        rev: str | None = None,
         dry_run: bool = False,
     ) -> results.LoopRun | results.DryRun:
         from .loop import commands
         from .loop.planning import request_for
 
-        request = request_for(self._session, _many(targets), type, depth, base, fix, gates, budget)
+        request = request_for(self._session, _many(targets), type, depth, base, fix, gates, budget, None, staged, rev)
         return _typed((commands.dry_run if dry_run else commands.review)(self._session, request))
 
     def start(
@@ -114,13 +118,16 @@ class Relook:
         fix: bool = True,
         gates: bool = True,
         budget: Mapping[str, float] | None = None,
+        staged: bool = False,
+        rev: str | None = None,
     ) -> results.LoopRun:
         """Start a review whose tasks the caller answers, with `next` and `submit` or with `answer`."""
         from .loop.commands import review
         from .loop.planning import request_for
         from .runner.agent_access import host_for
 
-        request = request_for(self._session, _many(targets), type, depth, base, fix, gates, budget, host_for(runtime))
+        host = host_for(runtime)
+        request = request_for(self._session, _many(targets), type, depth, base, fix, gates, budget, host, staged, rev)
         return _typed(review(self._session, request))
 
     def next(self, run: str) -> results.Step:
@@ -141,11 +148,19 @@ class Relook:
             self.submit(step["run"], step["tasks"][0]["task"], agent(step["tasks"][0]))
         return _typed(self.show(step["run"]))
 
-    def gate(self, *, base: str | None = None, strict: bool = False) -> results.Gate:
-        """Say whether every changed file, as it is now, has passed a review."""
+    def gate(
+        self,
+        *,
+        base: str | None = None,
+        strict: bool = False,
+        staged: bool = False,
+        rev: str | None = None,
+        pushed: str | None = None,
+    ) -> results.Gate:
+        """Say whether every changed file has passed a review. `pushed` is what git gives a pre-push hook on stdin."""
         from .history.gate import gate
 
-        return _typed(gate(self._session, base, strict))
+        return _typed(gate(self._session, base, strict, staged, rev, pushed))
 
     def resume(self, run: str) -> results.Run:
         from .runner.lifecycle import resume

@@ -12,6 +12,7 @@ Outcome = Literal["passed", "accepted", "advised", "changes_needed", "needs_oper
 Severity = Literal["C", "H", "M", "L"]
 Status = Literal["open", "fixed", "rejected", "dismissed"]
 Decision = Literal["APPROVE", "FEEDBACK", "ESCALATE"]
+FileKind = Literal["text", "left_out", "unreadable", "unshowable"]
 Opinion = Literal["good", "bad"]
 TrustLevel = Literal["observation", "calibration", "delegation", "full"]
 
@@ -32,11 +33,20 @@ Revalidation = TypedDict("Revalidation", {"resolved": list[str], "problems": lis
 Risk = TypedDict(
     "Risk", {"score": int, "lines": int, "files": int, "sensitive": list[str], "new_dependencies": list[str]}
 )
-Skipped = TypedDict("Skipped", {"path": str, "reason": str, "digest": str | None, "unreviewable": bool})
+Tree = TypedDict("Tree", {"kind": Literal["working", "staged", "commit"], "commit": str | None, "branch": str | None})
 Span = TypedDict("Span", {"path": str, "first": int, "last": int})
 _Agent = TypedDict("_Agent", {"agent": str, "cli": str, "model": str | None})
 _Tokens = TypedDict("_Tokens", {"input_tokens": int | None, "output_tokens": int | None, "cost_usd": float | None})
 _Issue = TypedDict("_Issue", {"id": str, "status": Status, "description": str, "location": str, "raised_by": list[str]})
+
+
+class Skipped(TypedDict):
+    path: str
+    reason: str
+    digest: str | None
+    unreviewable: bool
+    kind: FileKind | None
+    detail: str
 
 
 class Usage(_Tokens):
@@ -227,6 +237,7 @@ class _Run(_Shown):
 class LoopRun(LoopSummary, _Run):
     issues: list[LoopIssue]
     base: Base | None
+    tree: Tree
     risk: Risk | None
     discarded: list[Discarded]
     gates: list[GateResult]
@@ -301,8 +312,28 @@ Approval = LoopApproval | ChunkApproval | CommitteeApproval
 QualityGate = TypedDict("QualityGate", {"name": str, "command": list[str], "detected": bool})
 Submitted = TypedDict("Submitted", {"run": str, "task": str, "accepted": bool, "status": str, "message": str})
 Undone = TypedDict("Undone", {"run": str, "undone": list[str], "left": list[str]})
-GatedFile = TypedDict("GatedFile", {"path": str, "open": bool, "run": str | None, "reason": str})
-Gate = TypedDict("Gate", {"open": bool, "base": Base, "strict": bool, "files": list[GatedFile]})
+
+
+class GatedFile(TypedDict):
+    path: str
+    open: bool
+    run: str | None
+    reason: str
+    kind: FileKind
+    issues: list[str]
+    # In a push, the ref that ships it.
+    ref: str | None
+
+
+class Gate(TypedDict):
+    open: bool
+    base: Base
+    strict: bool
+    judged: Literal["working", "staged", "commit", "push"]
+    files: list[GatedFile]
+    notes: list[str]
+    # The commands that can open it.
+    next: list[str]
 
 
 class ChunkGate(TypedDict):

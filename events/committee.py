@@ -81,9 +81,8 @@ class ChangeCaptured(Observation):
     parts: tuple[Part, ...]
     steps: tuple[Step, ...] = ()
     away: tuple[str, ...] = ()
-    # The items of earlier committees that are open in this change, and the IDs of those whose code is as it was.
+    # The items of earlier committees that are open in this change.
     carried: tuple[Issue, ...] = ()
-    unedited: tuple[str, ...] = ()
 
 
 class StructureChecked(Observation):

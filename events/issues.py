@@ -18,7 +18,7 @@ class Place(Value):
     shape: str
     # The line that was named, with its neighbours if it is too short to tell apart.
     lines: tuple[str, ...] = ()
-    # The nearest other lines that the step added or removed.
+    # The lines around those. Where no line was named, some of those that the step added or removed.
     near: tuple[str, ...] = ()
     # The file's content, for as long as a store has it.
     text: str | None = None

@@ -12,7 +12,7 @@ import orjson
 from ..support.errors import RelookError
 from ..support.text import digest_of
 from ..workspace.files import read_file, write_file
-from ..workspace.workspace import Workspace, is_litter
+from ..workspace.workspace import Workspace
 from .imports import Import, imports_in, load_imports
 from .languages import grammar_of, is_python
 from .resolving import Resolver
@@ -85,7 +85,7 @@ class WorkingTree(Version):
         else:
             known = set(workspace.walk("."))
         named = {path for path in also if os.path.isfile(workspace.root / path)}  # noqa: PTH113
-        super().__init__({path for path in known if not is_litter(path) and not path.endswith("/")} | named)
+        super().__init__({path for path in known if not workspace.litter_of(path) and not path.endswith("/")} | named)
         self._workspace = workspace
         self._holds = cache(workspace.holds)
         self._checked: set[str] = set()

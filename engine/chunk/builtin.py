@@ -1,10 +1,9 @@
 """The built-in checks in the place of a chunk's reviewer. They cannot judge intent, so they never approve."""
 
-from pathlib import Path
-
 from ...events.replies import Concern, Judgement
 from ...projections.yaml_text import dump_yaml
 from ..checks import catalog
+from ..runner.builtin_checks import Inspector
 
 _CANNOT_TELL = (
     "The built-in checks found no defect, but cannot tell whether the goal is met. Read the change yourself, or "
@@ -12,8 +11,8 @@ _CANNOT_TELL = (
 )
 
 
-def review(root: Path, paths: list[str]) -> tuple[str, Judgement]:
-    reports = [report for report in catalog.inspect("", root, paths).reports if report.severity in ("C", "H")]
+def review(inspect: Inspector) -> tuple[str, Judgement]:
+    reports = [report for report in inspect("").reports if report.severity in ("C", "H")]
     concerns = tuple(Concern(description=each.description, location=each.location, key=each.key) for each in reports)
     if concerns:
         judgement = Judgement(decision="FEEDBACK", summary="The built-in checks found defects.", concerns=concerns)

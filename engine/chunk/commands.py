@@ -5,7 +5,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from ...events.chunk import ChunkSubmitted
-from ...events.policy import Base, Budget, ChunkPolicy
+from ...events.policy import WORKING, Base, Budget, ChunkPolicy
 from ...events.run import OperatorContinued
 from ...projections.reports.progress import line
 from ...projections.state.chunk import ChunkState, bound_files, is_goal, subject_of
@@ -19,12 +19,14 @@ from ..runner import starting
 from ..runner.worker import Worker
 from ..support.errors import RelookError
 from ..support.text import storable
-from ..workspace.change import find_base
+from ..workspace.bases import find_base, incoming, is_last_commit, trunk_if_known
+from ..workspace.change import changed_files, differing
+from ..workspace.config import Config
 from ..workspace.content import changed_since
-from ..workspace.workspace import Workspace
+from ..workspace.trees import open_tree
 from .goal import find_chunk, goal_digest, goal_page
 from .machine import CHUNK
-from .submission import ChunkRequest, files_of, submission
+from .submission import ChunkRequest, files_of, is_work, open_issues, submission
 from .worker import WORKFLOW
 
 
@@ -53,8 +55,9 @@ def review(
             _require_not_renamed(session, policy)
         name = reviewer or (still_open.state.review.reviewer if still_open else reviewers.BASELINE)
         asked = tuple(question for question in questions if question.strip())
-        against = _base(session.workspace, still_open and still_open.run, base)
-        submitted = submission(session, ChunkRequest(policy, name, against, asked, host))
+        against = _base(session.config, still_open and still_open.run, base)
+        known = still_open.state.still_open if still_open else ()
+        submitted = submission(session, ChunkRequest(policy, name, against, asked, host, known))
         if still_open:
             return still_open, [submitted]
         started = starting.run_started(session, CHUNK.version, policy, {name: submitted.staffing}, host, budget)
@@ -65,15 +68,15 @@ def review(
 
 def _stands(last: Worker[ChunkState], reviewer: str | None, base: str | None) -> bool:
     """Return whether the last run still answers. Asking again, or asking someone else, gets no second opinion."""
-    state, workspace = last.state, last.workspace
-    unchanged = not _changes(workspace, state)
+    state, workspace, config = last.state, last.workspace, last.session.config
+    unchanged = not _changes(config, state) and not (state.standing in APPROVING and _open_ids(last.session, state))
     if base and unchanged:
-        wider = {*map(storable, files_of(workspace, find_base(workspace, base, whole_branch=True)))}
-        bound = bound_files(state.policy.chunk, state.review.submitted)
+        wider = {*map(storable, files_of(workspace, find_base(config, base)))}
+        bound = _known(state.review.submitted)
         unchanged = all(path in bound or is_goal(state.policy.chunk, path) for path in wider)
     if state.phase == Phase.NEEDS_OPERATOR or (unchanged and state.standing in (*APPROVING, Phase.CHANGES_NEEDED)):
         return True
-    if state.phase == Phase.CHANGES_NEEDED and (earlier := _judged_before(workspace, last.run)):
+    if state.phase == Phase.CHANGES_NEEDED and (earlier := _judged_before(config, last.run)):
         note = f"the files are as review {earlier} saw them, and its feedback stands: see `relook log {state.id}`"
         last.session.tell(line(note))
         return True
@@ -81,12 +84,12 @@ def _stands(last: Worker[ChunkState], reviewer: str | None, base: str | None) ->
     return interrupted and bool(state.review.judgement or reviewer in (None, state.review.reviewer))
 
 
-def _judged_before(workspace: Workspace, run: Aggregate[ChunkState]) -> int | None:
+def _judged_before(config: Config, run: Aggregate[ChunkState]) -> int | None:
     """Return the review that saw these very files since the operator last spoke, by the order of events."""
     state, newest_first = run.state, (event for event, _ in reversed(run.history))
     since = [*takewhile(lambda event: not isinstance(event, OperatorContinued), newest_first)]
     earlier = [review for review in state.decided[:-1] if any(review.submitted is event for event in since)]
-    return next((review.number for review in earlier if not _changes(workspace, state, review.submitted)), None)
+    return next((review.number for review in earlier if not _changes(config, state, review.submitted)), None)
 
 
 def _require_not_renamed(session: Session, policy: ChunkPolicy) -> None:
@@ -99,17 +102,19 @@ def _require_not_renamed(session: Session, policy: ChunkPolicy) -> None:
                 raise RelookError("run_waiting", message, exit_code=3)
 
 
-def _base(workspace: Workspace, run: Aggregate[ChunkState] | None, ref: str | None) -> Base | None:
+def _base(config: Config, run: Aggregate[ChunkState] | None, ref: str | None) -> Base | None:
     """An open run keeps its base, so that committing between reviews takes nothing out of the change."""
-    base, git = find_base(workspace, ref, whole_branch=True), workspace.git
+    workspace = config.workspace
+    base, git = find_base(config, ref), workspace.git
     if run and ref and (before := run.state.review.submitted.base):
         dropped = run.state.content.keys() & {*files_of(workspace, before)} - {*files_of(workspace, base)}
         if dropped := sorted(path for path in dropped if not is_goal(run.state.policy.chunk, path)):
             message = f"--base {ref} would take {listed(dropped)} out of run {run.id}. Leave it out."
             raise RelookError("bad_base", message)
     earlier = run.state.review.submitted.base if run and not ref else None
-    moved = earlier and base and base.name == "HEAD~1"
-    if git and earlier and (moved or not base) and git.is_ancestor(earlier.commit, "HEAD"):
+    trunk = trunk_if_known(config) if earlier else None
+    moved = base and (is_last_commit(base) or (trunk and trunk.name == workspace.branch))
+    if git and earlier and moved and git.is_ancestor(earlier.commit, "HEAD"):
         return Base(name=earlier.commit[:12], commit=earlier.commit) if earlier.commit else earlier
     return base
 
@@ -127,11 +132,13 @@ def gate(session: Session, name: str | Path) -> Json:
             "changed": [],
         }
     state = last.state
-    changed = _changes(session.workspace, state)
+    changed = _changes(session.config, state) or _staged_apart(session.config, state)
     if state.standing not in APPROVING:
         is_open, reason = False, f"its last review is {state.standing}"
     elif changed:
         is_open, reason = False, f"changed since it was {state.phase}: {listed(changed)}"
+    elif ids := _open_ids(session, state):
+        is_open, reason = False, f"open: {listed(ids)}"
     else:
         is_open = True
         reason = f"approved by {state.review.reviewer}" if state.phase == Phase.PASSED else "accepted by the operator"
@@ -145,24 +152,55 @@ def gate(session: Session, name: str | Path) -> Json:
     }
 
 
-def _changes(workspace: Workspace, state: ChunkState, seen: ChunkSubmitted | None = None) -> list[str]:
+def _changes(config: Config, state: ChunkState, seen: ChunkSubmitted | None = None) -> list[str]:
     """What is no longer as the last review saw it, and what has joined the chunk's change since."""
-    chunk, submitted = state.policy.chunk, seen or state.review.submitted
-    bound = bound_files(chunk, submitted)
-    changed = list(changed_since(workspace, bound))
+    workspace, chunk, submitted = config.workspace, state.policy.chunk, seen or state.review.submitted
+    changed = list(changed_since(workspace, bound_files(chunk, submitted)))
     changed += [] if goal_digest(goal_page(workspace, chunk)) == submitted.goal.digest else [f"{chunk}/GOAL.md"]
-    known = {*bound, *(file.path for file in submitted.skipped)}
-    present = map(storable, files_of(workspace, _own_work_since(workspace, state)))
-    return changed + [path for path in present if path not in known and not is_goal(chunk, path)]
+    base = _own_work_since(config, state)
+    if base and submitted.steps:
+        with open_tree(workspace, WORKING) as opened:
+            others = differing(opened, base, submitted.steps, from_anywhere=not _is_on_a_branch(config))
+    else:
+        others = [path for path in map(storable, files_of(workspace, base)) if path not in _known(submitted)]
+    return [*dict.fromkeys([*changed, *(path for path in others if is_work(path) and not is_goal(chunk, path))])]
 
 
-def _own_work_since(workspace: Workspace, state: ChunkState) -> Base | None:
+def _known(submitted: ChunkSubmitted) -> set[str]:
+    return {*submitted.content, *(file.path for file in submitted.skipped), *(s.old_path for s in submitted.steps)}
+
+
+def _staged_apart(config: Config, state: ChunkState) -> list[str]:
+    """Return the files of which the next commit would ship a version that is neither HEAD's nor on disk."""
+    if config.workspace.git is None:
+        return []
+    with open_tree(config.workspace, WORKING) as opened:
+        paths = sorted(map(storable, opened.staged_apart))
+    return [f"{path} (as staged)" for path in paths if is_work(path) and not is_goal(state.policy.chunk, path)]
+
+
+def _open_ids(session: Session, state: ChunkState) -> list[str]:
+    if (base := _own_work_since(session.config, state)) is None:
+        return []
+    with open_tree(session.workspace, WORKING) as opened:
+        files = changed_files(session.config, opened, base)
+    return [issue.id for issue in open_issues(session, state.policy.chunk, files, base)]
+
+
+def _is_on_a_branch(config: Config) -> bool:
+    """Whether the checkout has work of its own beside the default branch."""
+    workspace, trunk = config.workspace, trunk_if_known(config)
+    if not (workspace.git and trunk) or workspace.branch == trunk.name:
+        return False
+    return bool(incoming(workspace)) or not workspace.git.is_ancestor(workspace.head(), trunk.commit)
+
+
+def _own_work_since(config: Config, state: ChunkState) -> Base | None:
     """Within the default branch, later commits are other work: only uncommitted files join."""
-    base, git, head = state.review.submitted.base, workspace.git, workspace.head()
+    base, git, head = state.review.submitted.base, config.workspace.git, config.workspace.head()
     if git is None or base is None:
         return None
-    trunk = git.default_branch()
-    if trunk and workspace.branch != trunk.removeprefix("origin/") and not git.is_ancestor(head, trunk):
-        fork = find_base(workspace, None, whole_branch=True)
+    if _is_on_a_branch(config):
+        fork = find_base(config, None)
         return base if fork is None or git.is_ancestor(fork.commit, base.commit) else fork
     return base if not state.ended and git.is_ancestor(base.commit, head) else Base(name="HEAD", commit=head)

@@ -5,9 +5,9 @@ from ...events import run as run_ev
 from ...events.base import Event
 from ...events.replies import Concern, Decision, Judgement, Reason
 from ...events.reviewer import Detail, Level
-from ...projections.state.chunk import ChunkState
+from ...projections.state.chunk import ChunkState, is_goal
 from ...projections.state.phases import Phase
-from ...projections.words import counted
+from ...projections.words import counted, listed
 from ..core import rounds
 from ..core.budget import exhausted
 from ..core.tasks import ExpectedReply, LocalTask, Work, expected_reviews
@@ -111,7 +111,17 @@ def _decide(
         )
     if final and judgement.decision != "ESCALATE" and judgement.confidence == "low" and _trust(state) == "calibration":
         return "ESCALATE", "LOW_CONFIDENCE", f"The reviewer was unsure of its {judgement.decision}. {judgement.summary}"
+    if final and judgement.decision == "APPROVE" and (unseen := _unseen(state)):
+        return "ESCALATE", "LOW_CONFIDENCE", f"The reviewer approved, but was not shown {unseen}. Read that yourself."
     return judgement.decision, judgement.reason, judgement.summary
+
+
+def _unseen(state: ChunkState) -> str:
+    """Name the source that could not be shown, or the files of a chunk that has no text beside its documents."""
+    submitted, chunk = state.review.submitted, state.policy.chunk
+    has_text = any(not is_goal(chunk, path) and path != f"{chunk}/PLAN.md" for path in submitted.content)
+    files = [file for file in submitted.skipped if file.kind == "unshowable" or (file.kind and not has_text)]
+    return listed([f"{file.path} ({file.reason})" for file in files])
 
 
 def _trust(state: ChunkState) -> Level:

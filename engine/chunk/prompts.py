@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...projections.state.chunk import ChunkState
 from ...projections.yaml_text import dump_yaml
-from ..runner.prompt_content import fenced
+from ..runner.prompt_content import fenced, not_shown
 from ..store.blobs import Blobs
 
 _RULES = """## How to decide
@@ -62,8 +62,7 @@ def sections(state: ChunkState, blobs: Blobs) -> Iterator[str]:
         yield "## Success criteria\n\n" + "\n".join(f"{number}. {text}" for number, text in enumerate(criteria, 1))
     against = f" against {submitted.base.name}" if submitted.base else ""
     yield f"## The change{against}\n\n{blobs.text(submitted.shown.text) or 'Nothing has changed outside the chunk.'}"
-    if submitted.skipped:
-        yield "Also changed, and not shown: " + ", ".join(f"{file.path} ({file.reason})" for file in submitted.skipped)
+    yield not_shown(submitted.skipped)
     yield from _history(state)
     if submitted.questions:
         yield "## The implementer asks\n\n" + "\n".join(f"- {question}" for question in submitted.questions)

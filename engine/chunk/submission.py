@@ -1,15 +1,19 @@
 """Everything that a chunk's reviewer is given, gathered before it is asked."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from ...events.agents import AgentChoice
 from ...events.chunk import ChunkSubmitted, Goal, Standing
-from ...events.files import Content, Part
+from ...events.files import Part
+from ...events.issues import Issue
 from ...events.policy import Base, ChunkPolicy
 from ...events.reviewer import LEVELS
 from ...projections.state.chunk import is_goal
 from ..core.session import Session
+from ..issues.memory import IssueMemory
+from ..issues.recording import code_of
 from ..reviewers import commands as reviewers
 from ..reviewers import examples
 from ..reviewers.files import EXAMPLES, METADATA, PROMPT, stock_prompt
@@ -20,9 +24,9 @@ from ..runner.prompt_content import prompt_capacity, split
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import one_line, plain
-from ..workspace.change import changed_paths
+from ..workspace.change import ChangedFile, changed_paths
 from ..workspace.config import CHUNK_GROUP
-from ..workspace.content import read_content
+from ..workspace.content import FileContents, read_change, read_content
 from ..workspace.files import is_under
 from ..workspace.workspace import CONFIG_FOLDER, REVIEWERS_FOLDER, Workspace
 from .goal import goal_path, read_goal
@@ -35,12 +39,27 @@ class ChunkRequest:
     base: Base | None
     questions: tuple[str, ...]
     host: str | None
+    # The identities of the issues that the run already has open.
+    known: Collection[str] = ()
 
 
 def files_of(workspace: Workspace, base: Base | None) -> list[str]:
     """Outside git, everything counts as added."""
     paths = changed_paths(workspace, base) if base else workspace.files_in(".")
-    return [path for path in paths if not is_under(path, REVIEWERS_FOLDER)]
+    return [*filter(is_work, paths)]
+
+
+def is_work(path: str) -> bool:
+    return not is_under(path, REVIEWERS_FOLDER)
+
+
+def open_issues(session: Session, chunk: str, files: Sequence[ChangedFile], base: Base) -> list[Issue]:
+    """Return the chunk's issues that are open in a change, and those of chunks that no longer exist."""
+    workspace = session.workspace
+    found = IssueMemory(session, workspace.branch).open_of("chunk", code_of(workspace, files, base), chunk)
+    return [
+        each for each in found if each.is_grave and (each.home == chunk or not (workspace.root / each.home).is_dir())
+    ]
 
 
 def submission(session: Session, request: ChunkRequest) -> ChunkSubmitted:
@@ -50,17 +69,24 @@ def submission(session: Session, request: ChunkRequest) -> ChunkSubmitted:
     staffing = config.staffing(repository.name, CHUNK_GROUP, request.host)
     agent_access.require(config, {repository.name: staffing}, [repository.name], request.host)
     goal, warnings = read_goal(workspace, blobs, chunk)
-    paths = files_of(workspace, request.base)
+    base, page = request.base, goal_path(workspace, chunk)
+    if base:
+        reading = read_change(config, blobs, base, also=[page], wanted=is_work)
+        paths = [file.step.path for file in reading.from_base]
+    else:
+        paths = files_of(workspace, None)
+        reading = read_content(workspace, blobs, [*paths, page])
     if not paths and not request.questions:
         against = request.base.name if request.base else "nothing"
         message = f"the change against {against} is empty, so there is nothing to review. Name another with --base."
         raise RelookError("nothing_to_review", message)
-    reading = read_content(workspace, blobs, [*paths, goal_path(workspace, chunk)])
-    shown = _shown(session, request, reading.content, goal, staffing)
+    shown = _shown(session, request, reading, goal, staffing)
+    earlier = open_issues(session, chunk, reading.files, base) if base and request.policy.mode == "final" else []
     reviewers.up_to_date(repository, session)
     standing = _standing(session, repository, chunk, goal, paths)
     warnings += [
         *config.warnings,
+        *reading.notes,
         *reviewers.unearned(repository),
         *_steering(session, repository, request.base, paths),
     ]
@@ -76,19 +102,19 @@ def submission(session: Session, request: ChunkRequest) -> ChunkSubmitted:
         staffing=agent_access.for_the_record({repository.name: staffing})[repository.name],
         goal=goal,
         base=request.base,
-        content=reading.content,
-        skipped=tuple(reading.skipped),
+        **reading.captured(),
+        carried=tuple(issue for issue in earlier if issue.identity not in request.known),
         shown=shown,
         questions=tuple(one_line(mask(question)) for question in request.questions),
         warnings=tuple(warnings),
     )
 
 
-def _shown(session: Session, request: ChunkRequest, content: Content, goal: Goal, staffing: AgentChoice) -> Part:
+def _shown(session: Session, request: ChunkRequest, reading: FileContents, goal: Goal, staffing: AgentChoice) -> Part:
     """The criteria are about the whole, so a chunk cannot be reviewed in parts."""
     blobs, chunk, room = session.store.blobs, request.policy.chunk, prompt_capacity([staffing])
-    work = {path: digest for path, digest in content.items() if not is_goal(chunk, path) and path != f"{chunk}/PLAN.md"}
-    (part,) = split(session.workspace, blobs, work, request.base, 10**9)
+    documents = [path for path in reading.content if is_goal(chunk, path) or path == f"{chunk}/PLAN.md"]
+    (part,) = split(blobs, reading, 10**9, known=documents)
     size = len(blobs.text(part.text)) + len(blobs.text(goal.documents))
     if room and size > room:
         raise RelookError(

@@ -64,13 +64,15 @@ class ChunkWorker(Worker[ChunkState]):
         return parsed.model_copy(update={"concerns": tuple(concerns)})
 
     def builtin(self, task: Task) -> Callable[[], tuple[str, Parsed]]:
-        paths = [path for path, digest in self.state.content.items() if digest]
-        return partial(builtin.review, self.workspace.root, paths)
+        return partial(builtin.review, self.inspector())
 
     def perform(self, task: LocalTask) -> None:
         """Submit the chunk again, as its files are now."""
         last = self.state.review.submitted
-        request = ChunkRequest(self.state.policy, last.reviewer.name, last.base, last.questions, self.state.host)
+        state = self.state
+        request = ChunkRequest(
+            state.policy, last.reviewer.name, last.base, last.questions, state.host, state.still_open
+        )
         self.record(submission(self.session, request))
         self.take_snapshot()
 
@@ -122,4 +124,5 @@ WORKFLOW = Workflow(
     narrate=narrate,
     files_after=(OperatorContinued,),
     across_branches=True,
+    command=lambda chunk: ["chunk", "review", chunk],
 )

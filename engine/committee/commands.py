@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ...events import committee as ev
-from ...events.policy import Base, Budget, CommitteePolicy
+from ...events.policy import WORKING, Base, Budget, CommitteePolicy
 from ...projections.reports.progress import line
 from ...projections.state.committee import CommitteePhase, CommitteeState, is_deferrable
 from ...projections.state.debt import allows, bias_of
-from ...projections.state.phases import Phase
+from ...projections.state.phases import APPROVING, Phase
 from ...projections.state.run import Json
 from ...projections.words import listed
 from ..core.budget import exhausted
@@ -21,13 +21,15 @@ from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import one_line
 from ..workspace import github
-from ..workspace.change import find_base, last_commit
+from ..workspace.bases import find_base, is_last_commit, last_commit
+from ..workspace.change import changed_files
 from ..workspace.config import COMMITTEE_GROUP
 from ..workspace.files import is_under
+from ..workspace.trees import open_tree
 from ..workspace.workspace import CONFIG_FOLDER
 from .folder import folder_for
 from .machine import COMMITTEE
-from .measuring import analysis_of, capture, examine
+from .measuring import analysis_of, capture, examine, open_items
 from .worker import WORKFLOW, owed, post
 
 BRIEFS = Path(__file__).with_name("members")
@@ -68,8 +70,8 @@ def review(
         agents = {member: config.staffing(member, COMMITTEE_GROUP, host) for member in ev.MEMBERS}
         agent_access.require(config, agents, ev.MEMBERS, host)
         captured = capture(session, policy, agents)
-        if not captured.content:
-            message = f"the change against {policy.base.name} holds no text, so there is nothing to review."
+        if not captured.steps:
+            message = f"the change against {policy.base.name} is empty, so there is nothing to review."
             raise RelookError("nothing_to_review", f"{message} Name another base with --base.")
         steering = [path for path in captured.content if is_under(path, CONFIG_FOLDER)]
         warnings = [*config.warnings, *config.steering_warning(steering)]
@@ -97,7 +99,7 @@ def base_for(session: Session, scope: str, ref: str | None, pr: int | None = Non
         return last_commit(workspace)
     if scope == "pr" and not ref and (target := github.base_branch(workspace.root, pr)):
         ref = next((name for name in (f"origin/{target}", target) if workspace.git.commit(name)), target)
-    base = find_base(workspace, ref, whole_branch=True)
+    base = find_base(session.config, ref)
     assert base
     return base
 
@@ -124,6 +126,11 @@ def _stands(last: Worker[CommitteeState], policy: CommitteePolicy) -> bool:
         what = "the base" if changed is True else listed(changed)
         last.session.warn(f"the checkpoint of run {state.id} is stale ({what} changed), so the review starts again")
         return False
+    if state.standing in APPROVING:
+        with open_tree(last.workspace, WORKING) as opened:
+            files = changed_files(last.session.config, opened, policy.base)
+        if any(item.is_grave for item in open_items(last.session, files, policy.base)):
+            return False
     return not (state.revalidation and state.verdict and not state.verdict.decided)
 
 
@@ -210,7 +217,7 @@ def revalidate(session: Session, host: str | None) -> Json:
         return lifecycle.resume(worker, host)
     lifecycle.require_same_checkout(worker)
     git, fork = session.workspace.git, base_for(session, "branch", None)
-    if git and fork.name != "HEAD~1" and not git.is_ancestor(fork.commit, state.started.head):
+    if git and not is_last_commit(fork) and not git.is_ancestor(fork.commit, state.started.head):
         message = f"this branch has taken in other work since run {state.id}. Run `relook committee review`."
         raise RelookError("base_moved", message)
     agents = lifecycle.restaffed(worker, host)

@@ -61,7 +61,9 @@ def _elect(state: CommitteeState, size: ev.ChangeSized) -> Event:
     files = len(state.captured.content) + len(state.captured.skipped)
     findings = grave(state.structure.findings if state.structure else ())
     elected = elect(files, len(size.modules), len(size.interface_changes), len(findings))
-    return elected.model_copy(update={"members": tuple(m for m in elected.members if m not in state.policy.excluded)})
+    authors = {member for item in state.carried.values() if not item.key for member in item.raised_by}
+    seated = [member for member in ev.MEMBERS if member in elected.members or member in authors]
+    return elected.model_copy(update={"members": tuple(m for m in seated if m not in state.policy.excluded)})
 
 
 def _tally(state: CommitteeState) -> list[Event]:

@@ -1,29 +1,42 @@
 """Capturing a change and having it analysed, for phases A to C and for a revalidation."""
 
+from collections.abc import Sequence
+
 from ...events import committee as ev
 from ...events.agents import AgentChoice
 from ...events.files import Skipped
-from ...events.policy import CommitteePolicy
+from ...events.issues import Issue
+from ...events.policy import Base, CommitteePolicy
 from ..analysis.change import Examination, examine_change
 from ..core.session import Session
+from ..issues.memory import IssueMemory
+from ..issues.recording import code_of
 from ..runner.prompt_content import prompt_capacity, split
 from ..support.text import storable
-from ..workspace.change import changed_paths
-from ..workspace.content import read_content
+from ..workspace.change import ChangedFile
+from ..workspace.content import read_change
+from ..workspace.kinds import BAD_NAME
 
 
 def capture(session: Session, policy: CommitteePolicy, staff: dict[str, AgentChoice]) -> ev.ChangeCaptured:
-    workspace, blobs = session.workspace, session.store.blobs
-    reading, room = (
-        read_content(workspace, blobs, changed_paths(workspace, policy.base)),
-        prompt_capacity(staff.values()),
-    )
-    parts = split(workspace, blobs, reading.content, policy.base, room) if room else ()
-    return ev.ChangeCaptured(content=reading.content, skipped=tuple(reading.skipped), parts=parts)
+    blobs, room = session.store.blobs, prompt_capacity(staff.values())
+    reading = read_change(session.config, blobs, policy.base)
+    for note in reading.notes:
+        session.warn(note)
+    carried = open_items(session, reading.files, policy.base)
+    return ev.ChangeCaptured(**reading.captured(), parts=split(blobs, reading, room) if room else (), carried=carried)
+
+
+def open_items(session: Session, files: Sequence[ChangedFile], base: Base) -> tuple[Issue, ...]:
+    """Return what earlier committees asked for, and is open in this change."""
+    code = code_of(session.workspace, files, base)
+    return tuple(IssueMemory(session, session.workspace.branch).open_of("committee", code, ".") if files else ())
 
 
 def paths_of(captured: ev.ChangeCaptured) -> list[str]:
-    return [*captured.content, *(file.path for file in captured.skipped if file.digest)]
+    """Return the changed files that are on disk, or were at the base."""
+    paths = [*captured.content, *(file.path for file in captured.skipped if file.reason != BAD_NAME)]
+    return [path for path in paths if path not in captured.away]
 
 
 def examine(session: Session, policy: CommitteePolicy, captured: ev.ChangeCaptured) -> Examination:

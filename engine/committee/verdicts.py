@@ -4,9 +4,11 @@ from typing import get_args
 
 from ...events import committee as ev
 from ...events.base import Event
-from ...events.replies import FixItem, Grade, Position
+from ...events.issues import Issue
+from ...events.replies import SEVERITIES, FixItem, Grade, Position
 from ...projections.state.committee import CommitteeState
 from ...projections.state.debt import allows, bias_of
+from ...projections.state.run import path_in
 from ...projections.words import counted, listed
 from .election import grave
 
@@ -19,12 +21,14 @@ def verdict(state: CommitteeState, silent: list[str]) -> list[Event]:
     findings, repaid = grave(state.findings), _repaid(state)
     no_model = all(state.staff[member].builtin for member in state.members)
     items = any(each.fix_items for each in state.final_positions().values() if each.position == "SYNTHESIS")
+    unmended = [name for name, item in state.carried.items() if _is_unmended(state, item)]
     rows: list[tuple[object, ev.Verdict, str, str]] = [
         (vetoes, "REQUEST_CHANGES", "veto", f"the veto of {listed(list(vetoes))} stands"),
         (findings, "REQUEST_CHANGES", "findings", counted(len(findings), "CRITICAL or HIGH finding")),
         (agreed and items, "REQUEST_CHANGES", "fix_items", "the committee agreed on fix items"),
         (state.bias == "CRITICAL_PRESSURE" and not repaid, "REQUEST_CHANGES", "debt", _UNREPAID),
         (silent, "INCONCLUSIVE", "incomplete", "no readable answer from " + "; ".join(silent)),
+        (unmended, "REQUEST_CHANGES", "carried", f"still open from an earlier review: {listed(unmended)}"),
         (no_model, "INCONCLUSIVE", "no_model", "nothing blocks, but the built-in checks cannot deliberate"),
         (not agreed, "INCONCLUSIVE", "no_agreement", f"no agreement in {counted(len(state.rounds), 'round')}"),
         (True, "APPROVED", "agreed", "the committee agreed, and asks for nothing"),
@@ -71,7 +75,37 @@ def _requests(state: CommitteeState, from_members: bool) -> list[ev.FixRequest]:
         if not veto.fix_items:
             item = FixItem(title=veto.reason or f"Answer the veto of {member}", severity="HIGH", rule="veto")
             requests.append(_asked(item, (member,)))
+    for item in state.carried.values():
+        twin = next((at for at, each in enumerate(requests) if not each.carries and _is_same(each, item)), None)
+        if twin is not None:
+            requests[twin] = requests[twin].model_copy(update={"carries": item.identity})
+        elif _is_unmended(state, item):
+            grade, path = get_args(Grade)[SEVERITIES.index(item.severity)], path_in(item.location)
+            again = FixItem(title=item.description, severity=grade, path=path, action=item.note)
+            requests.append(_asked(again, item.raised_by).model_copy(update={"carries": item.identity}))
     return _numbered(requests, 1)
+
+
+def carried_by(state: CommitteeState, member: str) -> list[Issue]:
+    """What code measured is measured again, and needs no member's word."""
+    return [item for item in state.carried.values() if not item.key and member in item.raised_by]
+
+
+def _is_same(request: ev.FixRequest | FixItem, item: Issue) -> bool:
+    if item.key:
+        return isinstance(request, ev.FixRequest) and request.key == item.key
+    return request.id in (item.identity.upper(), item.number) or request.title == item.description
+
+
+def _is_unmended(state: CommitteeState, item: Issue) -> bool:
+    """An earlier committee's item stands until each of its authors has taken a position that leaves it out."""
+    said = state.final_positions()
+    return not item.key and not all(
+        (position := said.get(member))
+        and (position.position == "SYNTHESIS" or (position.position == "VETO" and position.fix_items))
+        and not any(_is_same(each, item) for each in position.fix_items)
+        for member in item.raised_by
+    )
 
 
 def _numbered(requests: list[ev.FixRequest], first: int) -> list[ev.FixRequest]:
@@ -104,7 +138,11 @@ def checkers(state: CommitteeState) -> tuple[str, ...]:
 def _is_as_last_judged(state: CommitteeState) -> bool:
     judged = [each.asked.captured for each in state.rounds if each.asked and each.result]
     last = judged[-1] if judged else state.reviewed
-    return last is not None and (last.content, last.skipped) == (state.content, state.captured.skipped)
+    if last is None or last.content != state.content:
+        return False
+    if last.steps and state.captured.steps:
+        return {(s.path, s.after) for s in last.steps} == {(s.path, s.after) for s in state.captured.steps}
+    return [(f.path, f.digest) for f in last.skipped] == [(f.path, f.digest) for f in state.captured.skipped]
 
 
 def revalidate(state: CommitteeState, asked: ev.RevalidationAsked) -> list[Event]:

@@ -23,9 +23,10 @@ from ..runner.prompt_content import assembled
 from ..runner.worker import Worker, Workflow
 from ..support.errors import RelookError
 from ..workspace import github
-from ..workspace.change import changed_paths
+from ..workspace.change import changed_paths, differing
 from ..workspace.config import COMMITTEE_GROUP
 from ..workspace.content import changed_since
+from ..workspace.trees import open_tree
 from . import prompts, replies
 from .folder import write_folder
 from .machine import COMMITTEE
@@ -46,8 +47,12 @@ class CommitteeWorker(Worker[CommitteeState]):
     def changed(self) -> tuple[str, ...]:
         state = self.state
         unread = {file.path: file.digest for file in state.captured.skipped if file.digest}
-        joined = self.joined(changed_paths(self.workspace, state.policy.base), state.captured.skipped)
-        return super().changed() + changed_since(self.workspace, {**unread}) + joined
+        if state.captured.steps:
+            with open_tree(self.workspace, self.tree) as opened:
+                others = differing(opened, state.policy.base, state.captured.steps)
+        else:
+            others = self.joined(changed_paths(self.workspace, state.policy.base), state.captured.skipped)
+        return tuple(dict.fromkeys([*super().changed(), *changed_since(self.workspace, {**unread}), *others]))
 
     def prompt(self, task: Task) -> str:
         return assembled(prompts.sections(self.state, self.blobs, task), task)
@@ -133,4 +138,5 @@ WORKFLOW = Workflow(
     narrate=lambda state, event: [line(text) for text in narrate(state, event)],
     files_after=(ev.ChangeCaptured, ev.StructureChecked, ev.ChangeSized, ev.ChangeVerified, ev.RequestResolved),
     watched=ASKING,
+    command=lambda _: ["committee", "review"],
 )

@@ -17,6 +17,7 @@ from typing import Any
 
 from ...events.base import Event
 from ...events.evolution import RulesAdopted
+from ...events.issues import IssuesTraced
 from ...events.run import ApprovalRevoked, EditsUndone, RunMarked
 from ...projections.state.phases import Phase
 
@@ -25,7 +26,7 @@ Row = tuple[StrEnum | Sequence[StrEnum] | None, Sequence[type[Event]], StrEnum |
 
 ANY = SAME = None
 
-AFTERWARDS = (EditsUndone, RunMarked, ApprovalRevoked)
+AFTERWARDS = (EditsUndone, RunMarked, ApprovalRevoked, IssuesTraced)
 """What can happen to any run in any phase."""
 
 

@@ -15,6 +15,7 @@ from ..analysis.change import module_of, rule_held, rule_holds
 from ..core.aggregate import Aggregate, load
 from ..core.session import Session
 from ..support.text import digest_of, plain, storable
+from ..workspace.bases import trunk_if_known
 from ..workspace.commits import Commit, commits_since
 from ..workspace.files import is_under, read_file
 from ..workspace.filid import make_room
@@ -95,7 +96,8 @@ class Debts:
             return bool(path and self._workspace.read(path)) and state.repaid.branch != branch
         if path or not issued.file or not issued.run or issued.branch != branch:
             return bool(path or not issued.file)
-        trunk = self._base.commit if self._base else git and git.default_branch()
+        default = None if self._base else trunk_if_known(self._session.config)
+        trunk = self._base.commit if self._base else default and default.commit
         if (
             git
             and trunk

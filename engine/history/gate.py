@@ -1,102 +1,201 @@
-"""Whether every changed file, as it is now, has passed a review."""
+"""Whether every changed file, as git would ship it, has passed a review, and has no C or H open."""
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from posixpath import dirname
 
-from ...events.policy import Base
-from ...projections.state.phases import APPROVING
+from ...events.policy import Base, Tree
 from ...projections.state.run import Json
-from ...projections.words import listed
+from ...projections.words import counted, listed
 from ..core.session import Session
+from ..issues.memory import Remembered
+from ..issues.recording import code_of
 from ..loop.earlier_issues import EarlierIssues
+from ..loop.expected_replies import GATE
+from ..loop.review_types import QUALITY
+from ..registry import WORKFLOWS, workflow
 from ..reviewers.files import is_stock_prompt
-from ..store.queries import Covered
 from ..support.errors import RelookError
-from ..support.text import digest_of, storable
-from ..workspace.change import changed_paths, find_base
+from ..workspace.bases import find_base, tree_named
+from ..workspace.change import ChangedFile, changed_files, names_of
+from ..workspace.files import is_under
+from ..workspace.kinds import BAD_NAME, DIRTY
+from ..workspace.trees import OpenTree, hook_index, open_tree
+from . import hooks
+from .passes import Cover, Passes
+
+_STAGED = Tree(kind="staged")
 
 
-def gate(session: Session, ref: str | None, strict: bool) -> Json:
-    workspace = session.workspace
-    base = find_base(workspace, ref, whole_branch=True)
-    if base is None or workspace.git is None:
+def gate(session: Session, ref: str | None, strict: bool, staged: bool, rev: str | None, pushed: str | None) -> Json:
+    workspace, config = session.workspace, session.config
+    if workspace.git is None:
         raise RelookError("no_git", "the gate judges a change, so it needs a git repository. Run it in one.")
-    paths = [path for path in changed_paths(workspace, base) if not is_stock_prompt(workspace, path)]
-    if not paths and not workspace.git.changed(base.commit):
-        message = f"the change against {base.name} is empty, so there is nothing to judge. Name another with --base."
-        raise RelookError("nothing_to_review", message)
-    files = list(_Gate(session, base, strict).judge(paths))
-    return {"open": all(file["open"] for file in files), "base": base.model_dump(), "strict": strict, "files": files}
+    if pushed is not None and (staged or rev is not None):
+        raise RelookError("usage", "--pre-push judges what git names. Leave out --staged and --rev.")
+    report, tree = _Report(session, strict), tree_named(workspace, staged, rev)
+    if pushed is None and tree.kind == "working" and (pushed := hooks.framework_push(config)):
+        report.notes.append(hooks.ONE_REF)
+    if pushed is not None:
+        refs = list(hooks.pushed_refs(config, pushed, ref))
+        for each in refs:
+            with open_tree(workspace, each.tree) as opened:
+                report.judge(opened, each.base, is_named=True, ref=each.name)
+        return report.result("push", refs[0].base if refs else Base(name="nothing"))
+    in_hook = rev is None and hook_index(workspace) is not None
+    tree = _STAGED if in_hook else tree
+    base = find_base(config, ref, tree)
+    assert base
+    with open_tree(workspace, tree) as opened:
+        report.judge(opened, base, ref is not None, only=hooks.committed_paths(opened) if in_hook else None)
+        if opened.staged_apart:
+            with open_tree(workspace, _STAGED) as index:
+                report.judge_index(index, base, ref is not None, opened.staged_apart)
+        if opened.uncommitted:
+            differs = f"HEAD differs from what was judged in {counted(len(opened.uncommitted), 'file')}"
+            report.notes.append(f"{differs}; `relook gate --rev HEAD` judges what a push would ship")
+        if not (report.files or in_hook or opened.has_records(base.commit)):
+            message = (
+                f"the change against {base.name} is empty, so there is nothing to judge. Name another with --base."
+            )
+            raise RelookError("nothing_to_review", message)
+    return report.result(tree.kind, base)
 
 
-class _Gate:
-    def __init__(self, session: Session, base: Base, strict: bool) -> None:
-        assert session.workspace.git
-        self._session, self._git, self._base, self._strict = session, session.workspace.git, base, strict
-        self._ancestors: dict[str, bool] = {}
+@dataclass
+class _Report:
+    session: Session
+    strict: bool
+    files: list[Json] = field(default_factory=list[Json])
+    notes: list[str] = field(default_factory=list[str])
+    commands: list[str] = field(default_factory=list[str])
 
-    def judge(self, paths: list[str]) -> Iterator[Json]:
-        storable_paths = {storable(path) for path in paths}
-        remembered = EarlierIssues(self._session, ".", paths).on_paths(storable_paths.__contains__)
-        blocking = [each for each in remembered if each.issue.status == "open" and each.issue.severity in "CH"]
-        for path in paths:
-            covers = self._covers(storable(path), self._session.workspace.fingerprint(path))
-            latest_by_type = {cover.type: cover for cover in reversed(covers)}
-            overridden = {kind for kind, cover in latest_by_type.items() if cover.verdict == "accepted"}
-            ids = [each.issue.id for each in blocking if each.issue.path == path and each.type not in overridden]
-            ids += [name for cover in latest_by_type.values() for name in self._objections(cover)]
-            cover, problem = self._decide(path, covers)
-            reason = f"open: {listed(ids)}" if ids else problem
-            run = cover.run if cover else None
-            yield {
-                "path": storable(path),
-                "open": not reason,
-                "run": run,
-                "reason": reason or (cover and cover.verdict),
-            }
+    def result(self, judged: str, base: Base) -> Json:
+        return {
+            "open": all(file["open"] for file in self.files),
+            "base": base.model_dump(),
+            "strict": self.strict,
+            "judged": judged,
+            "files": self.files,
+            "notes": [*dict.fromkeys(self.notes)],
+            "next": [*dict.fromkeys(self.commands)],
+        }
 
-    def _objections(self, cover: Covered) -> list[str]:
-        """A chunk's or a committee's issues stay with their run, and another kind of review does not answer them."""
-        if cover.type not in ("chunk", "committee") or cover.verdict not in ("changes_needed", "needs_operator"):
-            return []
-        return self._session.store.issues.blocking_in(cover.run)
+    def judge(
+        self, opened: OpenTree, base: Base, is_named: bool, only: Collection[str] | None = None, ref: str | None = None
+    ) -> None:
+        verdicts = list(_Judge(self.session, opened, base, is_named, self.strict).verdicts(only))
+        self.files += [{**verdict.describe(), "ref": ref} for verdict in verdicts]
+        self.notes += opened.notes
+        closed = [verdict for verdict in verdicts if verdict.problem]
+        if opened.tree.kind == "staged" and closed:
+            edited = {entry.split("\t", 2)[2] for entry in opened.git.names("diff-files", "-z", "--numstat")}
+            if paths := [verdict.path for verdict in closed if verdict.path in edited]:
+                self.notes.append(f"the working tree has another version of {listed(paths)}; `git add` it to ship that")
+        self.commands += [command for verdict in closed for command in verdict.commands]
 
-    def _covers(self, path: str, digest: str | None) -> list[Covered]:
-        return self._session.store.coverage.find(self._session.project, path=path, digest=digest or "")
+    def judge_index(self, index: OpenTree, base: Base, is_named: bool, paths: Collection[str]) -> None:
+        """Close on a third version of a file, which the next `git commit` would ship."""
+        closed = [
+            each for each in _Judge(self.session, index, base, is_named, self.strict).verdicts(paths) if each.problem
+        ]
+        for verdict in closed:
+            described = {**verdict.describe(), "reason": f"another version is staged: {verdict.problem}", "ref": None}
+            if not any(file["path"] == verdict.path and not file["open"] for file in self.files):
+                self.files = [*(file for file in self.files if file["path"] != verdict.path), described]
+        if closed:
+            self.commands.insert(
+                0, shlex.join(["git", "add", "--", *(_from_here(self.session, v.path) for v in closed)])
+            )
 
-    def _decide(
-        self, path: str, covers: list[Covered], visited: tuple[str, ...] = ()
-    ) -> tuple[Covered | None, str | None]:
-        """The latest run decides, passing over the approvals that do not reach far enough."""
-        passed_over: tuple[Covered, str] | None = None
-        for cover in covers:
-            if cover.verdict == "superseded":
-                return cover, "its last review did not end on this content"
-            if cover.verdict not in APPROVING:
-                return cover, f"its last review is {cover.verdict}"
-            if self._strict and not cover.independent:
-                passed_over = passed_over or (cover, "passed only with the built-in checks or a host's replies")
-            elif not self._saw_the_whole_change(path, cover, visited):
-                passed_over = passed_over or (cover, f"reviewers saw only its change since {cover.base[:12]}")
-            else:
-                return cover, None
-        return passed_over or (None, self._unreviewed(path))
 
-    def _saw_the_whole_change(self, path: str, cover: Covered, visited: tuple[str, ...]) -> bool:
-        """A diff from a later base will do only if the file as it was there had passed too."""
-        if not cover.base or self._is_behind_the_base(cover.base):
-            return True
-        if cover.run in visited or not self._git.commit(cover.base):
-            return False
-        before = self._git.file_at(cover.base, path, checked_out=True)
-        if before is None or before == self._git.file_at(self._base.commit, path, checked_out=True):
-            return True
-        return self._decide(path, self._covers(path, digest_of(before)), (*visited, cover.run))[1] is None
+def _from_here(session: Session, path: str) -> str:
+    return path if session.workspace.cwd == session.workspace.root else str(session.workspace.root / path)
 
-    def _is_behind_the_base(self, commit: str) -> bool:
-        if commit not in self._ancestors:
-            self._ancestors[commit] = self._git.is_ancestor(commit, self._base.commit)
-        return self._ancestors[commit]
 
-    def _unreviewed(self, path: str) -> str:
-        seen = self._session.store.coverage.find(self._session.project, path=storable(path))
-        return "changed since it was reviewed" if seen else "not reviewed"
+@dataclass(frozen=True)
+class _Verdict:
+    file: ChangedFile
+    cover: Cover
+    problem: str | None
+    issues: list[str]
+    # What can open it.
+    commands: list[str]
+
+    @property
+    def path(self) -> str:
+        return self.file.step.path
+
+    def describe(self) -> Json:
+        return {
+            "path": self.path,
+            "open": not self.problem,
+            "run": self.cover.run,
+            "reason": self.problem or self.cover.word,
+            "kind": self.file.step.kind,
+            "issues": self.issues,
+        }
+
+
+class _Judge:
+    """One tree against one base. `is_named` if a review would not find that base by itself."""
+
+    def __init__(self, session: Session, opened: OpenTree, base: Base, is_named: bool, strict: bool) -> None:
+        self._session, self._tree = session, opened.tree
+        self._files = changed_files(session.config, opened, base)
+        self._passes = Passes(session, opened, base, strict)
+        self._base_option = ["--base", opened.git.tree(base.commit)[:12]] if is_named else []
+        earlier = EarlierIssues(session, ".", names_of(file.step for file in self._files), opened.tree)
+        code = code_of(session.workspace, self._files, base)
+        self._issues = [(each, each.open_in(code)) for each in earlier.in_change(code) if each.issue.is_grave]
+        self._unread = earlier.unread()
+
+    def verdicts(self, only: Collection[str] | None) -> Iterator[_Verdict]:
+        for file in self._files:
+            step = file.step
+            if (only is None or step.path in only or step.old_path in only) and not is_stock_prompt(
+                step.path, file.data
+            ):
+                yield self._verdict(file)
+
+    def _verdict(self, file: ChangedFile) -> _Verdict:
+        step, cover = file.step, self._passes.cover(file)
+        issues = [each for each, paths in self._issues if step.path in paths and not each.runs & cover.accepted]
+        ids = [*(each.issue.id for each in issues), *self._passes.older.objections(step.path, step.after)]
+        if file.skipped and step.kind == "unshowable":
+            way_out, commands = self._past_unshowable(step.path, file.skipped.reason)
+            return _Verdict(file, Cover(), f"it cannot be shown ({file.skipped.reason}): {way_out}", ids, commands)
+        for folder, problem in self._unread.items():
+            if is_under(dirname(step.path) or ".", folder):
+                return _Verdict(file, cover, f"{problem}: mend or delete them", ids, [self._review()])
+        commands = [self._asking(each) for each in issues]
+        if cover.word == "needs_operator":
+            commands.insert(0, f"relook resolve {cover.run} --continue 1")
+        if cover.problem or not commands:
+            commands.append(self._review())
+        return _Verdict(file, cover, f"open: {listed(ids)}" if ids else cover.problem, ids, commands)
+
+    def _past_unshowable(self, path: str, reason: str) -> tuple[str, list[str]]:
+        if reason == DIRTY:
+            stash = shlex.join(["git", "-C", _from_here(self._session, path), "stash", "--include-untracked"])
+            return "commit or stash that work", [stash]
+        if reason == BAD_NAME:
+            return "rename it", [self._review()]
+        return "mend it, or name it under `exclude` in the config at the base", [self._review()]
+
+    def _review(self, options: Iterable[str] = (), with_gates: bool = False) -> str:
+        tree = self._tree
+        which = (
+            [] if with_gates or tree.kind == "working" else ["--rev", tree.commit[:12]] if tree.commit else ["--staged"]
+        )
+        return shlex.join(["relook", "review", *which, *options, *self._base_option])
+
+    def _asking(self, each: Remembered) -> str:
+        """Return the review in which an issue's reporter checks the fix."""
+        issue = each.issue
+        if each.type in WORKFLOWS:
+            return shlex.join(
+                ["relook", *workflow(each.type).command(_from_here(self._session, issue.home)), *self._base_option]
+            )
+        return self._review([] if each.type == QUALITY else ["--type", each.type], (issue.key or "").startswith(GATE))

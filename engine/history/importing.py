@@ -16,7 +16,7 @@ from ..reviewers.importing import import_reviewer, reviewer_folders
 from ..support.errors import RelookError
 from ..support.text import decode, digest_of, one_line, plain, storable
 from ..workspace.files import read_file
-from ..workspace.workspace import is_litter
+from ..workspace.workspace import LITTER
 from .bundle_file import is_bundle
 from .bundles import import_bundle
 
@@ -50,7 +50,7 @@ def _import(session: Session, path: Path, as_history: bool, named: bool = False)
     found = [import_reviewer(session, *each) for each in reviewer_folders(path)]
     yield from found
     for inner in sorted(path.iterdir()) if path.is_dir() and not found else ():
-        if not inner.is_symlink() and not is_litter(f"{inner.name}/"):
+        if not inner.is_symlink() and inner.name not in LITTER:
             yield from _import(session, inner, as_history)
 
 

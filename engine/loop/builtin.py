@@ -7,10 +7,11 @@ from ...events.replies import FixSummary, Report, Review
 from ...projections.state.loop import LoopState
 from ...projections.yaml_text import Inline, dump_yaml
 from ..checks import catalog, fixer
+from ..runner.builtin_checks import Inspector
 
 
-def review(persona: str, root: Path, paths: list[str]) -> tuple[str, Review]:
-    inspection = catalog.inspect(persona, root, paths)
+def review(persona: str, inspect: Inspector) -> tuple[str, Review]:
+    inspection = inspect(persona)
     severities = {report.severity for report in inspection.reports}
     verdict = "NO-GO" if severities & {"C", "H"} else "CONDITIONAL" if severities else "GO"
     issues = [

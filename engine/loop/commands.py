@@ -1,18 +1,27 @@
 """What a user can do with review loops."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 from ...events.loop import IssueDismissed
+from ...events.policy import WORKING
 from ...projections.state.loop import FIXER, LoopState, subject_of
 from ...projections.state.phases import Phase
-from ...projections.state.run import Json
+from ...projections.state.run import Json, prefix_and_number
 from ..core.aggregate import load
 from ..core.session import Session
 from ..core.tasks import Task
+from ..issues.memory import Remembered
+from ..issues.recording import code_of
 from ..runner import agent_access, starting
 from ..runner.worker import Worker
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import one_line
-from .earlier_issues import ISSUE_ID, EarlierIssues, Remembered
+from ..workspace.bases import find_base
+from ..workspace.change import changed_files
+from ..workspace.trees import open_tree
+from .earlier_issues import EarlierIssues
 from .expected_replies import expected_from_personas
 from .folder import LOG, Folder
 from .machine import LOOP
@@ -23,7 +32,7 @@ from .worker import WORKFLOW
 
 
 def review(session: Session, request: ReviewRequest) -> Json:
-    subject = subject_of(request.type.name, request.targets)
+    subject = subject_of(request.type.name, request.targets, request.tree)
 
     def answers(earlier: Worker[LoopState]) -> bool:
         return earlier.state.phase == Phase.NEEDS_OPERATOR or _asks_the_same(session, earlier.state, request)
@@ -88,12 +97,12 @@ def dismiss(session: Session, issue_id: str, folder: str | None, reason: str) ->
     if issue.status != "dismissed":
         store, project = session.create_store(), session.project
         event = IssueDismissed(by=by, branch=session.workspace.branch, type=found.type, issue=issue, reason=reason)
-        prefix, _, number = issue.number.rpartition("-")
         folders = {issue.home}
         with store.database.transaction():
             Folder(session, project, issue.home).record(event)
-            copies = store.issues.copies(project, issue.home, prefix, int(number))
-            for run in (copy.run for copy in copies if copy.status == "open" and not copy.imported):
+            copies = store.issues.copies(project, issue.home, *prefix_and_number(issue.number))
+            own = [copy.run for copy in copies if copy.status == "open" and not copy.imported]
+            for run in (run for run in own if (store.runs.get(run) or {}).get("kind") == WORKFLOW.kind):
                 stream = load(store, LOOP, run)
                 if any(each.identity == issue.identity for each in stream.state.issues.open()):
                     stream.record(event)
@@ -111,10 +120,6 @@ def dismiss(session: Session, issue_id: str, folder: str | None, reason: str) ->
 
 def _find_issue(session: Session, issue_id: str, folder: str | None) -> Remembered:
     number, _, origin = issue_id.partition("@")
-    if not (named := ISSUE_ID.fullmatch(number.upper())):
-        raise RelookError(
-            "unknown_issue", f"{issue_id!r} is not an issue ID, such as PR-004. `relook show last` lists them."
-        )
     workspace = session.workspace
     logs = (
         workspace.git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard", f"*{LOG}")
@@ -124,10 +129,12 @@ def _find_issue(session: Session, issue_id: str, folder: str | None) -> Remember
     earlier = EarlierIssues(session, folder or workspace.relative("."), logs)
     found = [
         each
-        for each in earlier.numbered(named["prefix"], int(named["number"]))
+        for each in earlier.named(number)
         if folder in (None, each.issue.home) and each.issue.origin.startswith(origin)
     ]
-    candidates = [each for each in found if each.issue.status == "open"]
+    candidates = [each for each in found if each.issue.status == "open" and each.known_here]
+    # One that was fixed, or raised on another branch, is open wherever its lines are.
+    candidates = candidates or _open_by_their_lines(session, earlier, found)
     candidates = candidates or [each for each in found if each.issue.status == "dismissed"][:1]
     if len(candidates) > 1:
         ways = " or ".join(f"`{each.issue.identity} --in {each.issue.home}`" for each in candidates)
@@ -136,7 +143,22 @@ def _find_issue(session: Session, issue_id: str, folder: str | None) -> Remember
         raise RelookError(
             "issue_closed", f"{issue_id} is already {found[0].issue.status}, so there is nothing to dismiss."
         )
+    if not candidates and not prefix_and_number(number)[1]:
+        message = f"{issue_id!r} is not an issue ID, such as PR-004. `relook show last` lists them."
+        raise RelookError("unknown_issue", message)
     if not candidates:
         where = f" in {folder}" if folder else ""
         raise RelookError("unknown_issue", f"there is no issue {issue_id}{where}. `relook show last` lists them.")
     return candidates[0]
+
+
+def _open_by_their_lines(session: Session, earlier: EarlierIssues, found: list[Remembered]) -> list[Remembered]:
+    workspace, here = session.workspace, set[str]()
+    with suppress(RelookError):
+        if found and (base := find_base(session.config, None)):
+            with open_tree(workspace, WORKING) as opened:
+                code = code_of(workspace, changed_files(session.config, opened, base), base)
+            here = {each.issue.identity for each in earlier.in_change(code) if each.open_in(code)}
+    is_open = [each for each in found if each.issue.identity in here]
+    is_open = is_open or [each for each in found if each.issue.status == "open"]
+    return [replace(each, issue=each.issue.model_copy(update={"status": "open"})) for each in is_open]

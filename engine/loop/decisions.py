@@ -3,7 +3,7 @@
 from ...events import loop as ev
 from ...events import run as run_ev
 from ...events.base import Event
-from ...events.loop import Issue
+from ...events.issues import Issue
 from ...events.replies import SEVERITIES, FixSummary, Review, Severity
 from ...projections.state.loop import FIXER, LoopPhase, LoopState
 from ...projections.state.phases import Phase
@@ -182,6 +182,9 @@ def _after_fix(state: LoopState) -> list[Event]:
     expected = expected_from_fixer(state)
     if unfinished_fix(state) or expected.status == "running":
         return []
+    if state.iteration.disturbed:
+        detail = "HEAD moved while the fixer ran, so its edits cannot be told from others; nothing was reverted"
+        return [run_ev.RunFailed(reason="head_moved", detail=detail)]
     if expected.status == "due":
         return [spent] if (spent := exhausted(state, [FIXER])) else []
     summary = expected.calls[-1].parsed

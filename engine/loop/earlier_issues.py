@@ -1,62 +1,64 @@
-"""The issues that outlive a run: from this store, and from the logs of runs that it lacks."""
+"""The issues that outlive a run, with those in the logs of runs that this store lacks."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from posixpath import normpath
 
 from pydantic import ValidationError
 
-from ...events.loop import Issue
+from ...events.issues import Issue, Trace
+from ...events.policy import WORKING, Tree
 from ...projections.state.run import Json
 from ..core.session import Session
+from ..issues.memory import IssueMemory, Remembered
 from ..support.secrets import mask
 from ..support.text import decode, one_line
+from ..workspace.bases import branch_of
 from ..workspace.files import read_file
 from .folder import KEPT, LOG, Folder
-from .log_text import mappings, salvaged
+from .log_text import mappings, salvaged, unread_lines
 
 ISSUE_ID = re.compile(r"(?P<prefix>[A-Z]{1,8})-(?P<number>\d{1,9})(?:@(?P<origin>\w+))?")
 MOST_CLOSED = 200
 MOST_BULLETS = 5
+_LARGEST_LOG = 100_000_000
 
 
-@dataclass(frozen=True)
-class Remembered:
-    type: str
-    issue: Issue
-    imported: bool
+class EarlierIssues(IssueMemory):
+    """What the store knows, and the review logs of a folder and of the folders above some paths."""
 
-
-class EarlierIssues:
-    """What the present branch knows: its own runs, the runs that its logs name, and every dismissal."""
-
-    def __init__(self, session: Session, folder: str, paths: Iterable[str]) -> None:
-        self._session, self._project = session, session.project
-        folders = {str(parent) for path in paths for parent in PurePosixPath(path).parents} - {folder}
+    def __init__(self, session: Session, folder: str, paths: Iterable[str], tree: Tree = WORKING) -> None:
+        workspace = session.workspace
+        super().__init__(session, branch_of(workspace, tree))
+        folders = [
+            folder,
+            *sorted({str(parent) for path in paths for parent in PurePosixPath(path).parents} - {folder}),
+        ]
+        names = [normpath(f"{each}/{LOG}") for each in folders]
         # With --policy-from the logs come from that commit too, so that a change cannot dismiss its own issues.
-        texts = [session.config.own_file(normpath(f"{each}/{LOG}")) or "" for each in [folder, *sorted(folders)]]
+        texts = {name: session.config.own_file(name) or "" for name in names}
         if not session.policy_from:
-            texts[0] = Folder(session, self._project, folder).log_text()
+            texts[names[0]] = Folder(session, self._project, folder).log_text()
             # A log that was set aside, as after a merge conflict, still holds a teammate's open issues.
-            kept = [file for each in [folder, *sorted(folders)] for file in (session.workspace.root / each).glob(KEPT)]
-            texts += [decode(read_file(file) or b"") or "" for file in kept]
-        self._own = salvaged(texts[0])
-        self._logs = [*self._own, *(log for text in texts[1:] if text for log in salvaged(text))]
-        self._held = {str(entry.get("run")) for log in self._logs for entry in mappings(log.get("iterations"))}
+            for file in (file for each in folders for file in (workspace.root / each).glob(KEPT)):
+                texts[file.relative_to(workspace.root).as_posix()] = decode(read_file(file) or b"") or ""
+        self._texts = dict(texts)
+        if tree.commit and workspace.git and not session.policy_from:
+            committed = workspace.git.blobs((f"{tree.commit}:{name}" for name in names), _LARGEST_LOG)
+            texts |= {name: decode(data) or "" for name, (_, data) in committed.items()}
+        self._own = salvaged(texts.pop(names[0]))
+        self._logs = [*self._own, *(log for text in texts.values() if text for log in salvaged(text))]
+        self._logged_runs = {str(entry.get("run")) for log in self._logs for entry in mappings(log.get("iterations"))}
 
-    def on_paths(self, covers: Callable[[str], bool]) -> list[Remembered]:
-        issues = self._session.store.issues
-        # By ID, since a later copy of an issue may follow another file.
-        paths = filter(covers, issues.paths(self._project))
-        ids = {row for path in paths for row in issues.numbers_on(self._project, path)}
-        stored = [each for row in sorted(ids) for each in self._stored(*row)]
-        return [each for each in _latest([*stored, *self._imported()]) if covers(each.issue.path)]
-
-    def numbered(self, prefix: str, number: int) -> list[Remembered]:
-        imported = [each for each in self._imported() if each.issue.number == f"{prefix}-{number:03}"]
-        return _latest([*self._stored(None, prefix, number), *imported])
+    def unread(self) -> dict[str, str]:
+        """Return, by its folder, what to tell the operator of each log in which an open issue may be lost."""
+        return {
+            str(PurePosixPath(name).parent): f"relook cannot read {name} at lines "
+            f"{', '.join(f'{first}-{last}' for first, last in lines[:5])}, which may hold an open issue"
+            for name, text in self._texts.items()
+            if text and (lines := unread_lines(text))
+        }
 
     def earlier_fixes(self) -> tuple[str, ...]:
         """What the fixers of earlier reviews in this folder did, the latest last."""
@@ -64,17 +66,8 @@ class EarlierIssues:
         lines = [f"{issue_id}: {one_line(mask(note), 200)}" for issue_id, note in fixes.items() if note]
         return tuple(lines[-MOST_BULLETS:])
 
-    def _stored(self, home: str | None, prefix: str, number: int) -> Iterator[Remembered]:
-        branch = self._session.workspace.branch or ""
-        for copy in self._session.store.issues.copies(self._project, home, prefix, number):
-            # With --policy-from, only that commit's dismissals count, and a bundle may be the change's own work.
-            if copy.status == "dismissed" and copy.imported and self._session.policy_from:
-                continue
-            if copy.branch == branch or copy.run in self._held or copy.status == "dismissed":
-                yield Remembered(copy.type, Issue.model_validate_json(copy.data), bool(copy.imported))
-
-    def _imported(self) -> Iterator[Remembered]:
-        ours = {run for run in self._held if self._session.store.known_version(run)}
+    def _logged(self) -> Iterator[Remembered]:
+        ours = {run for run in self._logged_runs if self._session.store.known_version(run)}
         for log in self._logs:
             foreign = [entry for entry in mappings(log.get("iterations")) if str(entry.get("run")) not in ours]
             written = [(entry, issue) for entry in foreign for issue in mappings(entry.get("issues"))]
@@ -100,18 +93,6 @@ def number_of(issue: Issue) -> int:
     return int(issue.number.rpartition("-")[2])
 
 
-def _latest(copies: Iterable[Remembered]) -> list[Remembered]:
-    """A dismissal stands. Otherwise this store's word beats a file's, which cannot close what is open here."""
-
-    def standing(each: Remembered) -> tuple[bool, bool, int, bool]:
-        return each.issue.status == "dismissed", not each.imported, each.issue.revision, each.issue.status == "open"
-
-    latest: dict[str, Remembered] = {}
-    for each in copies:
-        latest[each.issue.identity] = max(latest.get(each.issue.identity, each), each, key=standing)
-    return list(latest.values())
-
-
 def _issue_from(fields: Json) -> Issue | None:
     """Only relook's own entries have `tracking`. The issues of other tools' logs are history, and no more."""
     tracked = next(iter(mappings([fields.get("tracking")])), None)
@@ -121,6 +102,10 @@ def _issue_from(fields: Json) -> Issue | None:
     given |= {"severity": str(fields.get("severity"))[:1].upper(), "status": str(fields.get("status", "open")).lower()}
     given |= {key: one_line(mask(str(fields.get(key, "")))) for key in ("description", "location", "note")}
     given |= {key: tracked.get(key) for key in ("origin", "home", "path", "digest", "revision", "key")}
+    try:
+        given["trace"] = Trace.model_validate_json(str(tracked["trace"])) if "trace" in tracked else None
+    except ValidationError:
+        given["trace"] = None
     try:
         issue = Issue.model_validate({**given, "verified": "unverified" not in fields})
     except ValidationError:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, cast, get_args
 
 from ...events.archive import LoggedIssue, LoggedIteration
-from ...events.loop import Status
+from ...events.issues import Status
 from ...events.replies import SEVERITIES
 from ...projections.state.run import Json
 from ..agents.replies.models import mapping_of, text_of

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ...events import loop as ev
 from ...events.base import Event
-from ...events.loop import Issue
+from ...events.issues import Issue
 from ...events.replies import SEVERITIES, FixSummary, Report
 from ...projections.state.loop import LoopState
 from .expected_replies import GATE, answered, unjudged

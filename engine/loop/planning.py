@@ -1,14 +1,16 @@
 """From a command line to the first events of a run. Nothing is recorded here."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from posixpath import commonpath
 
 from ...events.agents import AgentChoice
 from ...events.base import Observation
+from ...events.files import Step
 from ...events.loop import HistoryRecalled
-from ...events.policy import Base, Budget, Depth, Gate, LoopPolicy, Risk
+from ...events.policy import Base, Budget, Depth, Gate, LoopPolicy, Risk, Tree
 from ...projections.state.loop import LoopState
 from ...projections.words import listed
 from ..core.session import Session
@@ -16,12 +18,15 @@ from ..runner.prompt_content import prompt_capacity
 from ..runner.starting import run_started
 from ..support.errors import RelookError
 from ..support.secrets import mask
-from ..workspace.change import changed_paths, find_base
-from ..workspace.content import FileContents, read_content
+from ..workspace.bases import find_base, last_commit, tree_named
+from ..workspace.change import ChangedFile, changed_files, names_of, with_edits
+from ..workspace.content import FileContents
 from ..workspace.files import is_under
+from ..workspace.patches import lines_of
+from ..workspace.trees import open_tree
 from ..workspace.workspace import CONFIG_FOLDER
 from . import builtin
-from .capture import captured, files_of, require_content, resolve_targets
+from .capture import captured, read_subject, require_content, resolve_targets
 from .carried_issues import carried_issues
 from .depth import MAX_ITERATIONS, depth_for, measure
 from .earlier_issues import EarlierIssues, for_a_run
@@ -42,6 +47,7 @@ class ReviewRequest:
     gates: bool
     budget: Budget
     host: str | None
+    tree: Tree
 
 
 def request_for(
@@ -54,16 +60,19 @@ def request_for(
     gates: bool,
     budget: Mapping[str, float] | None,
     host: str | None = None,
+    staged: bool = False,
+    rev: str | None = None,
 ) -> ReviewRequest:
     config = session.config
-    targets = resolve_targets(session.workspace, names)
+    targets, tree = resolve_targets(session, names), tree_named(session.workspace, staged, rev)
+    if targets and tree.kind != "working":
+        raise RelookError("usage", "--staged and --rev review a whole change. Leave out the targets, or the flag.")
     wanted = depth or config.settings.review_depth
     if wanted != "auto" and wanted not in MAX_ITERATIONS:
         raise RelookError("bad_depth", f"there is no depth {wanted!r}. Use auto, light, standard or deep.")
     chosen = wanted if wanted in MAX_ITERATIONS else None
-    return ReviewRequest(
-        choose_type(config, type, targets), targets, chosen, base, fix, gates, config.budget(budget), host
-    )
+    kind, fix = choose_type(config, type, targets), fix and tree.kind == "working"
+    return ReviewRequest(kind, targets, chosen, base, fix, gates, config.budget(budget), host, tree)
 
 
 @dataclass(frozen=True)
@@ -81,20 +90,57 @@ class Plan:
 def plan(session: Session, request: ReviewRequest) -> Plan:
     workspace, blobs, targets = session.workspace, session.store.blobs, request.targets
     staff = request.type.staff(session.config, request.host)
-    base = find_base(workspace, request.base, whole_branch=not targets)
-    reading = read_content(workspace, blobs, files_of(workspace, targets, base))
+    base, gate_base = _bases(session, request)
+    reading = read_subject(session, targets, gate_base, request.tree)
     require_content(blobs, targets, base, reading)
-    risk = None if request.depth else measure(workspace, base, reading.content)
-    policy = _policy(session, request, base, risk, staff)
+    change = _change_around(session, request, base, reading)
+    policy = _policy(session, request, base, gate_base, None if request.depth else measure(workspace, change), staff)
     history = _recall(session, policy, reading)
-    warnings = [*_warnings(session, policy, staff, reading), *_lost_gates(policy, history)]
-    started = run_started(session, LOOP.version, policy, staff, request.host, request.budget, warnings)
+    changed = names_of(file.step for file in change) if base else []
+    warnings = [*_warnings(session, policy, staff, reading, changed), *_lost_gates(policy, history)]
+    started = run_started(session, LOOP.version, policy, staff, request.host, request.budget, warnings, request.tree)
     room = prompt_capacity(staff[persona] for persona in policy.personas)
-    return Plan((started, history, captured(workspace, blobs, policy, reading, room, history.issues)), staff)
+    return Plan((started, history, captured(workspace, blobs, reading, room, history.issues)), staff)
+
+
+def _bases(session: Session, request: ReviewRequest) -> tuple[Base | None, Base | None]:
+    """Return the run's base and the gate's. A named target's is the last commit, and it can do without either."""
+    if request.base or not request.targets or session.workspace.git is None:
+        base = find_base(session.config, request.base, request.tree)
+        return base, base
+    base = gate_base = None
+    with suppress(RelookError):
+        base = last_commit(session.workspace)
+    with suppress(RelookError):
+        gate_base = find_base(session.config, None)
+    return base, gate_base
+
+
+def _change_around(
+    session: Session, request: ReviewRequest, base: Base | None, reading: FileContents
+) -> list[ChangedFile]:
+    """Return the change whose risk sets the depth. With no base, the files of the target count as added."""
+    if not request.targets:
+        return reading.from_base
+    if base:
+        with open_tree(session.workspace, request.tree) as opened:
+            return with_edits(changed_files(session.config, opened, base))
+    return with_edits(
+        [
+            ChangedFile(Step(path=path, old_path=path, before="", after="", kind="text"), new=lines)
+            for path, digest in reading.content.items()
+            if (lines := lines_of(session.store.blobs, digest)) is not None
+        ]
+    )
 
 
 def _policy(
-    session: Session, request: ReviewRequest, base: Base | None, risk: Risk | None, staff: dict[str, AgentChoice]
+    session: Session,
+    request: ReviewRequest,
+    base: Base | None,
+    gate_base: Base | None,
+    risk: Risk | None,
+    staff: dict[str, AgentChoice],
 ) -> LoopPolicy:
     config, kind = session.config, request.type
     depth = request.depth or depth_for(risk.score if risk else 0)
@@ -119,12 +165,17 @@ def _policy(
         skip_gates=not request.gates,
         fix=request.fix,
         early_termination=config.settings.early_termination and has_model,
+        tree=request.tree,
+        gate_base=gate_base if request.targets else None,
     )
 
 
 def _recall(session: Session, policy: LoopPolicy, reading: FileContents) -> HistoryRecalled:
-    earlier = EarlierIssues(session, policy.folder, reading.content)
-    remembered = carried_issues(session, earlier, policy, reading.content)
+    paths = [*reading.content, *names_of(file.step for file in reading.files)]
+    earlier = EarlierIssues(session, policy.folder, paths, policy.tree)
+    for problem in earlier.unread().values():
+        raise RelookError("bad_log", f"{problem}. Mend or delete those lines, and review again.")
+    remembered = carried_issues(session, earlier, policy, reading)
     issues = for_a_run(remembered, policy.type, Folder(session, session.project, policy.folder), policy.prefix)
     return HistoryRecalled(issues=issues, earlier_fixes=earlier.earlier_fixes())
 
@@ -138,10 +189,13 @@ def _lost_gates(policy: LoopPolicy, history: HistoryRecalled) -> list[str]:
     ]
 
 
-def _warnings(session: Session, policy: LoopPolicy, staff: dict[str, AgentChoice], reading: FileContents) -> list[str]:
+def _warnings(
+    session: Session, policy: LoopPolicy, staff: dict[str, AgentChoice], reading: FileContents, changed: list[str]
+) -> list[str]:
     config, workspace = session.config, session.workspace
-    warnings = list(config.warnings)
-    changed = changed_paths(workspace, policy.base) if policy.base else []
+    warnings = [*config.warnings, *reading.notes]
+    if not reading.content:
+        warnings.append("this change has no text to show, so its files are only listed to reviewers")
     steering = [path for path in changed if is_under(path, CONFIG_FOLDER) or workspace.root / path == config.named]
     warnings += config.steering_warning(steering)
     no_model = all(staff[persona].builtin for persona in policy.personas)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from ...events.loop import Issue
+from ...events.issues import Issue
 from ...projections.review_log import window
 from ...projections.state.issues import Claim
 from ...projections.state.loop import FIXER, LoopState
 from ...projections.words import listed
 from ...projections.yaml_text import dump_yaml
 from ..core.tasks import Task
-from ..runner.prompt_content import assembled, fenced, prompt_capacity, shown
+from ..runner.prompt_content import assembled, fenced, not_shown, prompt_capacity, shown
 from ..store.blobs import Blobs
 from ..workspace.patches import lines_of, unified_diff
 from .edits import EDITS_FORMAT
@@ -83,12 +83,22 @@ def _review(state: LoopState, blobs: Blobs, task: Task) -> Iterator[str]:
     yield blobs.text(state.policy.briefs[task.agent])
     yield _RULES
     yield f"## What to review\n\n{_subject(state)}, iteration {task.iteration}. Lines are numbered on the left."
+    yield _where(state)
     yield shown(blobs, parts, task)
+    yield not_shown(state.iteration.captured.skipped)
     yield from _context(state)
     if state.issues.known():
         yield f"## Review log\n\n{fenced(window(state), 'yaml')}"
     yield from _claims(state, blobs, task.agent)
     yield _REVIEW_FORMAT
+
+
+def _where(state: LoopState) -> str:
+    """An agent that relook launches works in a checkout of the subject, but a host is in the user's own folder."""
+    tree = state.policy.tree
+    if tree.kind == "working" or not state.host:
+        return ""
+    return f"The files on disk may differ from what you review. Read others with `git show {tree.commit or ''}:PATH`."
 
 
 def _context(state: LoopState) -> Iterator[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from posixpath import normpath
 
-from ...events.loop import Issue
+from ...events.issues import Issue
 from ...events.replies import Report, Review
 from ...projections.state.loop import LoopState
 from .. import matcher

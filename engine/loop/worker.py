@@ -8,6 +8,7 @@ from ...events import loop as ev
 from ...events.agents import Agent
 from ...events.base import Closing, Event
 from ...events.files import FileChange
+from ...events.policy import Base, Tree
 from ...events.replies import Parsed, Review
 from ...events.run import TaskDispatched
 from ...projections.reports.progress import line
@@ -27,13 +28,15 @@ from ..support.errors import RelookError
 from ..support.safe_yaml import load_yaml
 from ..support.secrets import mask
 from ..support.text import decode
+from ..workspace.change import changed_paths, differing
 from ..workspace.content import changed_since
 from ..workspace.files import is_under, read_file, write_file
 from ..workspace.patches import as_change
 from ..workspace.snapshots import Difference
+from ..workspace.trees import open_tree
 from ..workspace.workspace import CONFIG_FOLDER
 from . import replies
-from .capture import captured, files_of, read_again
+from .capture import captured, files_in, read_subject
 from .decisions import unfinished_fix
 from .earlier_issues import number_of
 from .edits import apply_edits
@@ -58,6 +61,14 @@ class LoopWorker(Worker[LoopState]):
     @property
     def group(self) -> str:
         return self.state.policy.type
+
+    @property
+    def tree(self) -> Tree:
+        return self.state.policy.tree
+
+    @property
+    def base(self) -> Base | None:
+        return None if self.state.policy.targets else self.state.policy.base
 
     def needed(self) -> list[str]:
         return [*personas_for(self.state), *([FIXER] if self.state.policy.fix else [])]
@@ -100,9 +111,7 @@ class LoopWorker(Worker[LoopState]):
             return partial(
                 builtin.fix, root, builtin.issues_to_fix(self.state), lambda path: not self.is_protected(path)
             )
-        return partial(
-            builtin.review, task.agent, root, [path for path, digest in self.state.content.items() if digest]
-        )
+        return partial(builtin.review, task.agent, self.inspector())
 
     def ready_for(self, task: Task) -> bool:
         if task.role != "fix":
@@ -150,6 +159,7 @@ class LoopWorker(Worker[LoopState]):
             self.perform(task)
 
     def release(self) -> None:
+        super().release()
         self._fixing.release()
 
     def changed(self) -> tuple[str, ...]:
@@ -157,7 +167,12 @@ class LoopWorker(Worker[LoopState]):
         state = self.state
         if state.phase == LoopPhase.FIXING and state.running:
             return ()
-        present = files_of(self.workspace, state.policy.targets, state.policy.base)
+        if self.base and not self.is_in_working_tree:
+            with open_tree(self.workspace, self.tree) as opened:
+                return tuple(differing(opened, self.base, state.captured.steps))
+        present = (
+            changed_paths(self.workspace, self.base) if self.base else files_in(self.workspace, state.policy.targets)
+        )
         return super().changed() + self.joined(present, state.captured.skipped)
 
     def perform(self, task: LocalTask) -> None:
@@ -172,9 +187,11 @@ class LoopWorker(Worker[LoopState]):
                 self._restore()
 
     def take_snapshot(self) -> None:
+        if not self.is_in_working_tree:
+            return
         named = self.session.config.named
         inside = [self.workspace.relative(named)] if named and named.is_relative_to(self.workspace.root) else []
-        watched = [*self.state.content, *inside, self._folder().log]
+        watched = [*self.state.on_disk, *inside, self._folder().log]
         self.snapshot.take(watched, [*self.state.policy.protected, f"/{CONFIG_FOLDER}/"])
 
     def is_protected(self, path: str) -> bool:
@@ -189,11 +206,14 @@ class LoopWorker(Worker[LoopState]):
 
     def _check_gate(self, name: str) -> None:
         content = self.state.content
-        before = changed_since(self.workspace, content)
+        before = changed_since(self.workspace, self.state.on_disk)
         if self.state.policy.skip_gates:
             self.record(ev.GateChecked(gate=name, status="skipped", detail="--no-gates was given"))
+        elif not self.is_in_working_tree:
+            detail = "a temporary checkout has no installed dependencies"
+            self.record(ev.GateChecked(gate=name, status="skipped", detail=detail))
         elif checked := check_gate(self.session.config, self.blobs, name, self.run.id, self.stop):
-            edited = tuple(path for path in changed_since(self.workspace, content) if path not in before)
+            edited = tuple(path for path in changed_since(self.workspace, self.state.on_disk) if path not in before)
             self.record(
                 checked.model_copy(
                     update={"detail": mask(checked.detail, self.masker.secrets(content)), "edited": edited}
@@ -204,10 +224,12 @@ class LoopWorker(Worker[LoopState]):
         state = self.state
         # What a gate writes leaves the review once git ignores it.
         generated = {path for each in state.iterations for gate in each.gates.values() for path in gate.edited}
-        reading = read_again(self.workspace, self.blobs, state.policy, state.content.keys() - generated)
+        policy, earlier = state.policy, state.on_disk.keys() - generated
+        reading = read_subject(self.session, policy.targets, self.base or policy.gate_base, policy.tree, earlier)
         room = prompt_capacity(state.staff[persona] for persona in personas_for(state))
-        self.record(captured(self.workspace, self.blobs, state.policy, reading, room, state.issues.known()))
+        self.record(captured(self.workspace, self.blobs, reading, room, state.issues.known()))
         self.take_snapshot()
+        self.discard_checkout()
 
     def closing(self) -> ev.RepliesCollated:
         state = self.state
@@ -225,13 +247,15 @@ class LoopWorker(Worker[LoopState]):
         is_record, call = self.workspace.is_record, self.state.calls[task]
         edits = [each for each in self.snapshot.differences() if not (is_record(each.path) and _by_another_run(each))]
         sorted_edits: dict[str, list[FileChange]] = {"changes": [], "refused": [], "later": []}
+        moved = call.status != "cancelled" and self.snapshot.has_head_moved()
         for edit in edits:
-            if call.status == "cancelled" and not self._is_the_fixers(edit.path, call.sent.host):
+            if moved or (call.status == "cancelled" and not self._is_the_fixers(edit.path, call.sent.host)):
                 kind = "later"
             else:
                 kind = "refused" if self.is_protected(edit.path) else "changes"
             sorted_edits[kind].append(as_change(self.blobs, edit))
-        self.record(ev.PatchRecorded(task=task, **{kind: tuple(each) for kind, each in sorted_edits.items()}))
+        changes, refused, later = map(tuple, sorted_edits.values())
+        self.record(ev.PatchRecorded(task=task, changes=changes, refused=refused, later=later, head_moved=moved))
 
     def _is_the_fixers(self, path: str, hosted: bool) -> bool:
         """Tell the edits of a call that never ended from those that the user has made since."""

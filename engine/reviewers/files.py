@@ -9,7 +9,7 @@ from ...events.reviewer import Level, Profile
 from ..support.errors import RelookError
 from ..support.text import plain, storable
 from ..workspace.files import read_file, spelled
-from ..workspace.workspace import REVIEWERS_FOLDER, Workspace
+from ..workspace.workspace import REVIEWERS_FOLDER
 from .decision_parser import FILES, LOG, Written, read_decisions
 from .metadata import read_metadata
 
@@ -23,9 +23,9 @@ def stock_prompt() -> str:
     return Path(__file__).with_name("baseline.md").read_text(encoding="utf-8")
 
 
-def is_stock_prompt(workspace: Workspace, path: str) -> bool:
+def is_stock_prompt(path: str, data: bytes | None) -> bool:
     """Whether a file is the baseline prompt, unchanged since relook wrote it."""
-    return path == f"{REVIEWERS_FOLDER}/baseline/{PROMPT}" and workspace.read(path) == stock_prompt().encode()
+    return path == f"{REVIEWERS_FOLDER}/baseline/{PROMPT}" and data == stock_prompt().encode()
 
 
 @dataclass

@@ -12,6 +12,7 @@ from ..core.aggregate import Aggregate, load
 from ..core.session import Session
 from ..support.errors import RelookError
 from ..support.text import digest_of, plain, rewritten
+from ..workspace.bases import trunk_if_known
 from ..workspace.files import spelled
 from ..workspace.workspace import REVIEWERS_FOLDER
 from .decision_parser import FILES, LOG, Written, read_decisions
@@ -163,9 +164,8 @@ class ReviewerRepository:
     @cached_property
     def _keeps_stats(self) -> bool:
         """A project with a file for each decision wants no merge conflicts, and counts on two branches would be one."""
-        git = self._workspace.git
-        trunk = git and git.default_branch()
-        off_trunk = trunk and self._workspace.branch != trunk.removeprefix("origin/")
+        trunk = trunk_if_known(self._session.config)
+        off_trunk = trunk and self._workspace.branch != trunk.name
         return not (off_trunk and any(each.entry.file != LOG for each in self.state.decisions.values()))
 
     def _base(self, name: str) -> bytes | None:

@@ -71,7 +71,8 @@ def require_same_checkout(worker: Worker[Any]) -> None:
 
 def _is_same_checkout(worker: Worker[Any]) -> bool:
     _recall_config(worker)
-    return (worker.state.started.project, worker.state.branch) == (worker.session.project, worker.workspace.branch)
+    on_branch = worker.tree.commit is not None or worker.state.branch == worker.workspace.branch
+    return on_branch and worker.state.started.project == worker.session.project
 
 
 def _require_resolvable(worker: Worker[Any], action: str) -> None:

@@ -8,13 +8,14 @@ from typing import Any
 
 from ...events.agents import AgentChoice
 from ...events.base import Observation
-from ...events.policy import Budget, Policy
+from ...events.policy import WORKING, Budget, Policy, Tree
 from ...events.run import RunStarted
 from ...projections.reports.progress import line
 from ...projections.state.phases import FINAL, Phase
 from ...projections.state.run import Json
 from ..core.session import Session
 from ..support.errors import RelookError
+from ..workspace.bases import branch_of
 from ..workspace.snapshots import Snapshot, runs_with_snapshots
 from . import agent_access, lifecycle
 from .dispatch import abandon_calls, holding
@@ -94,11 +95,12 @@ def run_started(
     host: str | None,
     budget: Budget,
     warnings: Sequence[str] = (),
+    tree: Tree = WORKING,
 ) -> RunStarted:
     return RunStarted(
         rules=rules,
         project=session.project,
-        branch=session.workspace.branch,
+        branch=branch_of(session.workspace, tree),
         head=session.workspace.head(),
         by=session.actor(),
         policy=policy,

@@ -8,11 +8,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Generic, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from ...events.agents import Agent, AgentChoice, Usage
 from ...events.base import Closing, Event, Observation
 from ...events.files import Skipped
+from ...events.policy import WORKING, Base, Tree
 from ...events.replies import Parsed
 from ...events.run import FilesChanged, ReplyReceived, TaskDispatched, TaskFailed
 from ...projections.reports.progress import narrate
@@ -20,6 +22,7 @@ from ...projections.state.phases import Phase
 from ...projections.state.run import Json, RunState
 from ..agents import drivers
 from ..agents.contract import AgentCall, Answer
+from ..agents.drivers.base import locate
 from ..agents.replies import READER_VERSION, Unreadable
 from ..checks.findings import CheckError
 from ..core.aggregate import Aggregate
@@ -27,15 +30,20 @@ from ..core.budget import left
 from ..core.rules import AggregateType
 from ..core.session import Session
 from ..core.tasks import LocalTask, Task
+from ..issues.recording import traces_after
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import one_line, storable
+from ..workspace.checkouts import Checkout
 from ..workspace.content import changed_since
 from ..workspace.patches import changes_meanwhile
 from ..workspace.snapshots import Snapshot
 from ..workspace.workspace import CONFIG_FOLDER
 from .agent_access import goes_to
 from .masking import Masker
+
+if TYPE_CHECKING:
+    from .builtin_checks import Inspector
 
 S = TypeVar("S", bound=RunState)
 
@@ -68,6 +76,8 @@ class Workflow(Generic[S]):
     across_branches: bool = False
     # For `rebuild`, if writing the files of each subject's latest run is not enough. It returns the paths written.
     rebuild_files: Callable[[Session], list[str]] | None = None
+    # The command in which the reporter of one of its open issues checks the fix, given that issue's folder.
+    command: Callable[[str], list[str]] = lambda _: ["review"]
 
     def load(self, session: Session, run: str) -> "Worker[S]":
         aggregate = Aggregate(session.store, self.aggregate, run)
@@ -91,6 +101,7 @@ class Worker(ABC, Generic[S]):
         self.masker = Masker(self.blobs)
         self.snapshot = Snapshot(self.workspace, run.id)
         self._told = len(run.history)
+        self._checkout: Checkout | None = None
 
     @property
     def state(self) -> S:
@@ -128,6 +139,39 @@ class Worker(ABC, Generic[S]):
         """The name under which the config chooses all of the run's agents at once."""
         return self.workflow.kind
 
+    @property
+    def tree(self) -> Tree:
+        return WORKING
+
+    @property
+    def base(self) -> Base | None:
+        """What the reviewed change is measured against. A target that is shown whole has none."""
+        return evidence.base if (evidence := self.state.evidence()) else None
+
+    @property
+    def is_in_working_tree(self) -> bool:
+        return self.tree.kind == "working"
+
+    def root(self) -> Path:
+        """Return the folder in which agents work. For the index or a commit, that is a temporary checkout."""
+        if self.is_in_working_tree:
+            return self.workspace.root
+        if self._checkout is None:
+            evidence, commit = self.state.evidence(), self.tree.commit
+            assert evidence and self.base
+            steps = () if commit else evidence.steps
+            self._checkout = Checkout(
+                self.workspace, commit or self.base.commit, steps, commit or self.state.started.head
+            )
+        return self._checkout.root
+
+    def inspector(self) -> "Inspector":
+        from .builtin_checks import inspector
+
+        evidence = self.state.evidence()
+        steps = evidence.steps if evidence and evidence.steps and self.base else None
+        return inspector(self.workspace, self.root(), self.state.content, steps)
+
     def needed(self) -> list[str]:
         """Return the agents that the run may call."""
         return list(self.state.staff)
@@ -155,7 +199,12 @@ class Worker(ABC, Generic[S]):
 
     def release(self) -> None:
         """Let go of what was held along with the run."""
-        return
+        self.discard_checkout()
+
+    def discard_checkout(self) -> None:
+        if self._checkout:
+            self._checkout.remove()
+            self._checkout = None
 
     @contextmanager
     def step(self) -> Generator[None]:
@@ -180,10 +229,13 @@ class Worker(ABC, Generic[S]):
     def close_round(self) -> None:
         """Look at the files again, so that a round under which they changed cannot pass, and have it judged."""
         meanwhile, closing = self.changes_meanwhile(), self.closing()
+        closed = {issue.identity for issue in self.state.lasting_issues() if issue.status != "open"}
         with self.step():
             if meanwhile:
                 self.run.record(meanwhile)
             self.record_closing(closing)
+            if traced := traces_after(self.workspace, self.blobs, self.state, closed, self.base):
+                self.run.record(traced)
 
     def write_files(self) -> None:
         if self.is_on_its_branch():
@@ -197,7 +249,7 @@ class Worker(ABC, Generic[S]):
 
     def changed(self) -> tuple[str, ...]:
         """Return the reviewed files that are no longer as the run knows them."""
-        return changed_since(self.workspace, self.state.content)
+        return changed_since(self.workspace, self.state.on_disk)
 
     def joined(self, present: Iterable[str], skipped: Iterable[Skipped]) -> tuple[str, ...]:
         """Return the files that belong to the review now, but that the run has not seen."""
@@ -209,7 +261,7 @@ class Worker(ABC, Generic[S]):
         return self.state.branch == self.workspace.present_branch()
 
     def require_its_branch(self) -> None:
-        if not self.is_on_its_branch():
+        if self.is_in_working_tree and not self.is_on_its_branch():
             branch = self.state.branch or "its detached HEAD"
             raise RelookError("other_checkout", f"the checkout left {branch} in mid-run. Switch back to it.")
 
@@ -217,10 +269,10 @@ class Worker(ABC, Generic[S]):
         return self.state.phase in self.workflow.watched
 
     def take_snapshot(self) -> None:
-        self.snapshot.take(self.state.content, [f"/{CONFIG_FOLDER}/"])
+        self.snapshot.take(self.state.on_disk, [f"/{CONFIG_FOLDER}/"])
 
     def changes_meanwhile(self) -> FilesChanged | None:
-        return changes_meanwhile(self.workspace, self.blobs, self.snapshot, self.state.content)
+        return changes_meanwhile(self.workspace, self.blobs, self.snapshot, self.state.on_disk)
 
     def reopen(self) -> tuple[str, ...]:
         """Get ready to go on after a pause, and return the reviewed files that changed during it."""
@@ -272,12 +324,15 @@ class Worker(ABC, Generic[S]):
         agent, polling, remaining = self.agent_for(task), self.session.config.settings.polling, left(self.state)
         if agent.cli == "checks":
             return _timed_checks(self.builtin(task))
+        if not self.is_in_working_tree and agent.command and (program := locate(agent.command[0], self.workspace.root)):
+            # A relative path means the user's program, and not one in a temporary checkout.
+            agent = agent.model_copy(update={"command": (program, *agent.command[1:])})
         request = AgentCall(
             agent=agent,
             name=task.agent,
             role=task.role,
             prompt=prompt,
-            root=self.workspace.root,
+            root=self.root(),
             env={"RELOOK_AGENT": task.agent, "RELOOK_ITERATION": str(task.iteration), "RELOOK_RUN": self.run.id},
             idle_timeout=polling.idle_timeout,
             max_timeout=min(polling.max_timeout, max(remaining.get("seconds", polling.max_timeout), 1)),

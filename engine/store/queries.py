@@ -131,6 +131,24 @@ class Covered(NamedTuple):
     independent: bool
     # The commit against which reviewers saw the file as a diff. Empty if they saw it whole.
     base: str
+    # If so, the gate goes by its run's steps, and not by this.
+    has_steps: bool
+
+
+class Stepped(NamedTuple):
+    """A step that a run had under review."""
+
+    position: int
+    run: str
+    path: str
+    old_path: str
+    before: str
+    after: str
+    kind: str
+    patch: str
+    type: str
+    verdict: str
+    independent: bool
 
 
 class Coverage(_Queries):
@@ -140,14 +158,23 @@ class Coverage(_Queries):
         """Return the latest first."""
         where, values = _matching(project=project, path=path, digest=digest)
         sql = (
-            "SELECT position, stream, path, digest, type, verdict, independent, base FROM coverage JOIN streams"
-            f" USING (stream) WHERE {where} {'' if with_imported else f'AND {_OWN}'} ORDER BY position DESC"
+            "SELECT position, stream, path, digest, type, verdict, independent, base, has_steps FROM coverage"
+            f" JOIN streams USING (stream) WHERE {where} {'' if with_imported else f'AND {_OWN}'}"
+            " ORDER BY position DESC"
         )
         return [Covered(*row) for row in self._query(sql, *values)]
 
+    def steps(self, project: str, path: str) -> list[Stepped]:
+        """Return the steps that end in a file of this name, the latest first."""
+        sql = (
+            "SELECT position, stream, path, old_path, old_id, new_id, kind, patch, type, verdict, independent"
+            f" FROM steps JOIN streams USING (stream) WHERE project = ? AND path = ? AND {_OWN} ORDER BY position DESC"
+        )
+        return [Stepped(*row) for row in self._query(sql, project, path)]
+
 
 class IssueCopy(NamedTuple):
-    """A loop's issue as one run, or a ledger, last had it. `data` is JSON."""
+    """An issue as one run, or a ledger, last had it. `data` is JSON."""
 
     run: str
     branch: str
@@ -158,20 +185,16 @@ class IssueCopy(NamedTuple):
 
 
 class Issues(_Queries):
-    """The loop's issues and logs. Imported runs count here, since their open issues carry on."""
+    """Issues, and the loop's logs. Imported runs count here, since their open issues carry on."""
 
     def copies(self, project: str, home: str | None, prefix: str, number: int) -> list[IssueCopy]:
         where, values = _matching(project=project, home=home, prefix=prefix, number=number)
         sql = f"SELECT stream, branch, type, status, data, NOT {_OWN} FROM issues WHERE {where}"
         return [IssueCopy(*row) for row in self._query(sql, *values)]
 
-    def paths(self, project: str) -> list[str]:
-        return self._column("SELECT DISTINCT path FROM issues WHERE project = ?", project)
-
-    def numbers_on(self, project: str, path: str) -> list[tuple[str, str, int]]:
-        """Return the (home, prefix, number) of each issue that has been on a file."""
-        sql = "SELECT DISTINCT home, prefix, number FROM issues WHERE project = ? AND path = ?"
-        return self._query(sql, project, path)
+    def index(self, project: str) -> list[tuple[str, str, int, str, str]]:
+        """Return each issue's (home, prefix, number), with each (path, marks) that it has had."""
+        return self._query("SELECT DISTINCT home, prefix, number, path, marks FROM issues WHERE project = ?", project)
 
     def highest_number(self, project: str, home: str, prefix: str) -> int:
         sql = "SELECT MAX(number) FROM issues WHERE project = ? AND home = ? AND prefix = ?"

@@ -3,7 +3,7 @@
 FORMAT = 2
 """The format in which events are written. It goes up when an older relook could not read or replay them."""
 
-VIEWS_VERSION = 10
+VIEWS_VERSION = 11
 """Goes up when the read model changes, which is then rebuilt on first use."""
 
 TABLES = (
@@ -45,10 +45,12 @@ VIEWS = {
     "streams": "stream TEXT PRIMARY KEY, position INTEGER, version INTEGER, hash TEXT",
     "runs": "stream TEXT PRIMARY KEY, kind TEXT, project TEXT, branch TEXT, subject TEXT, state TEXT, data TEXT",
     "coverage": "stream TEXT, project TEXT, path TEXT, digest TEXT, type TEXT, verdict TEXT, independent INTEGER,"
-    " base TEXT",
+    " base TEXT, has_steps INTEGER",
+    "steps": "stream TEXT, project TEXT, path TEXT, old_path TEXT, old_id TEXT, new_id TEXT, kind TEXT, patch TEXT,"
+    " type TEXT, verdict TEXT, independent INTEGER",
     "loops": "stream TEXT PRIMARY KEY, project TEXT, branch TEXT, folder TEXT",
     "issues": "stream TEXT, project TEXT, branch TEXT, type TEXT, home TEXT, prefix TEXT, number INTEGER,"
-    " path TEXT, status TEXT, data TEXT",
+    " path TEXT, status TEXT, marks TEXT, data TEXT",
     "reviewers": "stream TEXT PRIMARY KEY, project TEXT, name TEXT, data TEXT",
     "shown": "stream TEXT PRIMARY KEY, data BLOB",
     "forgotten": "stream TEXT, hash TEXT",
@@ -74,6 +76,8 @@ INDEXES = (
     "CREATE INDEX runs_by_subject ON runs (subject, project)",
     "CREATE INDEX coverage_by_stream ON coverage (stream)",
     "CREATE INDEX coverage_by_content ON coverage (project, path, digest)",
+    "CREATE INDEX steps_by_stream ON steps (stream)",
+    "CREATE INDEX steps_by_path ON steps (project, path)",
     "CREATE INDEX loops_by_folder ON loops (project, folder)",
     "CREATE INDEX issues_by_stream ON issues (stream)",
     "CREATE INDEX issues_by_number ON issues (project, home, prefix, number)",

@@ -14,7 +14,8 @@ from ..analysis.syntax import Source, UnreadableError
 from ..analysis.versions import BaseTree
 from ..core.session import Json
 from ..support.errors import RelookError
-from ..workspace.change import changed_paths, find_base
+from ..workspace.bases import find_base
+from ..workspace.change import changed_paths
 from .request import ToolRequest
 
 
@@ -82,7 +83,7 @@ def dependency_graph(request: ToolRequest) -> Json:
 
 def tree_diff(request: ToolRequest) -> Json:
     workspace = request.session.workspace
-    if (base := find_base(workspace, request.base, whole_branch=True)) is None:
+    if (base := find_base(request.session.config, request.base)) is None:
         raise RelookError("bad_base", "tree-diff needs a commit to compare with. Run it in a git repository.")
     changed = changed_paths(workspace, base)
     request.require(request.targets, also=changed)

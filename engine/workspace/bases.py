@@ -30,7 +30,9 @@ def find_trunk(config: Config) -> Trunk | None:
     if git is None:
         return None
     fields = "--format=%(refname) %(objectname) %(symref) %(upstream)"
-    rows = [row.split(" ") for row in (git.line("for-each-ref", fields, "refs/heads", "refs/remotes") or "").split("\n")]
+    rows = [
+        row.split(" ") for row in (git.line("for-each-ref", fields, "refs/heads", "refs/remotes") or "").split("\n")
+    ]
     rows = sorted((row for row in rows if len(row) == 4), key=lambda row: not row[0].startswith("refs/remotes/origin/"))
     commits = {ref: commit for ref, commit, target, _ in rows if not target}
     names = {ref: _branch_of(ref) for ref in commits}
@@ -39,7 +41,9 @@ def find_trunk(config: Config) -> Trunk | None:
         if ref := next((ref for ref in names if _short(ref) == wanted), None):
             return Trunk(names[ref], wanted, commits[ref], is_remote=True)
         if names:
-            raise RelookError("bad_config", f"default_branch is {wanted!r}, which is no branch here. Fetch or correct it.")
+            raise RelookError(
+                "bad_config", f"default_branch is {wanted!r}, which is no branch here. Fetch or correct it."
+            )
     heads = [names[target] for _, _, target, _ in rows if target in names]
     known = {*names.values()}
     name = next((each for each in (wanted, *heads, *_USUAL) if each in known), None)
@@ -48,7 +52,9 @@ def find_trunk(config: Config) -> Trunk | None:
         return None
     if name is None or name not in known:
         message = "no branch here is known to be the default, so the change cannot be told."
-        raise RelookError("no_default_branch", f"{message} Name a base with --base, or set default_branch in the config.")
+        raise RelookError(
+            "no_default_branch", f"{message} Name a base with --base, or set default_branch in the config."
+        )
     upstreams = [upstream for ref, _, _, upstream in rows if ref == f"refs/heads/{name}" and upstream in commits]
     copies = sorted((ref for ref in names if names[ref] == name), key=lambda ref: ref.startswith("refs/heads/"))
     ref = [*upstreams, *copies][0]
@@ -78,7 +84,9 @@ def tree_named(workspace: Workspace, staged: bool, rev: str | None) -> Tree:
     if staged and rev is not None:
         raise RelookError("usage", "--staged and --rev name different content. Give one of them.")
     if git is None:
-        raise RelookError("no_git", "--staged and --rev need a git repository. Leave them out, and name what to review.")
+        raise RelookError(
+            "no_git", "--staged and --rev need a git repository. Leave them out, and name what to review."
+        )
     if rev is None:
         return Tree(kind="staged")
     of_branch = git.commit(f"refs/heads/{rev}")

@@ -76,7 +76,9 @@ def versions(git: Git, sides: Sequence[tuple[str, str]]) -> dict[tuple[str, str]
         raise RelookError("git_failed", f"git no longer has a version of {lost[0]}. Fetch it, or start a new review.")
     filtered = {path for path, _ in attributes(git, [path for _, path in files], "filter")} if files else set[str]()
     for id, path in (side for side in files if side[1] in filtered and found[side].is_file):
-        done = Git(git.root, {**git.env, "GIT_LFS_SKIP_SMUDGE": "1"}).run("cat-file", "--filters", f"--path={path}", id[7:])
+        done = Git(git.root, {**git.env, "GIT_LFS_SKIP_SMUDGE": "1"}).run(
+            "cat-file", "--filters", f"--path={path}", id[7:]
+        )
         if not done.returncode and len(done.stdout) <= LARGEST_FILE:
             found[id, path] = Version(id, len(done.stdout), done.stdout)
     return found
@@ -113,3 +115,14 @@ def _patch(file: ChangedFile, edits: Sequence[Edit]) -> str:
         return ""
     shown = ("\n".join(sign + text for sign, _, text in hunk) for hunk in hunks(edits, file.old, file.new, AROUND))
     return digest_of("\n@\n".join([file.form, *shown]).encode(errors="replace"))[:32]
+
+
+def differing(opened: OpenTree, base: Base, steps: Sequence[Step], from_anywhere: bool = False) -> list[str]:
+    """Return the changed paths that take none of these steps or, with `from_anywhere`, end where none of them does."""
+    taken = {(step.path, from_anywhere or step.before, step.after) for step in steps}
+    was_dirty = {step.path for step in steps if step.kind == "unshowable" and step.after.startswith(SUBMODULE)}
+    entries = opened.entries(base.commit)
+    found = {
+        each.path for each in entries if (storable(each.path), from_anywhere or each.before, each.after) not in taken
+    }
+    return sorted(map(storable, found | (was_dirty ^ opened.dirty.keys())))

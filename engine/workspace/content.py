@@ -33,6 +33,7 @@ class FileContents:
     lines: int = 0
     # A path's first step starts at the base. It may have a second, from another content that a gate will start at.
     files: list[ChangedFile] = field(default_factory=list[ChangedFile])
+    from_base: list[ChangedFile] = field(default_factory=list[ChangedFile])
     away: set[str] = field(default_factory=set[str])
     # Whether each file is shown whole, and not as its change.
     whole: bool = True
@@ -84,10 +85,11 @@ def read_change(
     """Read a whole change. The files in `also` are read even if they are as the base has them."""
     workspace = config.workspace
     with open_tree(workspace, tree) as opened:
-        files = with_edits([file for file in changed_files(config, opened, base) if wanted(file.step.path)])
+        files = from_base = with_edits([f for f in changed_files(config, opened, base) if wanted(f.step.path)])
         if tree.kind == "working" and is_last_commit(base):
-            files += [file for file in _since_head(config, opened, base, files) if wanted(file.step.path)]
-        reading = FileContents(whole=False, notes=opened.notes, away=opened.away(names_of(f.step for f in files)))
+            files = [*files, *(file for file in _since_head(config, opened, base, files) if wanted(file.step.path))]
+        away = opened.away(names_of(file.step for file in files))
+    reading = FileContents(from_base=from_base, away=away, whole=False, notes=opened.notes)
     for file in files:
         _take(workspace, blobs, reading, file, was_shown=file.step.path in also)
     known = {*reading.content, *(file.path for file in reading.skipped)}

@@ -54,7 +54,7 @@ def _span(start: bytes, length: bytes) -> range:
 
 
 def hunks(edits: Sequence[Edit], old: Lines, new: Lines, around: int) -> Iterator[list[tuple[str, int, str]]]:
-    """Yield each run of edits with the lines around it, as (sign, number, text). Only a removed line has its old number."""
+    """Yield each run of edits with the lines around it, as (sign, number, text). A removed line has its old number."""
     hunk: list[tuple[str, int, str]] = []
     for index, edit in enumerate(edits):
         if not hunk:

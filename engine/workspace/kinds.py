@@ -70,7 +70,11 @@ def classify(entry: Entry, old: Version, new: Version, rule: str | None, is_dirt
         return "unreadable", "only its mode changed", f"{old.mode[3:]} → {new.mode[3:]}"
     if is_lock_file(entry.path) and is_lock_file(entry.old_path):
         whole = all(each.text is not None for each in (old, new) if each.id)
-        return "left_out", "a lock file", moved + lock_summary(entry.path, old.text or "", new.text or "") if whole else detail
+        return (
+            "left_out",
+            "a lock file",
+            moved + lock_summary(entry.path, old.text or "", new.text or "") if whole else detail,
+        )
     if old.is_file and is_minified(decode(old.data) or ""):
         return "left_out", "minified", detail
     if last.text is not None:

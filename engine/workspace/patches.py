@@ -1,6 +1,5 @@
 """Recorded edits: showing them, telling whether they are still in place, and taking them back."""
 
-import difflib
 import os
 import tempfile
 from collections.abc import Sequence
@@ -8,13 +7,15 @@ from pathlib import Path
 
 from ...events.files import Content, FileChange
 from ...events.run import FilesChanged
+from ...projections.words import spelt_out
 from ..store.blobs import Blobs
 from ..support.errors import RelookError
 from ..support.text import decode, digest_of, encoding_of, split_lines
 from .content import changed_since
+from .diffs import edits_of, hunks
 from .git import Git
 from .snapshots import Difference, Snapshot
-from .workspace import Workspace
+from .workspace import Workspace, is_credential
 
 
 def as_change(blobs: Blobs, difference: Difference) -> FileChange:
@@ -26,6 +27,8 @@ def changes_meanwhile(workspace: Workspace, blobs: Blobs, snapshot: Snapshot, co
     """Files outside `content` may be the user's own work going on, so only a wipe of those disturbs a review."""
     disturbing, differences = changed_since(workspace, content), snapshot.differences()
     others = [each for each in differences if each.path not in content and not workspace.is_record(each.path)]
+    # An edit to a file of credentials is the user's, and has no place in the store.
+    others = [each for each in others if each.wiped or not is_credential(each.path)]
     executable = {each.path for each in differences if each.executable}
     changes = [
         FileChange(
@@ -50,13 +53,18 @@ def lines_of(blobs: Blobs, digest: str | None) -> list[str] | None:
 
 
 def unified_diff(blobs: Blobs, path: str, before: str | None, after: str | None) -> str:
-    old, new = lines_of(blobs, before), lines_of(blobs, after)
+    old, new, path = lines_of(blobs, before), lines_of(blobs, after), spelt_out(path)
     if old is None or new is None:
         return f"{path}: changed (no text to compare)"
-    names = (f"a/{path}" if before else "/dev/null", f"b/{path}" if after else "/dev/null")
-    return (
-        "\n".join(difflib.unified_diff(old, new, *names, lineterm="")) or f"{path}: only line ends or encoding changed"
-    )
+    lines = [f"--- a/{path}" if before else "--- /dev/null", f"+++ b/{path}" if after else "+++ /dev/null"]
+    shift = 0
+    for hunk in hunks(edits_of([(old, new)])[0], old, new, 3):
+        olds, news = (sum(sign != other for sign, _, _ in hunk) for other in "+-")
+        start = hunk[0][1] - (0 if hunk[0][0] == "-" else shift)
+        lines.append(f"@@ -{start - (not olds)},{olds} +{start + shift - (not news)},{news} @@")
+        lines += (sign + text for sign, _, text in hunk)
+        shift += news - olds
+    return "\n".join(lines) if old != new else f"{path}: only line ends or encoding changed"
 
 
 def is_taken_out(blobs: Blobs, change: FileChange, now: bytes | None) -> bool:
@@ -68,10 +76,11 @@ def is_taken_out(blobs: Blobs, change: FileChange, now: bytes | None) -> bool:
     edge = "\0"
     old, new = [edge, *old, edge], [edge, *new, edge]
     fixed, present = _joined(new), _joined([edge, *split_lines(decode(now or b"") or ""), edge])
-    for kind, start, end, _, _ in difflib.SequenceMatcher(None, old, new).get_opcodes():
+    for edit in edits_of([(old, new)])[0]:
+        start, end = edit.removed.start, edit.removed.stop
         # What a mere insertion removed is the adjacency of its two neighbours.
-        removed = _joined(old[start - 1 : end + 1] if kind == "insert" else old[start:end])
-        if kind != "equal" and removed.strip() and present.count(removed) > fixed.count(removed):
+        removed = _joined(old[start - 1 : end + 1] if start == end else old[start:end])
+        if removed.strip() and present.count(removed) > fixed.count(removed):
             return True
     return False
 

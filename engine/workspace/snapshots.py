@@ -72,6 +72,10 @@ class Snapshot:
         found = (self._compare(path, manifest) for path in sorted(paths) if not self._is_too_large(path))
         return [difference for difference in found if difference and storable(difference.path) == difference.path]
 
+    def has_head_moved(self) -> bool:
+        stored = read_file(self._folder / "manifest")
+        return stored is not None and json.loads(stored)["head"] != self._workspace.head()
+
     def keep_watch(self) -> None:
         """Notes that the run is still alive. Its agents die with it, so what changes afterwards is not their doing."""
         with suppress(OSError):
@@ -114,7 +118,9 @@ class Snapshot:
     def _ignored(self) -> list[str]:
         """An edit to .gitignore must not make these look newly created."""
         git = self._workspace.git
-        status = git.names("status", "--porcelain", "-z", "--ignored=matching", "--no-renames") if git else []
+        status = (
+            git.names("status", "--porcelain", "-z", "-unormal", "--ignored=matching", "--no-renames") if git else []
+        )
         return [entry[3:].rstrip("/") for entry in status if entry.startswith("!!")]
 
     def _ignored_matches(self, globs: Iterable[str]) -> list[str]:

@@ -61,10 +61,20 @@ class OpenTree:
             fields = self.git.names("diff-tree", "-r", *options, against, self.tree.commit, "--")
         else:
             paths = [f":(literal){path}" for path in within if base is None and len(within) < 1000]
-            fields = self.git.names("diff-index", "--cached", "--ita-invisible-in-index", *options, against, "--", *paths)
+            fields = self.git.names(
+                "diff-index", "--cached", "--ita-invisible-in-index", *options, against, "--", *paths
+            )
         found = {entry.path: entry for entry in self._parsed(iter(fields))}
         found |= {path: Entry(path, path, id, id) for path, id in self.dirty.items() if path not in found}
         return [found[path] for path in sorted(found) if any(is_under(path, folder) for folder in within)]
+
+    def has_records(self, base: str | None) -> bool:
+        """Whether a change with no entry is one of relook's records, and not an empty one."""
+        if self.tree.commit:
+            return bool(self.git.names("diff-tree", "-r", "-z", "--name-only", self.git.tree(base), self.tree.commit))
+        return bool(
+            self.git.names("diff-index", "--cached", "-z", "--name-only", self.git.tree(base)) or self.git.changed(base)
+        )
 
     def _parsed(self, fields: Iterator[str]) -> Iterator[Entry]:
         is_record, unmerged = self.workspace.is_record, list[str]()
@@ -100,7 +110,9 @@ class OpenTree:
                 done = self.git.run("-c", "core.compression=0", "update-index", *how, "-z", "--stdin", stdin=names)
                 if done.returncode:
                     cause = done.stderr.decode(errors="replace").strip().splitlines()[0]
-                    raise RelookError("unreadable_file", f"git cannot read the working tree ({cause}). Mend or ignore it.")
+                    raise RelookError(
+                        "unreadable_file", f"git cannot read the working tree ({cause}). Mend or ignore it."
+                    )
 
     def _status(self) -> tuple[list[str], list[str]]:
         """Return the paths that have to be staged, and those that have to be removed."""
@@ -164,4 +176,6 @@ def _id(mode: str, name: str) -> str:
 
 def _require_merged(paths: list[str]) -> None:
     if paths:
-        raise RelookError("unmerged_paths", f"git has not merged {listed(paths)}. Resolve the conflict, and `git add` it.")
+        raise RelookError(
+            "unmerged_paths", f"git has not merged {listed(paths)}. Resolve the conflict, and `git add` it."
+        )

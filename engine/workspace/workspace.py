@@ -27,7 +27,7 @@ _RECORD = re.compile(
 )
 _CACHES = frozenset(".git .hg .svn .relook __pycache__ .pytest_cache .ruff_cache .mypy_cache".split())  # noqa: SIM905
 _INSTALLED = frozenset((".venv", "node_modules", ".tox"))
-_LITTER = _CACHES | _INSTALLED | {"venv"}
+LITTER = _CACHES | _INSTALLED | {"venv"}
 _CREDENTIALS = re.compile(
     r"(^|/)(\.env(\.(?!example$|sample$|template$|dist$)[^/]+)?|\.netrc|\.pypirc|\.pgpass|credentials(\.json)?"
     r"|id_(rsa|dsa|ecdsa|ed25519)|[^/]+\.(pem|key|p12|pfx|jks|keystore))$",
@@ -162,7 +162,7 @@ class Workspace:
         parts = path.split("/")
         for depth, name in enumerate(parts[:-1], 1):
             folder = "/".join(parts[:depth])
-            if name in _LITTER and (name != "venv" or (self.root / folder / "pyvenv.cfg").exists()):
+            if name in LITTER and (name != "venv" or (self.root / folder / "pyvenv.cfg").exists()):
                 return folder
         return None
 
@@ -178,12 +178,8 @@ class Workspace:
 
     def walk(self, folder: str) -> Iterator[str]:
         for parent, folders, files in os.walk(self.root / folder):
-            folders[:] = sorted(set(folders) - _LITTER)
+            folders[:] = sorted(set(folders) - LITTER)
             yield from ((Path(parent) / name).relative_to(self.root).as_posix() for name in files if name != ".git")
-
-
-def is_litter(path: str) -> bool:
-    return not _LITTER.isdisjoint(path.split("/")[:-1])
 
 
 def is_cache(folder: str) -> bool:

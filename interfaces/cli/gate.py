@@ -1,18 +1,38 @@
 """The gate on a whole change."""
 
+import sys
+
 import click
 
-from .options import Context, command, policy_option
+from .options import Context, command, policy_option, tree_options
 from .output import Json, Piece, counted, say, table
+
+_JUDGED = {"working": "", "staged": " · the index", "commit": " · the commit", "push": " · the push"}
 
 
 @command("gate", "gate", "gate --strict --base origin/main --policy-from origin/main")
+@click.argument("hook_arguments", nargs=-1, metavar="")
 @click.option("--base", metavar="REF", help="What the change is measured against.")
+@tree_options
+@click.option("--pre-push", is_flag=True, help="In git's pre-push hook: judge every ref that it names on stdin.")
 @click.option("--strict", is_flag=True, help="Discount the built-in checks, and replies that a host submitted.")
 @policy_option
-def gate_command(context: Context, base: str | None, strict: bool) -> int:
-    """Exit 0 only if every changed file, as it is now, has passed a review."""
-    result = context.engine.gate(base=base, strict=strict)
+def gate_command(
+    context: Context,
+    hook_arguments: tuple[str, ...],
+    base: str | None,
+    staged: bool,
+    rev: str | None,
+    pre_push: bool,
+    strict: bool,
+) -> int:
+    """Exit 0 only if every changed file, as git would ship it, has passed a review."""
+    if hook_arguments and not pre_push:
+        raise click.UsageError(f"the gate judges a whole change, and takes no argument such as {hook_arguments[0]!r}.")
+    if pre_push and sys.stdin.isatty():
+        raise click.UsageError("--pre-push is for git's pre-push hook. To judge a commit, use --rev.")
+    pushed = sys.stdin.buffer.read().decode(errors="replace") if pre_push else None
+    result = context.engine.gate(base=base, strict=strict, staged=staged, rev=rev, pushed=pushed)
     context.print(result, _print_gate)
     return 0 if result["open"] else 1
 
@@ -20,13 +40,21 @@ def gate_command(context: Context, base: str | None, strict: bool) -> int:
 def _print_gate(result: Json) -> None:
     closed = [file for file in result["files"] if not file["open"]]
     rows: list[list[Piece]] = [
-        [file["path"], file["reason"], (file["run"] or "", "dim")] for file in closed or result["files"]
+        [*([file["ref"]] if file["ref"] else []), file["path"], _reason(file), (file["run"] or "", "dim")]
+        for file in closed or result["files"]
     ]
     table(rows)
+    for note in result["notes"]:
+        say(("note: ", "dim"), note)
     covered = f"{len(result['files']) - len(closed)} of {counted(len(result['files']), 'changed file')} covered"
-    say(("closed", "red") if closed else ("open", "green"), f" · {covered} · base {result['base']['name']}")
-    base = f" --base {result['base']['commit'][:12]}" if result["base"]["commit"] else ""
-    if any(not file["reason"].startswith("open:") for file in closed):
-        say(("  next: ", "dim"), f"relook review{base}")
-    if any(file["reason"].startswith("open:") for file in closed):
-        say(("  next: ", "dim"), "mend each open issue and repeat the review that raised it, or dismiss it")
+    word = ("closed", "red") if closed else ("open", "green")
+    say(word, f" · {covered}{_JUDGED[result['judged']]} · base {result['base']['name']}")
+    if any(file["issues"] for file in closed):
+        say(("  first: ", "dim"), "mend each open issue, or `relook dismiss ID --reason TEXT`")
+    for step in result["next"]:
+        say(("  next: ", "dim"), step)
+
+
+def _reason(file: Json) -> str:
+    is_listed = file["kind"] in ("left_out", "unreadable")
+    return file["reason"] + (f" ({file['kind'].replace('_', ' ')})" if is_listed else "")

@@ -119,3 +119,8 @@ def can_ask(context: Context) -> bool:
 
 def exit_code(run: Json) -> int:
     return EXIT_CODES.get(run["outcome"], 4)
+
+
+def tree_options(function: F) -> F:
+    function = click.option("--rev", metavar="COMMIT", help="That commit, in place of the working tree.")(function)
+    return click.option("--staged", is_flag=True, help="The index, in place of the working tree.")(function)

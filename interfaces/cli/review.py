@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import click
 
-from .options import Context, F, budget_option, can_ask, command, exit_code, policy_option
+from .options import Context, F, budget_option, can_ask, command, exit_code, policy_option, tree_options
 from .output import Json, say, section, warn
 from .reporting import Reporting, reporting_options
 from .run_view import print_result
@@ -21,6 +21,7 @@ def review_options(function: F) -> F:
             help="How many personas and iterations. auto goes by risk.",
         ),
         click.option("--base", metavar="REF", help="What the change is measured against."),
+        tree_options,
         click.option("--no-fix", "fix", flag_value=False, default=True, help="Review once, and edit nothing."),
         click.option("--no-gates", "gates", flag_value=False, default=True, help="Skip the project's quality gates."),
         budget_option,

@@ -8,13 +8,15 @@ from ...events import chunk as ev
 from ...events import run as run_ev
 from ...events.base import Event
 from ...events.files import Content
+from ...events.issues import Issue as LastingIssue
 from ...events.policy import ChunkPolicy
-from ...events.replies import Concern, Judgement
+from ...events.replies import Concern, Judgement, Severity
 from ...events.reviewer import Entry, Limits
 from .phases import Phase
-from .run import Call, Evidence, Json, RunState
+from .run import Call, Evidence, Json, RunState, path_in
 
-_SEVERITIES = {"architectural": "H", "functional": "H", "style": "L"}
+_SEVERITIES: dict[str, Severity] = {"architectural": "H", "functional": "H", "style": "L"}
+_SHARED = {"description", "location", "key"}
 
 
 class ChunkPhase(StrEnum):
@@ -33,6 +35,8 @@ class Issue:
     aliases: set[str] = field(default_factory=set[str])
     flags: int = 0
     open: bool = True
+    # As it was when this run took it up.
+    carried: LastingIssue | None = None
 
     def describe(self) -> Json:
         return {
@@ -139,13 +143,53 @@ class ChunkState(RunState):
             limits = Limits(**{name: min(limit, getattr(self.limits, name)) for name, limit in limits})
         self.reviews.append(Review(len(self.decided) + 1, event))
         self.limits, self.content, self.branch, self.host = limits, dict(event.content), event.branch, event.host
-        self.staff = {**self.staff, event.reviewer.name: event.staffing}
+        self.staff, self.away = {**self.staff, event.reviewer.name: event.staffing}, event.away
+        for carried in event.carried:
+            self._take_up(carried)
         self.reason, self.detail = None, ""
         self.adopt_edits()
         for call in self.calls.values():
             call.void = call.attempt_refunded = True
         for warning in event.warnings:
             self.warn(warning)
+
+    def _take_up(self, carried: LastingIssue) -> None:
+        issue = next((each for each in self.issues.values() if self._lasting(each).identity == carried.identity), None)
+        if issue is None:
+            name = carried.identity if carried.number in self.issues else carried.number
+            concern = Concern(id=name, suggestion=carried.note, **carried.model_dump(include=_SHARED))
+            issue = self.issues[name] = Issue(name, concern, self.review.number, carried.raised_by, {name})
+        issue.open, issue.carried = True, carried
+        self.traces.pop(carried.identity, None)
+
+    def _lasting(self, issue: Issue) -> LastingIssue:
+        """The operator's acceptance of a chunk is their word on all that is open in it."""
+        carried, path = issue.carried, path_in(issue.concern.location)
+        return LastingIssue(
+            id=carried.number if carried else issue.id.replace("@", "_"),
+            severity=_SEVERITIES[issue.concern.kind],
+            status="fixed" if not issue.open else "dismissed" if self.phase == Phase.ACCEPTED else "open",
+            note=issue.concern.suggestion,
+            raised_by=issue.raised_by,
+            origin=carried.origin if carried else self.id,
+            home=carried.home if carried else self.policy.chunk,
+            path=path if path in self.content else self.policy.chunk,
+            digest=self.content.get(path),
+            revision=(carried.revision if carried else 0) + len(self.decided),
+            trace=carried and carried.trace,
+            **issue.concern.model_dump(include=_SHARED),
+        )
+
+    def lasting_issues(self) -> list[LastingIssue]:
+        is_traced = self.policy.mode == "final" and self.reviews and self.review.submitted.steps
+        return [self._lasting(issue) for issue in self.issues.values()] if is_traced else []
+
+    @property
+    def still_open(self) -> set[str]:
+        return {self._lasting(issue).identity for issue in self.issues.values() if issue.open}
+
+    def reported(self) -> set[str]:
+        return {self._lasting(self.issues[name]).identity for name in self.review.flagged}
 
     def _flag(self, event: ev.ConcernFlagged) -> None:
         issue = self.issues.setdefault(event.id, Issue(event.id, event.concern, self.review.number))
@@ -227,6 +271,7 @@ class ChunkState(RunState):
             base=last.base,
             calls=[self.review.call] if self.review.call else [],
             briefs={last.reviewer.name: last.reviewer.brief},
+            captures=[(review.submitted.content, review.submitted.steps) for review in self.reviews],
         )
 
 
@@ -243,7 +288,7 @@ def subject_of(policy: ChunkPolicy) -> str:
 def bound_files(chunk: str, submitted: ev.ChunkSubmitted) -> Content:
     """The files that a decision is about, GOAL.md aside: of that, only the goal's digest counts."""
     files = {**submitted.content, **{file.path: file.digest for file in submitted.skipped if file.digest}}
-    return {path: digest for path, digest in files.items() if not is_goal(chunk, path)}
+    return {path: digest for path, digest in files.items() if not is_goal(chunk, path) and path not in submitted.away}
 
 
 def is_goal(chunk: str, path: str) -> bool:

@@ -8,8 +8,9 @@ from typing import cast, get_args
 from ...events import committee as ev
 from ...events import run as run_ev
 from ...events.base import Event
+from ...events.issues import Issue
 from ...events.policy import CommitteePolicy
-from ...events.replies import Position, Stance
+from ...events.replies import SEVERITIES, Grade, Position, Stance
 from .debt import Bias, bias_of
 from .phases import Phase
 from .run import Call, Evidence, Json, RunState
@@ -59,6 +60,8 @@ class CommitteeState(RunState):
     resolved: dict[str, ev.RequestResolved] = field(default_factory=dict[str, ev.RequestResolved])
     revalidation: ev.RevalidationAsked | None = None
     mended: set[str] = field(default_factory=set[str])
+    # The requests that the last round raised.
+    raised: set[str] = field(default_factory=set[str])
     # When each kind of event last happened.
     times: dict[type[Event], str] = field(default_factory=dict[type[Event], str])
 
@@ -101,6 +104,44 @@ class CommitteeState(RunState):
     def repaid(self) -> tuple[str, ...]:
         result = self.round.result
         return result.repaid if isinstance(result, ev.Revalidated) else self.verdict.repaid if self.verdict else ()
+
+    @property
+    def carried(self) -> dict[str, Issue]:
+        """The items of earlier committees, by identity."""
+        return {issue.identity: issue for issue in self.reviewed.carried} if self.reviewed else {}
+
+    def lasting_issues(self) -> list[Issue]:
+        """A carried item that no request stands for by the time of the verdict was found to be mended."""
+        if not (self.reviewed and self.reviewed.steps):
+            return []
+        own = {issue.identity: issue for issue in map(self._lasting, self.requests.values())}
+        mended = [
+            issue.model_copy(update={"status": "fixed", "revision": issue.revision + 1})
+            for name, issue in self.carried.items()
+            if self.verdict and name not in own
+        ]
+        return [*own.values(), *mended]
+
+    def _lasting(self, request: ev.FixRequest) -> Issue:
+        carried, described = self.carried.get(request.carries or ""), self._describe_request(request)
+        overridden = self.phase == Phase.ACCEPTED and described["status"] == "open"
+        return Issue(
+            **{key: described[key] for key in ("description", "location", "raised_by")},
+            id=carried.number if carried else request.id,
+            severity=SEVERITIES[get_args(Grade).index(request.severity)],
+            status="dismissed" if overridden else described["status"],
+            note=request.action,
+            key=request.key,
+            origin=carried.origin if carried else self.id,
+            home=carried.home if carried else self.policy.folder,
+            path=request.path or ".",
+            digest=self.content.get(request.path),
+            revision=(carried.revision if carried else 0) + len(self.rounds),
+            trace=carried and carried.trace,
+        )
+
+    def reported(self) -> set[str]:
+        return {self._lasting(self.requests[name]).identity for name in self.raised & self.requests.keys()}
 
     def is_deferred(self, request: str) -> bool:
         return request in self.resolved and self.resolved[request].debt is not None
@@ -146,7 +187,7 @@ class CommitteeState(RunState):
             case run_ev.RunStarted():
                 self.limit = self.policy.max_iterations
             case ev.ChangeCaptured():
-                self.reviewed, self.content = event, dict(event.content)
+                self.reviewed, self.content, self.away = event, dict(event.content), event.away
             case ev.StructureChecked():
                 self.structure = event.analysis
             case ev.ChangeSized():
@@ -157,6 +198,7 @@ class CommitteeState(RunState):
                 self.verified = event
             case ev.RequestRaised():
                 self.requests[event.request.id] = event.request
+                self.raised.add(event.request.id)
             case ev.VerdictReached():
                 self.verdict = event
             case ev.RequestResolved():
@@ -164,6 +206,7 @@ class CommitteeState(RunState):
             case ev.RevalidationAsked():
                 self.revalidation, self.content, self.host = event, dict(event.captured.content), event.host
                 self.reason, self.detail, self.spent_before, self.changed_while_away = None, "", self.spent(), False
+                self.away = event.captured.away
                 self.adopt_edits()
             case ev.ReviewOutdated():
                 self.reason, self.detail = "stale", event.detail
@@ -176,6 +219,7 @@ class CommitteeState(RunState):
         match event:
             case run_ev.IterationStarted():
                 self.rounds.append(Round(event.iteration, event.personas, at, self.revalidation))
+                self.raised = set()
             case run_ev.FilesChanged():
                 self.round.disturbed = event.disturbing
             case ev.RoundClosed():
@@ -186,6 +230,7 @@ class CommitteeState(RunState):
                 self.round.result, self.mended = event, set(event.resolved)
             case run_ev.OperatorContinued():
                 self.limit, self.verdict, self.requests = max(self.limit, len(self.rounds) + event.more), None, {}
+                self.traces = {}
                 for call in self.calls.values():
                     call.attempt_refunded = True
             case run_ev.ReviewRetried() | ev.RevalidationRetried():
@@ -260,6 +305,7 @@ class CommitteeState(RunState):
                 for call in self.answers(round, member)
             ],
             briefs={member: self.policy.briefs[member] for member in self.members},
+            captures=[(each.content, each.steps) for each in (self.reviewed, self.captured)],
         )
 
 

@@ -6,11 +6,12 @@ from typing import Any
 
 from ...events import loop as ev
 from ...events.base import Event
-from ...events.loop import Issue
+from ...events.issues import Issue, IssuesTraced
 from ...events.run import EditsUndone
 from .run import Json
 
 Digests = Callable[[str], str | None]
+_MOST_LOGGED_PLACES = 20
 
 
 @dataclass
@@ -41,6 +42,9 @@ class IssueBook:
     def describe(self, issue_id: str) -> Json:
         issue = self.current[issue_id]
         tracking = issue.model_dump(include={"origin", "home", "path", "digest", "revision", "key"}, exclude_none=True)
+        if trace := issue.trace:
+            places = tuple(place.model_copy(update={"text": None}) for place in trace.places[-_MOST_LOGGED_PLACES:])
+            tracking["trace"] = trace.model_copy(update={"places": places}).model_dump_json(exclude_defaults=True)
         return {**describe_issue(issue, self.claims.get(issue_id)), "tracking": tracking}
 
     def apply(self, event: Event, digest: Digests) -> list[str]:
@@ -66,6 +70,12 @@ class IssueBook:
                 return self._update(event.id, status="fixed", note=event.note, fix=event.fix)
             case ev.IssueRejected():
                 return self._update(event.id, status="rejected", note=event.note)
+            case IssuesTraced():
+                traced = [issue for issue in self.values() if issue.identity in event.traces]
+                self.current |= {
+                    each.id: each.model_copy(update={"trace": event.traces[each.identity]}) for each in traced
+                }
+                return [issue.id for issue in traced]
             case ev.IssueLeftOpen():
                 return self._update(event.id, note=event.note)
             case _:
@@ -131,9 +141,3 @@ def describe_issue(issue: Issue, claim: Claim | None = None) -> Json:
         "note": claim.made.note if claim else issue.note,
         "regression_of": issue.regression_of,
     }
-
-
-def issue_row(project: str, branch: str | None, review_type: str, issue: Issue) -> tuple[Any, ...]:
-    prefix, _, number = issue.number.rpartition("-")
-    data = issue.model_dump(mode="json")
-    return (project, branch or "", review_type, issue.home, prefix, int(number), issue.path, issue.status, data)

@@ -5,9 +5,9 @@ from enum import StrEnum, auto
 
 from ...events import ledger as ev
 from ...events.base import Event
-from ...events.loop import Issue, IssueDismissed
-from .issues import issue_row
-from .run import AggregateState, Rows
+from ...events.issues import Issue
+from ...events.loop import IssueDismissed
+from .run import AggregateState, Rows, issue_row
 
 
 class LedgerPhase(StrEnum):

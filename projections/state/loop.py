@@ -9,9 +9,10 @@ from ...events import loop as ev
 from ...events import run as run_ev
 from ...events.base import Event
 from ...events.files import Content, FileChange
-from ...events.policy import LoopPolicy
+from ...events.issues import Issue
+from ...events.policy import LoopPolicy, Tree
 from ...events.replies import SEVERITIES, Severity
-from .issues import IssueBook, describe_issue, issue_row
+from .issues import IssueBook, describe_issue
 from .phases import Phase
 from .run import Call, Edit, Evidence, Json, Rows, RunState
 
@@ -81,18 +82,13 @@ class LoopState(RunState):
 
     @property
     def subject(self) -> str:
-        return subject_of(self.policy.type, self.policy.targets)
+        return subject_of(self.policy.type, self.policy.targets, self.policy.tree)
 
     def blocks(self, severity: Severity) -> bool:
         return SEVERITIES.index(severity) <= SEVERITIES.index(self.policy.blocking_severity)
 
     def digest(self, path: str) -> str | None:
-        """The hash of one reviewed file, or of all those in a folder."""
-        if path in self.content:
-            return self.content[path]
-        inside = sorted(each for each in self.content.items() if path == "." or each[0].startswith(f"{path}/"))
-        listing = "".join(f"{name}\0{digest}\0" for name, digest in inside)
-        return hashlib.sha256(listing.encode()).hexdigest() if inside else None
+        return digest_in(self.content, path)
 
     def calls_in(self, iteration: Iteration, agent: str) -> list[Call]:
         calls = self.calls.values()
@@ -111,7 +107,7 @@ class LoopState(RunState):
     def _apply_to_files(self, event: Event) -> None:
         match event:
             case ev.ContentCaptured():
-                self.captured, self.content = event, dict(event.content)
+                self.captured, self.content, self.away = event, dict(event.content), event.away
                 for path, digest in event.content.items():
                     self._track(path, digest if not self.iterations else None, digest)
                 self.visited.append(dict(self.drift))
@@ -120,9 +116,13 @@ class LoopState(RunState):
                 self.to_restore = event.refused
                 self.edits.append(Edit(event.changes, by_fixer=True, by_default=True))
                 self.edits.append(Edit(event.later, by_fixer=False, by_default=False))
+                self.edits.append(Edit(tuple(map(_reversed, event.refused)), by_fixer=False, by_default=False))
                 for change in event.refused:
-                    kept = f" (its version: relook show --blob {change.after[:12]})" if change.after else ""
-                    self.warn(f"the fixer edited protected {change.path}, which was put back{kept}")
+                    kept = f" (that version: relook show --blob {change.after[:12]})" if change.after else ""
+                    way_back = f"if the edit was yours, `relook undo {self.id} --all` brings it back"
+                    self.warn(
+                        f"protected {change.path} changed while the fixer ran, and was put back; {way_back}{kept}"
+                    )
             case ev.FilesRestored():
                 self.to_restore = ()
             case run_ev.EditsUndone():
@@ -190,6 +190,7 @@ class LoopState(RunState):
                 self.iteration.fix = event
             case ev.PatchRecorded():
                 self.iteration.patches.append(event)
+                self.iteration.disturbed = ("HEAD",) if event.head_moved else ()
             case ev.FixEnded():
                 self.iteration.fixed = True
             case _:
@@ -214,6 +215,7 @@ class LoopState(RunState):
         return {
             **super().describe(),
             "base": policy.base and policy.base.model_dump(),
+            "tree": policy.tree.model_dump(),
             "risk": policy.risk and policy.risk.model_dump(mode="json"),
             "issues": [describe_issue(issue, self.issues.claims.get(issue.id)) for issue in self.issues.values()],
             "discarded": [report.model_dump() for iteration in self.iterations for report in iteration.discarded],
@@ -224,13 +226,15 @@ class LoopState(RunState):
             "lines": {"initial": lines[0], "last": lines[-1]},
         }
 
+    def lasting_issues(self) -> list[Issue]:
+        return self.issues.values()
+
+    def reported(self) -> set[str]:
+        return {self.issues.current[name].identity for name in self.iteration.reported}
+
     def rows(self) -> Rows:
-        start, policy = self.started, self.policy
-        return {
-            **super().rows(),
-            "loops": [(start.project, start.branch or "", policy.folder)],
-            "issues": [issue_row(start.project, start.branch, policy.type, issue) for issue in self.issues.values()],
-        }
+        start = self.started
+        return {**super().rows(), "loops": [(start.project, start.branch or "", self.policy.folder)]}
 
     def evidence(self) -> Evidence | None:
         if not self.iterations:
@@ -245,7 +249,21 @@ class LoopState(RunState):
             base=policy.base if not policy.targets and last.captured.parts else None,
             calls=[call for persona in last.personas for call in self.calls_in(last, persona)],
             briefs={persona: policy.briefs[persona] for persona in policy.personas},
+            captures=[(each.captured.content, each.captured.steps) for each in self.iterations],
         )
+
+
+def _reversed(change: FileChange) -> FileChange:
+    return change.model_copy(update={"before": change.after, "after": change.before})
+
+
+def digest_in(content: Content, path: str) -> str | None:
+    """Return the hash of one reviewed file, or of all those in a folder."""
+    if path in content:
+        return content[path]
+    inside = sorted(each for each in content.items() if path == "." or each[0].startswith(f"{path}/"))
+    listing = "".join(f"{name}\0{digest}\0" for name, digest in inside)
+    return hashlib.sha256(listing.encode()).hexdigest() if inside else None
 
 
 def scope_of(policy: LoopPolicy) -> str:
@@ -253,6 +271,7 @@ def scope_of(policy: LoopPolicy) -> str:
     return policy.targets[0] if len(policy.targets) == 1 else policy.folder
 
 
-def subject_of(review_type: str, targets: tuple[str, ...]) -> str:
+def subject_of(review_type: str, targets: tuple[str, ...], tree: Tree) -> str:
     """Hashed, since an index cannot hold a long list of targets."""
-    return hashlib.sha256("\n".join([review_type, *sorted(targets)]).encode()).hexdigest()[:24]
+    names = sorted(targets) if tree.kind == "working" else ["", tree.commit or tree.kind]
+    return hashlib.sha256("\n".join([review_type, *names]).encode()).hexdigest()[:24]

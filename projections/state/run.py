@@ -1,5 +1,6 @@
 """What every run's state holds: its calls, what they cost, and how it ended."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -8,7 +9,8 @@ from typing import Any, Literal
 from ...events import run as ev
 from ...events.agents import AgentChoice, Usage
 from ...events.base import Event
-from ...events.files import Content, FileChange, Part, Skipped
+from ...events.files import Content, FileChange, Part, Skipped, Step
+from ...events.issues import Issue, IssuesTraced, Trace
 from ...events.policy import Base
 from ...events.replies import Parsed
 from ..words import listed
@@ -67,6 +69,12 @@ class Evidence:
     base: Base | None
     calls: list[Call]
     briefs: dict[str, str]
+    # The steps of each content that was captured, the latest last. A run in format 1 has none.
+    captures: list[tuple[Content, tuple[Step, ...]]] = field(default_factory=list[tuple[Content, tuple[Step, ...]]])
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return self.captures[-1][1] if self.captures else ()
 
 
 @dataclass
@@ -99,6 +107,9 @@ class RunState(AggregateState):
     marked: ev.RunMarked | None = None
     revoked: ev.ApprovalRevoked | None = None
     content: Content = field(default_factory=Content)
+    # The reviewed files that are not read from disk, and so are not watched there.
+    away: tuple[str, ...] = ()
+    traces: dict[str, Trace] = field(default_factory=dict[str, Trace])
     edits: list[Edit] = field(default_factory=list[Edit])
     changed_while_away: bool = False
     # Going on after a spent budget grants it anew: this much had been spent by then.
@@ -123,6 +134,25 @@ class RunState(AggregateState):
     def evidence(self) -> Evidence | None:
         """Return what the verdict rests on, or None before any content has been captured."""
         raise NotImplementedError
+
+    @property
+    def on_disk(self) -> Content:
+        away = {*self.away}
+        return {path: digest for path, digest in self.content.items() if path not in away}
+
+    def lasting_issues(self) -> list[Issue]:
+        """Return the issues that later runs and the gate have to know of."""
+        return []
+
+    def reported(self) -> set[str]:
+        """Return the identities of the issues that the last round reported."""
+        return set()
+
+    def traced_issues(self) -> list[Issue]:
+        return [
+            issue.model_copy(update={"trace": self.traces.get(issue.identity, issue.trace)})
+            for issue in self.lasting_issues()
+        ]
 
     @property
     def subject(self) -> str:
@@ -164,6 +194,8 @@ class RunState(AggregateState):
                 self.warn(f"its approval was revoked by {event.by.name}: {event.reason}")
             case ev.RunMarked():
                 self.marked = event
+            case IssuesTraced():
+                self.traces |= event.traces
             case ev.RunResumed() | ev.OperatorContinued():
                 self.host = event.host if isinstance(event, ev.RunResumed) else self.host
                 self.spent_before = self.spent() if self.reason == "budget" else self.spent_before
@@ -282,26 +314,64 @@ class RunState(AggregateState):
         ]
         return [f"some agents report no {name}, so the budget cannot count theirs; set calls too" for name in unseen]
 
-    def _coverage_rows(self) -> list[tuple[Any, ...]]:
-        """Each content that the run had under review. Only the last shares in its outcome."""
-        if (evidence := self.evidence()) is None:
-            return []
+    def _coverage_rows(self, evidence: Evidence) -> Rows:
+        """Each content that the run had under review, and each step. Only the last share in its outcome."""
         verdicts = {file: "superseded" for content in evidence.earlier for file in content.items()}
         verdicts |= dict.fromkeys(self.content.items(), self.standing)
         verdicts |= {(file.path, file.digest): self.standing for file in evidence.skipped if file.unreviewable}
         answers = [call.sent for call in evidence.calls if call.status == "answered" and evidence.seen == self.content]
         # Whether every answer came from a model that relook itself launched.
-        independent = bool(answers) and not any(sent.host or sent.cli == "checks" for sent in answers)
-        base = (evidence.base and evidence.base.commit) or ""
-        return [
-            (self.started.project, path, digest or "", evidence.type, verdict, int(independent), base)
+        independent = int(bool(answers) and not any(sent.host or sent.cli == "checks" for sent in answers))
+        project, base = self.started.project, (evidence.base and evidence.base.commit) or ""
+        steps = [
+            (project, *step.model_dump(exclude={"text"}).values(), evidence.type, verdict, independent)
+            for step, verdict in self._step_verdicts(evidence).items()
+        ]
+        coverage = [
+            (project, path, digest or "", evidence.type, verdict, independent, base, int(bool(steps)))
             for (path, digest), verdict in verdicts.items()
         ]
+        return {"coverage": coverage, "steps": steps}
+
+    def _step_verdicts(self, evidence: Evidence) -> dict[Step, str]:
+        verdicts: dict[Step, str] = {}
+        paths = {step.path for _, steps in evidence.captures for step in steps}
+        for content, steps in reversed(evidence.captures):
+            present = {path for path in paths if content.get(path) == self.content.get(path)}
+            verdicts |= {step: self.standing for step in steps if step.path in present}
+            paths -= present
+        last = {(step.path, step.after) for step in verdicts}
+        earlier = (step for _, steps in evidence.captures for step in steps if (step.path, step.after) not in last)
+        return verdicts | dict.fromkeys(earlier, "superseded")
 
     def rows(self) -> Rows:
-        start = self.started
-        run = (start.policy.kind, start.project, self.branch or "", self.subject, self.phase.value, self.summary())
-        return {"runs": [run], "coverage": self._coverage_rows()}
+        start, evidence, issues = self.started, self.evidence(), self.traced_issues()
+        summary = self.summary()
+        run = (start.policy.kind, start.project, self.branch or "", self.subject, self.phase.value, summary)
+        return {
+            "runs": [run],
+            **(self._coverage_rows(evidence) if evidence else {"coverage": [], "steps": []}),
+            "issues": [issue_row(start.project, self.branch, summary["type"], issue) for issue in issues],
+        }
+
+
+def issue_row(project: str, branch: str | None, review_type: str, issue: Issue) -> tuple[Any, ...]:
+    """Its `marks` let a change find the issues that may lie in it, without loading them all."""
+    places = issue.trace.places if issue.trace else ()
+    marks = " ".join(sorted({mark for place in places for mark in (place.shape, *(place.lines[:1] or place.near))}))
+    where = (issue.home, *prefix_and_number(issue.number), issue.path)
+    return (project, branch or "", review_type, *where, issue.status, marks, issue.model_dump(mode="json"))
+
+
+def prefix_and_number(issue_id: str) -> tuple[str, int]:
+    """A chunk's reviewer may give an issue any ID, which then has the number 0."""
+    found = re.fullmatch(r"([A-Z]{1,8})-(\d{1,9})", issue_id.upper())
+    return (found[1], int(found[2])) if found else (issue_id, 0)
+
+
+def path_in(location: str) -> str:
+    """Return the file that a reviewer's `path:line`, or the like, begins with."""
+    return re.split(r"[:#,]| \(?lines? ", location.strip("` "))[0].strip("` ").removeprefix("./")
 
 
 def model_label(sent: ev.TaskDispatched) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ...events import loop as ev
 from ...events.base import Event
+from ...events.issues import Issue
 from ...events.run import IterationStarted
 from ..state.chunk import ChunkState
 from ..state.committee import CommitteeState
@@ -78,7 +79,7 @@ def described(issue: Json, iteration: int | None, by: Sequence[str]) -> RaisedIs
     return RaisedIssue(issue["id"], iteration, issue["severity"], issue["status"], path, issue["description"], by)
 
 
-def changed_since(state: RunState, history: History) -> list[ev.Issue]:
+def changed_since(state: RunState, history: History) -> list[Issue]:
     """Issues of earlier runs whose status this run has changed."""
     if not isinstance(state, LoopState):
         return []

@@ -1,7 +1,8 @@
 import pytest
 from relook.engine.analysis.change import examine_change
-from relook.engine.workspace.change import changed_paths, find_base
+from relook.engine.workspace.change import changed_paths
 from relook.engine.workspace.workspace import Workspace
+from relook.events.policy import Base
 
 
 @pytest.fixture
@@ -22,7 +23,7 @@ def examine(bare):
         for path in (path for path, text in files.items() if text is None):
             (bare.root / path).unlink()
         workspace = Workspace(bare.root)
-        base = find_base(workspace, "HEAD", whole_branch=False)
+        base = Base(name="HEAD", commit=workspace.head())
         return examine_change(workspace, base.commit, changed_paths(workspace, base), conventions)
 
     return run

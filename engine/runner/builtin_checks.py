@@ -1,0 +1,28 @@
+"""What the built-in checks are given when they stand in for a reviewer."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from ...events.files import Content, Step
+from ..checks import catalog
+from ..workspace.change import versions
+from ..workspace.workspace import Workspace
+
+Inspector = Callable[[str], catalog.Inspection]
+"""Runs a persona's checks. It is safe to call in another thread."""
+
+
+def inspector(workspace: Workspace, root: Path, content: Content, steps: Sequence[Step] | None) -> Inspector:
+    """With the `steps` of a change, what the base already had is only advisory."""
+    paths = [path for path, digest in content.items() if digest and (root / path).is_file()]
+    if steps is None or workspace.git is None:
+        return partial(catalog.inspect, root=root, paths=paths)
+    first = {step.path: step for step in reversed(steps)}
+    edited = [step for step in first.values() if step.kind == "text" and step.before and step.after]
+    old = versions(workspace.git, [(step.before, step.old_path) for step in edited])
+    before = {path: (root / path).read_bytes() for path in paths if path not in first}
+    before |= {step.path: old[step.before, step.old_path].data for step in edited}
+    gone = [step.path for step in first.values() if not step.after]
+    renamed = {step.path: step.old_path for step in first.values() if step.old_path != step.path}
+    return partial(catalog.inspect, root=root, paths=paths, before=before, gone=gone, renamed=renamed)
