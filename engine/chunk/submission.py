@@ -21,6 +21,7 @@ from ..reviewers.metadata import read_metadata
 from ..reviewers.repository import ReviewerRepository
 from ..runner import agent_access
 from ..runner.prompt_content import prompt_capacity, split
+from ..runner.sections import sections_of
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import one_line, plain
@@ -114,7 +115,7 @@ def _shown(session: Session, request: ChunkRequest, reading: FileContents, goal:
     """The criteria are about the whole, so a chunk cannot be reviewed in parts."""
     blobs, chunk, room = session.store.blobs, request.policy.chunk, prompt_capacity([staffing])
     documents = [path for path in reading.content if is_goal(chunk, path) or path == f"{chunk}/PLAN.md"]
-    (part,) = split(blobs, reading, 10**9, known=documents)
+    (part,) = split(blobs, sections_of(blobs, reading, documents), 10**9)
     size = len(blobs.text(part.text)) + len(blobs.text(goal.documents))
     if room and size > room:
         raise RelookError(

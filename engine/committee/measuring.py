@@ -12,6 +12,7 @@ from ..core.session import Session
 from ..issues.memory import IssueMemory
 from ..issues.recording import code_of
 from ..runner.prompt_content import prompt_capacity, split
+from ..runner.sections import sections_of
 from ..support.text import storable
 from ..workspace.change import ChangedFile
 from ..workspace.content import read_change
@@ -24,7 +25,9 @@ def capture(session: Session, policy: CommitteePolicy, staff: dict[str, AgentCho
     for note in reading.notes:
         session.warn(note)
     carried = open_items(session, reading.files, policy.base)
-    return ev.ChangeCaptured(**reading.captured(), parts=split(blobs, reading, room) if room else (), carried=carried)
+    return ev.ChangeCaptured(
+        **reading.captured(), parts=split(blobs, sections_of(blobs, reading), room) if room else (), carried=carried
+    )
 
 
 def open_items(session: Session, files: Sequence[ChangedFile], base: Base) -> tuple[Issue, ...]:

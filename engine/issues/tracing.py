@@ -35,6 +35,10 @@ def _solid(lines: Lines) -> list[str]:
     return [line.rstrip() for line in lines if line.strip()]
 
 
+def _line_marks(lines: Lines) -> Iterator[str]:
+    return map(_mark, map(_squeezed, lines))
+
+
 def _fix_marks(lines: Lines) -> dict[str, None]:
     """Each line, and then each pair of neighbours, since a fix may only insert, move or indent."""
     solid = _solid(lines)
@@ -111,18 +115,17 @@ class Code:
                     yield place, path
 
     def _holds(self, path: str, place: Place) -> bool:
-        file = self.files[path]
-        at_home = place.path in (path, file.step.old_path)
-        if place.shape == self.shape(path) and (at_home or len(file.new) > 2):
-            return True
-        edits = self._edits(path)
+        file, edits = self.files[path], self._edits(path)
+        at_home, is_same = place.path in (path, file.step.old_path), place.shape == self.shape(path)
         if not place.lines:
-            found = bool(place.near) and _has_half(place.near, filter(edits.__contains__, place.near))
-            return found and (at_home or (len(place.near) > 2 and self.is_gone(place.path)))
-        # A common line in another file is the same fault only amid the same lines.
-        return all(mark in edits for mark in place.lines) and (
-            at_home or self.is_gone(place.path) or _has_half(place.near, map(_mark, map(_squeezed, file.new)))
-        )
+            found = is_same or (bool(place.near) and _has_half(place.near, filter(edits.__contains__, place.near)))
+            return found and (at_home or (len(file.new) > 2 and self.is_gone(place.path)))
+        if not (is_same or all(mark in edits for mark in place.lines)):
+            return False
+        if at_home or (home := self._lines(place.path)) is None:
+            return True
+        # In another file it is the same fault only if it has left its own, and lies amid the same lines.
+        return place.lines[0] not in _line_marks(home) and _has_half(place.near, _line_marks(file.new))
 
     def _marks_in(self, paths: Iterable[str], moved: Mapping[str, str]) -> dict[str, None]:
         marks: dict[str, None] = {}

@@ -9,6 +9,7 @@ from ...events.policy import Base, Tree
 from ...projections.words import listed
 from ..core.session import Session
 from ..runner.prompt_content import split
+from ..runner.sections import sections_of
 from ..store.blobs import Blobs
 from ..support.errors import RelookError
 from ..support.text import decode
@@ -72,7 +73,7 @@ def captured(
     return ContentCaptured(
         **reading.captured(),
         lines=reading.lines,
-        parts=split(blobs, reading, room) if room else (),
+        parts=split(blobs, sections_of(blobs, reading), room) if room else (),
         taken_out=tuple(i.id for i in known if i.status == "fixed" and _is_back(workspace, blobs, reading, i)),
     )
 

@@ -9,7 +9,8 @@ from ...projections.state.loop import FIXER, LoopState
 from ...projections.words import listed
 from ...projections.yaml_text import dump_yaml
 from ..core.tasks import Task
-from ..runner.prompt_content import assembled, fenced, not_shown, prompt_capacity, shown
+from ..runner.prompt_content import assembled, fenced, prompt_capacity, shown
+from ..runner.sections import not_shown
 from ..store.blobs import Blobs
 from ..workspace.patches import lines_of, unified_diff
 from .edits import EDITS_FORMAT

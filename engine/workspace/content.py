@@ -148,14 +148,15 @@ def _with_text(blobs: Blobs, file: ChangedFile) -> ChangedFile:
 def read_target(
     workspace: Workspace, blobs: Blobs, targets: Collection[str], paths: Collection[str], base: Base | None
 ) -> FileContents:
-    """Read named files whole. In git, each is a step from nothing, and one from the gate's base if it differs there."""
+    """Read named files whole. In git, each is a step from nothing, and from each base of a gate where it differs."""
     reading = read_content(workspace, blobs, paths)
     if workspace.git is None:
         return reading
     present = [path for path in paths if os.path.lexists(workspace.root / path)]
     with open_tree(workspace, WORKING, [path for path in present if not (workspace.root / path).is_dir()]) as opened:
-        entries = opened.entries(base.commit, targets) if base and base.commit else []
-        entries = [*(each for each in entries if each.before), *opened.entries(None, targets)]
+        starts = [base.commit, workspace.head() if is_last_commit(base) else None] if base else []
+        edited = (each for start in starts if start for each in opened.entries(start, targets) if each.before)
+        entries = [*dict.fromkeys(edited), *opened.entries(None, targets)]
         named = {*present}
         files = read_files(opened, [each for each in entries if each.path in named or not each.after], None)
     skipped = {file.path: file for file in reading.skipped}

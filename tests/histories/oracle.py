@@ -128,7 +128,9 @@ class Oracle:
             return set()
         if branch != local:
             trunks = self._commits(root, local, remote)
-            return {base for trunk in trunks for base in self._plain(root, "merge-base", "-a", trunk, *tips).split()}
+            forks = {base for trunk in trunks for base in self._plain(root, "merge-base", "-a", trunk, *tips).split()}
+            # A commit that the trunk has is judged as the trunk's, whichever branch names it.
+            return set() if subject not in (WORK, INDEX) and forks & {*self._commits(root, subject)} else forks
         if len(tips) > 1:
             return set()
         if self._plain(root, "rev-list", f"{remote}..{local}"):

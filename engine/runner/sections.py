@@ -1,0 +1,109 @@
+"""Each file as a prompt shows it: whole, as its change, or in one line."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ...events.files import Skipped
+from ...projections.words import spelt_out
+from ..store.blobs import Blobs
+from ..workspace.change import ChangedFile
+from ..workspace.content import FileContents
+from ..workspace.diffs import AROUND, Lines, hunks
+from ..workspace.patches import lines_of
+
+
+class Line(NamedTuple):
+    text: str
+    number: int | None = None
+
+
+class Section(NamedTuple):
+    path: str
+    title: str
+    lines: list[Line]
+
+
+def sections_of(blobs: Blobs, reading: FileContents, known: Collection[str] = ()) -> Iterator[Section]:
+    """Yield all that is under review. The `known` files are shown whole elsewhere in the prompt."""
+    steps = by_path(reading.files)
+    renamed = {file.step.old_path for file in reading.files}
+    for path in sorted({*reading.content, *steps}):
+        files, digest = steps.get(path, []), reading.content.get(path)
+        if files and (not files[0].step.after or not (reading.whole or path in known)):
+            yield from changes(files)
+            continue
+        lines = lines_of(blobs, digest) or []
+        if path not in known and (digest or path not in renamed):
+            yield Section(path, f"### {spelt_out(path)}{'' if digest else ' (deleted)'}", _whole(lines))
+        yield from _further(files, set(), {*range(1, len(lines) + 1)})
+
+
+def by_path(files: Iterable[ChangedFile]) -> dict[str, list[ChangedFile]]:
+    """Return each text's steps."""
+    steps: dict[str, list[ChangedFile]] = {}
+    for file in files:
+        if file.step.kind == "text":
+            steps.setdefault(file.step.path, []).append(file)
+    return steps
+
+
+def changes(files: Sequence[ChangedFile], note: str = "") -> Iterator[Section]:
+    """Yield one file's first step, and then what its other steps add to that."""
+    first, step = files[0], files[0].step
+    if not step.before or (not first.edits and step.before[7:] != step.after[7:]):
+        lines = _whole(first.new)
+    else:
+        lines = _lines(hunks(first.edits, first.old, first.new, AROUND))
+    yield Section(step.path, _title(first) + note, lines)
+    removed = {first.old[at] for edit in first.edits for at in edit.removed}
+    yield from _further(files[1:], removed, {at + 1 for edit in first.edits for at in edit.added})
+
+
+def _further(files: Sequence[ChangedFile], removed: set[str], added: set[int]) -> Iterator[Section]:
+    """Yield the lines that these steps remove or add, less those that have been shown so."""
+    for file in files:
+        unseen = (
+            [
+                line
+                for line in hunk
+                if (line[2] not in removed if line[0] == "-" else line[1] not in added or line[0] == " ")
+            ]
+            for hunk in hunks(file.edits, file.old, file.new, 1)
+        )
+        kept = [hunk for hunk in unseen if any(sign != " " for sign, _, _ in hunk)]
+        if kept or file.step.old_path != file.step.path:
+            yield Section(file.step.path, f"{_title(file)}, against an earlier commit", _lines(kept))
+        removed |= {text for hunk in kept for sign, _, text in hunk if sign == "-"}
+
+
+def _title(file: ChangedFile) -> str:
+    step = file.step
+    facts = [f"renamed from {spelt_out(step.old_path)}"] if step.old_path != step.path else []
+    if step.before and step.after:
+        facts += [f"mode {step.before[:6]} → {step.after[:6]}"] if step.before[:6] != step.after[:6] else []
+        facts += ["changed: + added, - removed"] if file.edits else []
+        facts += ["its line ends or encoding changed"] if not file.edits and step.before[7:] != step.after[7:] else []
+    else:
+        facts.append("new file" if step.after else "deleted")
+    return f"### {spelt_out(step.path)} ({'; '.join(facts)})"
+
+
+def _whole(lines: Lines) -> list[Line]:
+    return [Line(f"{number:>5} | {text}", number) for number, text in enumerate(lines, 1)]
+
+
+def _lines(found: Iterable[list[tuple[str, int, str]]]) -> list[Line]:
+    lines: list[Line] = []
+    for hunk in found:
+        lines += [Line("      ⋮")] if lines else []
+        lines += (
+            Line(f"      - {text}") if sign == "-" else Line(f"{number:>5} {sign.strip() or '|'} {text}", number)
+            for sign, number, text in hunk
+        )
+    return lines
+
+
+def not_shown(skipped: Iterable[Skipped]) -> str:
+    """Return a line for each file that is named in the place of being shown."""
+    lines = [spelt_out(f"- {file.path} ({': '.join(filter(None, [file.reason, file.detail]))})") for file in skipped]
+    return "\n".join(["Also changed, and not shown:", *lines]) if lines else ""
