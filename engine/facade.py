@@ -28,6 +28,7 @@ class _ReviewOptions(TypedDict, total=False):
     budget: Mapping[str, float] | None
     staged: bool
     rev: str | None
+    fresh: bool
 
 
 class Relook:
@@ -99,12 +100,15 @@ class Relook:
         budget: Mapping[str, float] | None = None,
         staged: bool = False,
         rev: str | None = None,
+        fresh: bool = False,
         dry_run: bool = False,
     ) -> results.LoopRun | results.DryRun:
         from .loop import commands
         from .loop.planning import request_for
 
-        request = request_for(self._session, _many(targets), type, depth, base, fix, gates, budget, None, staged, rev)
+        request = request_for(
+            self._session, _many(targets), type, depth, base, fix, gates, budget, None, staged, rev, fresh
+        )
         return _typed((commands.dry_run if dry_run else commands.review)(self._session, request))
 
     def start(
@@ -120,6 +124,8 @@ class Relook:
         budget: Mapping[str, float] | None = None,
         staged: bool = False,
         rev: str | None = None,
+        fresh: bool = False,
+        reuse: bool = False,
     ) -> results.LoopRun:
         """Start a review whose tasks the caller answers, with `next` and `submit` or with `answer`."""
         from .loop.commands import review
@@ -127,7 +133,9 @@ class Relook:
         from .runner.agent_access import host_for
 
         host = host_for(runtime)
-        request = request_for(self._session, _many(targets), type, depth, base, fix, gates, budget, host, staged, rev)
+        request = request_for(
+            self._session, _many(targets), type, depth, base, fix, gates, budget, host, staged, rev, fresh, reuse
+        )
         return _typed(review(self._session, request))
 
     def next(self, run: str) -> results.Step:

@@ -49,6 +49,19 @@ class Skipped(TypedDict):
     detail: str
 
 
+Reused = TypedDict("Reused", {"run": str, "personas": list[str], "files": list[str], "carried": list[str]})
+ShownAgain = TypedDict("ShownAgain", {"iteration": int, "personas": list[str], "path": str, "cause": str})
+
+
+class Reuse(TypedDict):
+    """What personas were not shown again. The bytes are those of content."""
+
+    reused: list[Reused]
+    shown_again: list[ShownAgain]
+    bytes_saved: int
+    calls_saved: int
+
+
 class Usage(_Tokens):
     calls: int
     calls_of_unknown_cost: int
@@ -238,6 +251,7 @@ class LoopRun(LoopSummary, _Run):
     issues: list[LoopIssue]
     base: Base | None
     tree: Tree
+    reuse: Reuse
     risk: Risk | None
     discarded: list[Discarded]
     gates: list[GateResult]
@@ -358,6 +372,7 @@ class DryRun(TypedDict):
     risk: Risk | None
     max_iterations: int
     skipped: list[Skipped]
+    reuse: Reuse
     headline: str
     files: list[str]
     gates: list[QualityGate]
@@ -559,6 +574,7 @@ class Witness(_Agent):
     prompt: str
     brief: str | None
     said: str | None
+    run: str
 
 
 class Evidence(TypedDict):
@@ -574,6 +590,8 @@ class Evidence(TypedDict):
     resolutions: list[Resolution]
     mark: Mark | None
     reviewers: list[Witness]
+    # The earlier runs in which those reviewers saw some of the file.
+    relies_on: list[str]
     skipped_personas: list[str]
     skipped_gates: list[str]
     issues: list[LoopIssue | ChunkIssue | CommitteeIssue]

@@ -49,6 +49,8 @@ class ChunkSubmitted(Observation):
     away: tuple[str, ...] = ()
     # Issues that are open in this change, though not in this run: an earlier run's, or one whose code is back.
     carried: tuple[Issue, ...] = ()
+    # Shown in the place of `shown`, to a reviewer that saw the rest in its last review.
+    news: Part | None = None
 
 
 class ContentChecked(Closing):

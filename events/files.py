@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from .base import Blob, Value
 
 Content = dict[str, Blob | None]
@@ -55,3 +57,28 @@ class Part(Value):
 
     text: Blob
     spans: tuple[Span, ...]
+
+
+class Reliance(Value):
+    """Files that a reviewer is not shown, or not from the base, because it saw them in a run: maybe this one."""
+
+    run: str
+    paths: tuple[str, ...]
+    # Those of them that it saw on another base, with the same edits amid the same lines.
+    carried: tuple[str, ...] = ()
+    # The host that answered for it there. Empty if relook launched the agent.
+    host: str = ""
+
+
+class View(Value):
+    """What some personas are shown in the place of the whole. With no part, they are not asked."""
+
+    personas: tuple[str, ...]
+    parts: tuple[Part, ...]
+    # The files that are named to them in the place of being shown.
+    listed: tuple[str, ...] = ()
+    relied: tuple[Reliance, ...] = ()
+    # Why each file that they had seen is shown again.
+    again: dict[str, str] = Field(default_factory=dict[str, str])
+    # The bytes of content that each of them is spared.
+    saved: int = 0

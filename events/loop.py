@@ -3,7 +3,7 @@
 from typing import Literal
 
 from .base import Blob, Closing, Conclusion, Observation
-from .files import Content, FileChange, Part, Skipped, Step
+from .files import Content, FileChange, Part, Skipped, Step, View
 from .issues import Issue
 from .replies import Severity
 from .run import Actor
@@ -27,6 +27,10 @@ class ContentCaptured(Observation):
     steps: tuple[Step, ...] = ()
     # The files whose content is git's and not the disk's: outside a sparse checkout, staged, or in a commit.
     away: tuple[str, ...] = ()
+    # A persona that has no view is shown `parts`.
+    views: tuple[View, ...] = ()
+    # Advisory issues whose file was edited, but nowhere near their lines.
+    untouched: tuple[str, ...] = ()
 
 
 class GateChecked(Observation):

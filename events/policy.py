@@ -8,6 +8,7 @@ from .base import Blob, Value, Variant
 from .replies import Severity
 
 Depth = Literal["light", "standard", "deep"]
+Reuse = Literal["none", "run", "runs", "hosts"]
 Mode = Literal["final", "incremental"]
 
 
@@ -77,6 +78,8 @@ class LoopPolicy(Policy):
     tree: Tree = WORKING
     # For a named target: the base against which the gate would judge it.
     gate_base: Base | None = None
+    # What personas are not shown again: nothing, what they saw in this run, that of earlier runs too, or any host's.
+    reuse: Reuse = "none"
 
 
 class ChunkPolicy(Policy):

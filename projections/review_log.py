@@ -1,4 +1,6 @@
-"""The entries of `review-log.yaml`, and the window on them that reviewers are shown."""
+"""The entries of `review-log.yaml`, the window on the latest, and what a persona is told of them."""
+
+from collections.abc import Collection
 
 from ..events.loop import IssueDismissed
 from ..events.replies import Review
@@ -22,7 +24,7 @@ def dismissal_entry(event: IssueDismissed, at: str) -> Json:
 
 
 def window(state: LoopState) -> str:
-    """Return what reviewers see: the last two iterations, every pending issue, and a line for each older fixed one."""
+    """Return the last two iterations, every pending issue, and a line for each older fixed one."""
     ended = [iteration for iteration in state.iterations if iteration.ended]
     recent = ended[-RECENT:]
     shown = {issue_id for iteration in recent for issue_id in iteration.issues}
@@ -50,6 +52,38 @@ def window(state: LoopState) -> str:
     return header + dump_yaml(document)
 
 
+def excerpt(state: LoopState, persona: str, paths: Collection[str], asked: Collection[str]) -> str:
+    """Return the issues that a persona needs to know, each once: its own, and those in the files that it is shown.
+
+    Those that it is `asked` about are elsewhere in its prompt.
+    """
+    ended = [iteration for iteration in state.iterations if iteration.ended]
+    recent = {issue_id for iteration in ended[-RECENT:] for issue_id in iteration.issues}
+    known = [*state.issues.values(), *(each for each in state.issues.earlier.values() if each.status != "fixed")]
+    issues = [
+        issue
+        for issue in known
+        if issue.id not in asked
+        if issue.path in paths or issue.path not in state.content or (persona in issue.raised_by and issue.is_grave)
+    ]
+    older = [issue for issue in issues if issue.status == "fixed" and issue.id not in recent]
+    fields = {"id", "severity", "description", "location"}
+    document: Json = {
+        "omitted_fixed": [Inline(id=issue.id, sev=issue.severity) for issue in older],
+        "fixed": [
+            Inline(each.model_dump(include=fields)) for each in issues if each.status == "fixed" and each.id in recent
+        ],
+        "settled": [
+            Inline(id=issue.id, status=issue.status, description=issue.description, reason=issue.note)
+            for issue in issues
+            if issue.status in ("rejected", "dismissed")
+        ],
+        "pending": [_issue(state.issues.describe(each.id), tracking=False) for each in issues if each.status == "open"],
+    }
+    header = f"# {len(older)} older fixed issues omitted (reflected in target file)\n" if older else ""
+    return header + dump_yaml(_filled(document)) if issues else ""
+
+
 def _entry(state: LoopState, iteration: Iteration) -> Json:
     assert iteration.ended
     policy = state.policy
@@ -64,6 +98,9 @@ def _entry(state: LoopState, iteration: Iteration) -> Json:
         "reviewed_by": "built-in checks, no model" if builtin else None,
         "answered_by_host": tuple(
             p for p in iteration.personas if any(c.sent.host for c in state.calls_in(iteration, p))
+        ),
+        "relies_on": tuple(
+            sorted({each.run for view in iteration.captured.views for each in view.relied} - {state.id})
         ),
         "gates": Inline({name: gate.status for name, gate in iteration.gates.items()}),
         "verdicts": _verdicts(state, iteration),
@@ -93,6 +130,7 @@ def _verdicts(state: LoopState, iteration: Iteration) -> Json:
         }
         worst_first = ("failed", "unreadable", "cancelled", "NO-GO", "CONDITIONAL", "GO")
         verdicts[persona] = next((word for word in worst_first if word in said), "cancelled")
+        verdicts[persona] = "reused" if iteration.is_spared(persona) else verdicts[persona]
     return verdicts
 
 

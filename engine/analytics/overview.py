@@ -24,7 +24,7 @@ _MOST_DAYS = 45
 
 
 def tables(scope: Scope) -> list[Json]:
-    return [_totals(scope), _outcomes(scope), _types(scope), _activity(scope), _imported(scope)]
+    return [_totals(scope), _outcomes(scope), _types(scope), _activity(scope), _reuse(scope), _imported(scope)]
 
 
 def _figures(sums: Any) -> list[Any]:
@@ -76,6 +76,15 @@ def _activity(scope: Scope) -> Json:
 def _period(day: date, unit: str) -> str:
     start = day - timedelta(days=day.weekday() if unit == "week" else 0)
     return start.isoformat()[: 7 if unit == "month" else 10]
+
+
+def _reuse(scope: Scope) -> Json:
+    own = f"SELECT stream {_OWN}"
+    sums = "COUNT(*), SUM(calls_saved), SUM(bytes_saved), SUM(files_carried)"
+    rows = [row for row in scope.query(f"SELECT {sums} FROM fact_reuse WHERE stream IN ({own})") if row[0]]
+    columns = [Column(name) for name in ("runs", "calls_saved", "bytes_saved", "files_carried")]
+    note = "Runs in which a persona was not shown again what it had seen. Bytes are those of content alone."
+    return table("reuse", "Reuse", columns, [[int(value) for value in row] for row in rows], note=note)
 
 
 def _imported(scope: Scope) -> Json:

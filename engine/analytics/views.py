@@ -54,6 +54,7 @@ VIEWS = {
     "reports": View("fact_reports", "run id agent model", _RUN),
     "approvals": View("fact_approvals", "run verdict agent model mark", {**_RUN, "mark": _MARK}),
     "escalations": View("fact_escalations", "run reason escalated_at answer waited_seconds", _RUN),
+    "reuse": View("fact_reuse", "run calls_saved bytes_saved files_carried", _RUN),
     "reviewers": View("fact_reviewers", "project reviewer level good counted next_level marks_needed", {}),
     "decisions": View("fact_decisions", "project reviewer id decided_at chunk mode decision mark imported", {}),
     "marks": View("fact_marks", "project reviewer step marked_at decision mark lower_bound", {}),

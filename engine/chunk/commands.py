@@ -56,8 +56,8 @@ def review(
         name = reviewer or (still_open.state.review.reviewer if still_open else reviewers.BASELINE)
         asked = tuple(question for question in questions if question.strip())
         against = _base(session.config, still_open and still_open.run, base)
-        known = still_open.state.still_open if still_open else ()
-        submitted = submission(session, ChunkRequest(policy, name, against, asked, host, known))
+        run = still_open.state if still_open else None
+        submitted = submission(session, ChunkRequest(policy, name, against, asked, host, run))
         if still_open:
             return still_open, [submitted]
         started = starting.run_started(session, CHUNK.version, policy, {name: submitted.staffing}, host, budget)

@@ -5,7 +5,7 @@ from ...events import run as run_ev
 from ...events.base import Event
 from ...events.replies import Concern, Decision, Judgement, Reason
 from ...events.reviewer import Detail, Level
-from ...projections.state.chunk import ChunkState, is_goal
+from ...projections.state.chunk import ChunkState, is_document
 from ...projections.state.phases import Phase
 from ...projections.words import counted, listed
 from ..core import rounds
@@ -119,7 +119,7 @@ def _decide(
 def _unseen(state: ChunkState) -> str:
     """Name the source that could not be shown, or the files of a chunk that has no text beside its documents."""
     submitted, chunk = state.review.submitted, state.policy.chunk
-    has_text = any(not is_goal(chunk, path) and path != f"{chunk}/PLAN.md" for path in submitted.content)
+    has_text = any(not is_document(chunk, path) for path in submitted.content)
     files = [file for file in submitted.skipped if file.kind == "unshowable" or (file.kind and not has_text)]
     return listed([f"{file.path} ({file.reason})" for file in files])
 

@@ -6,6 +6,7 @@ from ...projections.state.chunk import ChunkState
 from ...projections.yaml_text import dump_yaml
 from ..runner.prompt_content import fenced
 from ..runner.sections import not_shown
+from ..runner.unseen import reviewed_before
 from ..store.blobs import Blobs
 
 _RULES = """## How to decide
@@ -62,7 +63,13 @@ def sections(state: ChunkState, blobs: Blobs) -> Iterator[str]:
     if criteria := submitted.goal.criteria:
         yield "## Success criteria\n\n" + "\n".join(f"{number}. {text}" for number, text in enumerate(criteria, 1))
     against = f" against {submitted.base.name}" if submitted.base else ""
-    yield f"## The change{against}\n\n{blobs.text(submitted.shown.text) or 'Nothing has changed outside the chunk.'}"
+    yield f"## The change{against}"
+    if submitted.news:
+        yield reviewed_before(dict.fromkeys(step.path for step in submitted.steps))
+        yield blobs.text(submitted.news.text)
+        yield _last_assessment(state)
+    else:
+        yield blobs.text(submitted.shown.text) or "Nothing has changed outside the chunk."
     yield not_shown(submitted.skipped)
     yield from _history(state)
     if submitted.questions:
@@ -70,6 +77,12 @@ def sections(state: ChunkState, blobs: Blobs) -> Iterator[str]:
     yield _FORMAT.format(
         f"; use one of these if it fits: {', '.join(reviewer.delegated)}" if reviewer.delegated else ""
     )
+
+
+def _last_assessment(state: ChunkState) -> str:
+    said = state.decided[-1].judgement
+    assessed = dump_yaml([each.model_dump() for each in said.criteria]) if said and said.criteria else ""
+    return assessed and f"You assessed the criteria so. Keep what the edits leave true.\n\n{fenced(assessed, 'yaml')}"
 
 
 def _history(state: ChunkState) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Everything that a chunk's reviewer is given, gathered before it is asked."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -10,7 +10,7 @@ from ...events.files import Part
 from ...events.issues import Issue
 from ...events.policy import Base, ChunkPolicy
 from ...events.reviewer import LEVELS
-from ...projections.state.chunk import is_goal
+from ...projections.state.chunk import ChunkState, is_document
 from ..core.session import Session
 from ..issues.memory import IssueMemory
 from ..issues.recording import code_of
@@ -31,6 +31,7 @@ from ..workspace.content import FileContents, read_change, read_content
 from ..workspace.files import is_under
 from ..workspace.workspace import CONFIG_FOLDER, REVIEWERS_FOLDER, Workspace
 from .goal import goal_path, read_goal
+from .news import news_for
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,8 @@ class ChunkRequest:
     base: Base | None
     questions: tuple[str, ...]
     host: str | None
-    # The identities of the issues that the run already has open.
-    known: Collection[str] = ()
+    # The run that it goes on with.
+    run: ChunkState | None = None
 
 
 def files_of(workspace: Workspace, base: Base | None) -> list[str]:
@@ -95,7 +96,8 @@ def submission(session: Session, request: ChunkRequest) -> ChunkSubmitted:
         warnings.append(
             f"this change lies mostly outside {repository.name}'s domain_scope, so it is treated as at observation"
         )
-    return ChunkSubmitted(
+    known = request.run.still_open if request.run else set[str]()
+    submitted = ChunkSubmitted(
         by=session.actor(),
         branch=workspace.branch,
         host=request.host,
@@ -104,17 +106,18 @@ def submission(session: Session, request: ChunkRequest) -> ChunkSubmitted:
         goal=goal,
         base=request.base,
         **reading.captured(),
-        carried=tuple(issue for issue in earlier if issue.identity not in request.known),
+        carried=tuple(issue for issue in earlier if issue.identity not in known),
         shown=shown,
         questions=tuple(one_line(mask(question)) for question in request.questions),
         warnings=tuple(warnings),
     )
+    return submitted.model_copy(update={"news": request.run and news_for(blobs, request.run, submitted, reading)})
 
 
 def _shown(session: Session, request: ChunkRequest, reading: FileContents, goal: Goal, staffing: AgentChoice) -> Part:
     """The criteria are about the whole, so a chunk cannot be reviewed in parts."""
     blobs, chunk, room = session.store.blobs, request.policy.chunk, prompt_capacity([staffing])
-    documents = [path for path in reading.content if is_goal(chunk, path) or path == f"{chunk}/PLAN.md"]
+    documents = [path for path in reading.content if is_document(chunk, path)]
     (part,) = split(blobs, sections_of(blobs, reading, documents), 10**9)
     size = len(blobs.text(part.text)) + len(blobs.text(goal.documents))
     if room and size > room:

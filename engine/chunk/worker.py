@@ -70,9 +70,7 @@ class ChunkWorker(Worker[ChunkState]):
         """Submit the chunk again, as its files are now."""
         last = self.state.review.submitted
         state = self.state
-        request = ChunkRequest(
-            state.policy, last.reviewer.name, last.base, last.questions, state.host, state.still_open
-        )
+        request = ChunkRequest(state.policy, last.reviewer.name, last.base, last.questions, state.host, state)
         self.record(submission(self.session, request))
         self.take_snapshot()
 

@@ -58,16 +58,16 @@ You asked for these in an earlier review. Check each against the change as it no
 fix item with its `id`. By leaving one out you confirm that it is mended."""
 
 
-def sections(state: CommitteeState, blobs: Blobs, task: Task) -> Iterator[str]:
+def sections(state: CommitteeState, blobs: Blobs, task: Task, news: str | None) -> Iterator[str]:
+    """What all members share comes before the brief, so that a provider's prefix cache can serve it."""
     if state.staff[task.agent].builtin:
         yield f"The built-in checks stand in for {task.agent}. No model takes part."
         return
-    yield blobs.text(state.policy.briefs[task.agent])
-    yield from _recheck(state, task.agent) if state.revalidation else _agenda(state)
-    yield f"## The change against {state.policy.base.name}\n\n{shown(blobs, state.captured.parts, task)}"
+    yield from () if state.revalidation else _agenda(state)
+    yield f"## The change against {state.policy.base.name}\n\n{news or shown(blobs, state.captured.parts, task)}"
     yield not_shown(state.captured.skipped)
-    if not state.revalidation:
-        yield _carried(state, task.agent)
+    yield f"## Your role\n\n{blobs.text(state.policy.briefs[task.agent])}"
+    yield from _recheck(state, task.agent) if state.revalidation else [_carried(state, task.agent)]
     if len(state.rounds) > 1 and not state.revalidation:
         yield from _debate(state, task.agent)
     yield state.guidance()
@@ -79,7 +79,11 @@ def _agenda(state: CommitteeState) -> Iterator[str]:
     yield _RULES
     yield f"This is round {state.round.number} of at most {state.limit}. The members are {', '.join(state.members)}."
     yield "## What was measured"
-    yield from committee_files.verification(state, state.verified)
+    measured = state.verified.analysis
+    changed = measured.model_copy(
+        update={"findings": tuple(each for each in measured.findings if not each.preexisting)}
+    )
+    yield from committee_files.verification(state, state.verified.model_copy(update={"analysis": changed}))
     yield f"The debt bias is {state.bias}. {_BIASES[state.bias]}"
 
 

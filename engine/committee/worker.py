@@ -32,6 +32,7 @@ from .folder import write_folder
 from .machine import COMMITTEE
 from .measuring import analysis_of, examine, paths_of
 from .narration import narrate
+from .news import news_for
 
 _ABSTENTION = Position(position="ABSTAIN", reason="The built-in checks do not deliberate.")
 
@@ -55,7 +56,8 @@ class CommitteeWorker(Worker[CommitteeState]):
         return tuple(dict.fromkeys([*super().changed(), *changed_since(self.workspace, {**unread}), *others]))
 
     def prompt(self, task: Task) -> str:
-        return assembled(prompts.sections(self.state, self.blobs, task), task)
+        news = news_for(self.workspace, self.blobs, self.state, task)
+        return assembled(prompts.sections(self.state, self.blobs, task, news), task)
 
     def schema(self, task: Task) -> Json:
         return replies.schema()

@@ -33,6 +33,9 @@ def export(session: Session, runs: Sequence[str], whole: bool, name: str | Path)
             "bad_target", f"{name} exists and is not a bundle, so it is left as it is. Name another file."
         )
     chosen = list(dict.fromkeys(map(session.find_run, runs)))
+    # A pass is no evidence without the runs that it rests on.
+    for run in chosen:
+        chosen += [each for each in store.runs.relied_on(run) if each not in chosen and store.runs.get(each)]
     with store.database.transaction(write=False):
         try:
             with replacing(path) as temporary:

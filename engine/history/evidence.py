@@ -1,5 +1,6 @@
 """What a verdict rests on, and recalling the approvals that rest on a faulty agent."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from ...events.run import ApprovalRevoked
@@ -8,34 +9,51 @@ from ...projections.state.run import Call, Json, RunState
 from ...projections.words import listed
 from ..core.session import Session
 from ..registry import load_run
+from ..store.store import Store
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import digest_of, one_line, plain
 from ..support.times import parse_time
 
 
-def account(state: RunState, path: str) -> Json:
+def account(store: Store, state: RunState, path: str) -> Json:
     evidence, described = state.evidence(), state.describe()
     assert evidence
-    answered = [call for call in evidence.calls if call.status == "answered"]
-    heard = {call.sent.agent for call in answered}
+    reviewers = [_reviewer(state, call) for call in evidence.calls if call.status == "answered"]
+    for agent, relied in evidence.relied.items():
+        if any(path in each.paths for each in relied):
+            reviewers += [each for each in _earlier_readers(store, state, agent, path) if each not in reviewers]
+    heard = {each["agent"] for each in reviewers}
     return {
         **{
             key: described[key]
             for key in ("run", "kind", "type", "outcome", "started_at", "branch", "resolutions", "mark")
         },
-        "reviewers": [_reviewer(call, evidence.briefs) for call in answered],
+        "reviewers": reviewers,
+        "relies_on": [*dict.fromkeys(each["run"] for each in reviewers if each["run"] != state.id)],
         "skipped_personas": [name for name in evidence.briefs if name not in heard],
         "skipped_gates": [gate["gate"] for gate in described.get("gates", ()) if gate["status"] == "skipped"],
         "issues": [each for each in described["issues"] if _concerns(each, path, state)],
     }
 
 
-def _reviewer(call: Call, briefs: dict[str, str]) -> Json:
+def _earlier_readers(store: Store, state: RunState, agent: str, path: str) -> Iterator[Json]:
+    """Yield the calls in which an agent read a file, in this run and in all that it rests on for that file."""
+    states, visited = [state], {state.id}
+    for each in states:
+        calls, runs = each.basis(agent, path)
+        yield from (_reviewer(each, call) for call in reversed(calls))
+        states += [load_run(store, run).state for run in sorted(runs - visited) if store.runs.get(run)]
+        visited |= runs
+
+
+def _reviewer(state: RunState, call: Call) -> Json:
+    evidence = state.evidence()
     return {
         **call.sent.model_dump(include={"agent", "cli", "model", "host", "prompt"}),
-        "brief": briefs.get(call.sent.agent),
+        "brief": evidence and evidence.briefs.get(call.sent.agent),
         "said": call.parsed and call.parsed.said,
+        "run": state.id,
     }
 
 
@@ -62,29 +80,47 @@ def recall(
         f"{name} {value}" for name, value in (("reviewer", reviewer), ("model", model), ("prompt", prompt)) if value
     )
     reviewer, model = reviewer and reviewer.lower(), model and model.lower()
-    approvals: list[Json] = []
-    for summary in store.runs.find(session.project, state=Phase.PASSED):
+    faulty: dict[str, set[str]] = {}
+    for summary in store.runs.find(session.project):
         if summary["updated_at"] < start or (model and not any(model in label.lower() for label in summary["models"])):
             continue
-        run = load_run(store, summary["run"])
-        state: RunState = run.state
+        # A run that did not pass counts too, if a later one may rely on what its personas saw.
+        if summary["state"] != Phase.PASSED and not store.runs.gave_steps(summary["run"]):
+            continue
+        state: RunState = load_run(store, summary["run"]).state
         briefs = evidence.briefs if (evidence := state.evidence()) else {}
-        agents = {
+        if agents := {
             sent.agent
             for call in state.calls.values()
             if call.status == "answered" and call.at >= start and ((sent := call.sent).role == "review" or reviewer)
             if reviewer in (None, sent.agent.lower())
             if model in (None, (sent.model or "").lower(), f"{sent.cli}:{sent.model}".lower())
             if any(each.startswith(digest) for each in (sent.prompt, briefs.get(sent.agent, "")))
-        }
-        if agents and by and not state.revoked:
+        }:
+            faulty[state.id] = agents
+    approvals: list[Json] = []
+    for name, agents in _with_dependants(store, faulty).items():
+        run = load_run(store, name)
+        if by and not run.state.revoked:
             run.record(ApprovalRevoked(by=by, reason=one_line(mask(reason or f"recall of {terms}"))))
-        approvals += [{**run.state.summary(), "agents": sorted(agents), "files": list(state.content)}] if agents else []
+        if run.state.phase == Phase.PASSED:
+            approvals.append({**run.state.summary(), "agents": sorted(agents), "files": list(run.state.content)})
+    approvals.sort(key=lambda each: each["started_at"], reverse=True)
     for column, name in (("agent", reviewer), ("model", model)) if not approvals else ():
         known = store.runs.asked(column)
         if name and not any(name in (each.lower(), each.lower().partition(":")[2]) for each in known):
             session.warn(f"no call on record has the {column} {name!r}. There are: {listed(known) or 'none'}")
     return {"approvals": approvals, "revoked": [each["run"] for each in approvals if each["revoked"]]}
+
+
+def _with_dependants(store: Store, faulty: dict[str, set[str]]) -> dict[str, set[str]]:
+    """Return the faulty agents by run, with each run that rests on one of those runs."""
+    found, pending = dict(faulty), list(faulty)
+    for run in pending:
+        for later in store.runs.relying_on(run):
+            pending += [] if later in found else [later]
+            found[later] = found.get(later, set()) | found[run]
+    return found
 
 
 def _prompt_hash(session: Session, prompt: str) -> str:

@@ -121,7 +121,12 @@ class _Tracer:
 
     def _account(self, state: RunState, version: Covered) -> Json:
         imported = self._store.runs.is_imported(state.id)
-        return {**account(state, version.path), "path": version.path, "verdict": version.verdict, "imported": imported}
+        return {
+            **account(self._store, state, version.path),
+            "path": version.path,
+            "verdict": version.verdict,
+            "imported": imported,
+        }
 
     def _is_the_fixers(self, state: RunState, version: Covered, line: int) -> bool:
         changes = [

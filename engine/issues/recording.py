@@ -8,7 +8,8 @@ from ...events.policy import Base
 from ...projections.state.run import Evidence, RunState
 from ..store.blobs import Blobs
 from ..support.text import decode, split_lines
-from ..workspace.change import ChangedFile, versions
+from ..workspace.change import ChangedFile
+from ..workspace.content import recorded_files
 from ..workspace.diffs import Lines
 from ..workspace.patches import lines_of
 from ..workspace.workspace import Workspace
@@ -43,24 +44,13 @@ def traces_after(
     closed = [each for each in issues if each.status in ("fixed", "rejected") and each.identity not in were_closed]
     if not (raised or closed) or (evidence := state.evidence()) is None:
         return None
-    code = code_of(workspace, _files(workspace, blobs, evidence, state.content), base)
+    files = recorded_files(workspace, blobs, evidence.steps)
+    code = code_of(workspace, [*files, *unchanged_files(blobs, state.content, files)], base)
     traces = {issue.identity: code.reported(issue, f"{state.id} {state.version}") for issue in raised}
     for issue in closed:
         if issue.trace:
             traces[issue.identity] = code.closed(issue.trace, _before(blobs, issue, issue.trace, evidence, code))
     return IssuesTraced(traces=traces) if traces else None
-
-
-def _files(workspace: Workspace, blobs: Blobs, evidence: Evidence, content: Content) -> list[ChangedFile]:
-    sides = [(step.before, step.old_path) for step in evidence.steps if step.kind == "text"]
-    old = versions(workspace.git, sides) if workspace.git else {}
-    files = [
-        ChangedFile(step, split_lines(old[step.before, step.old_path].text or ""), lines_of(blobs, step.text) or ())
-        if step.kind == "text"
-        else ChangedFile(step)
-        for step in evidence.steps
-    ]
-    return [*files, *unchanged_files(blobs, content, files)]
 
 
 def _before(blobs: Blobs, issue: Issue, trace: Trace, evidence: Evidence, code: Code) -> dict[str, Lines | None]:

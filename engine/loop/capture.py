@@ -6,9 +6,10 @@ from pathlib import Path
 from ...events.issues import Issue
 from ...events.loop import ContentCaptured
 from ...events.policy import Base, Tree
+from ...projections.state.loop import LoopState
 from ...projections.words import listed
 from ..core.session import Session
-from ..runner.prompt_content import split
+from ..runner.prompt_content import prompt_capacity, split
 from ..runner.sections import sections_of
 from ..store.blobs import Blobs
 from ..support.errors import RelookError
@@ -16,6 +17,8 @@ from ..support.text import decode
 from ..workspace.content import FileContents, read_change, read_target
 from ..workspace.patches import is_taken_out
 from ..workspace.workspace import Workspace
+from .expected_replies import personas_for
+from .views import Views
 
 
 def resolve_targets(session: Session, names: Iterable[str | Path]) -> tuple[str, ...]:
@@ -67,14 +70,19 @@ def require_content(blobs: Blobs, targets: tuple[str, ...], base: Base | None, r
     raise RelookError("nothing_to_review", f"{subject} is empty, so there is nothing to review. {way_out}")
 
 
-def captured(
-    workspace: Workspace, blobs: Blobs, reading: FileContents, room: int | None, known: Iterable[Issue]
-) -> ContentCaptured:
+def captured(session: Session, state: LoopState, reading: FileContents) -> ContentCaptured:
+    workspace, blobs = session.workspace, session.store.blobs
+    room = prompt_capacity(state.staff[persona] for persona in personas_for(state))
+    parts = split(blobs, sections_of(blobs, reading), room) if room else ()
+    narrowing = Views(session, state, reading, parts, room or 0)
+    views, fixed = narrowing.all(), [issue for issue in state.issues.known() if issue.status == "fixed"]
     return ContentCaptured(
         **reading.captured(),
         lines=reading.lines,
-        parts=split(blobs, sections_of(blobs, reading), room) if room else (),
-        taken_out=tuple(i.id for i in known if i.status == "fixed" and _is_back(workspace, blobs, reading, i)),
+        parts=parts,
+        taken_out=tuple(issue.id for issue in fixed if _is_back(workspace, blobs, reading, issue)),
+        views=views,
+        untouched=narrowing.untouched() if views and not state.policy.targets else (),
     )
 
 

@@ -57,6 +57,7 @@ def _asks_the_same(session: Session, state: LoopState, request: ReviewRequest) -
         not request.gates,
         session.config.commit,
     )
+    same_terms = same_terms and (policy.reuse == request.reuse or state.rules < LOOP.version)
     return same_terms and state.started.budget == request.budget and request.depth in (None, policy.depth) and same_base
 
 
@@ -69,7 +70,10 @@ def dry_run(session: Session, request: ReviewRequest) -> Json:
     }
     described = state.describe()
     return {
-        **{key: described[key] for key in ("type", "depth", "targets", "base", "risk", "max_iterations", "skipped")},
+        **{
+            key: described[key]
+            for key in ("type", "depth", "targets", "base", "risk", "max_iterations", "skipped", "reuse")
+        },
         "headline": headline(state.policy, len(state.iteration.personas)),
         "files": list(state.content),
         "gates": [gate.model_dump(mode="json") for gate in state.policy.gates],

@@ -85,6 +85,7 @@ def _open_iteration(state: LoopState) -> list[Event]:
         issue
         for issue in [*state.issues.open(), *carried]
         if issue.id not in state.issues.claims and issue.digest != state.digest(issue.path)
+        if issue.id not in state.captured.untouched
     ]
     return [
         *(ev.IssueCarried(id=issue.id) for issue in carried),
@@ -191,6 +192,10 @@ def _after_fix(state: LoopState) -> list[Event]:
     if not isinstance(summary, FixSummary):
         return [run_ev.RunFailed(reason="fixer_failed", detail="no readable answer from " + expected.failure())]
     events = [*judge_fix(state, summary), ev.FixEnded()]
+    has_claim = state.issues.claims or any(isinstance(event, ev.ClaimMade) for event in events)
+    if not state.iteration.changes and not has_claim and (blocking := _blocking(state)):
+        detail = f"the fixer edited nothing and claimed nothing; still open: {listed([issue.id for issue in blocking])}"
+        return [*events, run_ev.ChangesNeeded(reason="stalled", detail=detail)]
     if state.iteration.changes and state.drift in state.visited:
         detail = "the last fix brought the files back to an earlier state of this run"
         return [*events, run_ev.Escalated(reason="oscillation", detail=detail)]

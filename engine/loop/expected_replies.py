@@ -19,7 +19,12 @@ def personas_for(state: LoopState) -> tuple[str, ...]:
 
 def expected_from_personas(state: LoopState) -> list[ExpectedReply]:
     iteration = state.iteration
-    return expected_reviews(state, iteration.personas, iteration.number, len(iteration.captured.parts))
+    return [
+        expected
+        for persona in iteration.personas
+        if not iteration.is_spared(persona)
+        for expected in expected_reviews(state, [persona], iteration.number, len(iteration.parts_for(persona)))
+    ]
 
 
 def expected_from_fixer(state: LoopState) -> ExpectedReply:
@@ -28,9 +33,10 @@ def expected_from_fixer(state: LoopState) -> ExpectedReply:
 
 def answered(state: LoopState) -> set[str]:
     """The personas that answered on every part, and the gates that ran."""
-    silent = {expected.agent for expected in expected_from_personas(state) if expected.status != "answered"}
+    asked = expected_from_personas(state)
+    silent = {expected.agent for expected in asked if expected.status != "answered"}
     gates = {GATE + name for name, gate in state.iteration.gates.items() if gate.status != "skipped"}
-    return (set(state.iteration.personas) - silent) | gates
+    return ({expected.agent for expected in asked} - silent) | gates
 
 
 def unjudged(state: LoopState) -> dict[str, tuple[str, Review]]:

@@ -12,6 +12,7 @@ from ...projections.state.phases import Phase
 from ..core.machine import AFTERWARDS, ANY, SAME, Machine
 from ..core.rules import AggregateType, Rules
 from .decisions import conclude, next_tasks
+from .older_rules import conclude_2
 
 _JUDGEMENTS = (loop.IssueRaised, loop.IssueRepeated, loop.ReportDiscarded, loop.ClaimUpheld, loop.ReportsJudged)
 _CLOSINGS = (loop.IssueFixed, loop.IssueRejected)
@@ -28,7 +29,7 @@ MACHINE = Machine(
     (Phase.REVIEWING, [loop.RepliesCollated], Phase.JUDGING),
     (Phase.JUDGING, [*_JUDGEMENTS, *_CLOSINGS], SAME),
     (Phase.JUDGING, [run.Passed], Phase.PASSED),
-    (Phase.JUDGING, [run.ChangesNeeded], Phase.CHANGES_NEEDED),
+    ((Phase.JUDGING, LoopPhase.FIXING), [run.ChangesNeeded], Phase.CHANGES_NEEDED),
     ((Phase.JUDGING, Phase.RESUMING), [loop.FixRequested], LoopPhase.FIXING),
     (LoopPhase.FIXING, [*run.CALLS, *_FIXES, *_CLOSINGS], SAME),
     ((LoopPhase.FIXING, Phase.RESUMING), [run.ReviewRequested], Phase.CAPTURING),
@@ -43,7 +44,7 @@ MACHINE = Machine(
     (ANY, [loop.IssueDismissed, *AFTERWARDS], SAME),
 )
 
-LOOP = AggregateType(MACHINE, LoopState, {2: Rules(conclude, next_tasks)})
+LOOP = AggregateType(MACHINE, LoopState, {2: Rules(conclude_2, next_tasks), 3: Rules(conclude, next_tasks)})
 
 LEDGER = AggregateType(
     Machine(

@@ -10,21 +10,21 @@ from ...events.agents import AgentChoice
 from ...events.base import Observation
 from ...events.files import Step
 from ...events.loop import HistoryRecalled
-from ...events.policy import Base, Budget, Depth, Gate, LoopPolicy, Risk, Tree
+from ...events.policy import Base, Budget, Depth, Gate, LoopPolicy, Reuse, Risk, Tree
 from ...projections.state.loop import LoopState
 from ...projections.words import listed
 from ..core.session import Session
-from ..runner.prompt_content import prompt_capacity
 from ..runner.starting import run_started
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..workspace.bases import find_base, last_commit, tree_named
 from ..workspace.change import ChangedFile, changed_files, names_of, with_edits
+from ..workspace.config import ANY_HOST
 from ..workspace.content import FileContents
 from ..workspace.files import is_under
 from ..workspace.patches import lines_of
 from ..workspace.trees import open_tree
-from ..workspace.workspace import CONFIG_FOLDER
+from ..workspace.workspace import CONFIG_FOLDER, Workspace
 from . import builtin
 from .capture import captured, read_subject, require_content, resolve_targets
 from .carried_issues import carried_issues
@@ -48,6 +48,7 @@ class ReviewRequest:
     budget: Budget
     host: str | None
     tree: Tree
+    reuse: Reuse
 
 
 def request_for(
@@ -62,6 +63,8 @@ def request_for(
     host: str | None = None,
     staged: bool = False,
     rev: str | None = None,
+    fresh: bool = False,
+    reuse: bool = False,
 ) -> ReviewRequest:
     config = session.config
     targets, tree = resolve_targets(session, names), tree_named(session.workspace, staged, rev)
@@ -72,7 +75,10 @@ def request_for(
         raise RelookError("bad_depth", f"there is no depth {wanted!r}. Use auto, light, standard or deep.")
     chosen = wanted if wanted in MAX_ITERATIONS else None
     kind, fix = choose_type(config, type, targets), fix and tree.kind == "working"
-    return ReviewRequest(kind, targets, chosen, base, fix, gates, config.budget(budget), host, tree)
+    if fresh and reuse:
+        raise RelookError("usage", "--fresh and --reuse contradict each other. Give one of them.")
+    scope: Reuse = "none" if fresh else "hosts" if reuse else "run" if host == ANY_HOST else "runs"
+    return ReviewRequest(kind, targets, chosen, base, fix, gates, config.budget(budget), host, tree, scope)
 
 
 @dataclass(frozen=True)
@@ -99,8 +105,8 @@ def plan(session: Session, request: ReviewRequest) -> Plan:
     changed = names_of(file.step for file in change) if base else []
     warnings = [*_warnings(session, policy, staff, reading, changed), *_lost_gates(policy, history)]
     started = run_started(session, LOOP.version, policy, staff, request.host, request.budget, warnings, request.tree)
-    room = prompt_capacity(staff[persona] for persona in policy.personas)
-    return Plan((started, history, captured(workspace, blobs, reading, room, history.issues)), staff)
+    so_far = Plan((started, history), staff)
+    return Plan((*so_far.observations, captured(session, so_far.preview(""), reading)), staff)
 
 
 def _bases(session: Session, request: ReviewRequest) -> tuple[Base | None, Base | None]:
@@ -111,9 +117,24 @@ def _bases(session: Session, request: ReviewRequest) -> tuple[Base | None, Base 
     base = gate_base = None
     with suppress(RelookError):
         base = last_commit(session.workspace)
+    if base and request.type.name != QUALITY:
+        base = _base_of_documents(session.workspace, request.targets, base)
     with suppress(RelookError):
         gate_base = find_base(session.config, None)
     return base, gate_base
+
+
+def _base_of_documents(workspace: Workspace, targets: tuple[str, ...], last: Base) -> Base:
+    """A document that is being written, and that the last commit left alone, is no part of that commit's change."""
+    git, head, paths = workspace.git, workspace.head(), [f":(literal){target}" for target in targets]
+    if (
+        git is None
+        or head is None
+        or git.names("diff-tree", "-r", "-z", "--name-only", git.tree(last.commit), head, "--", *paths)
+    ):
+        return last
+    is_edited = git.names("status", "--porcelain", "-z", "--untracked-files=all", "--", *paths)
+    return Base(name="HEAD", commit=head) if is_edited else last
 
 
 def _change_around(
@@ -167,6 +188,7 @@ def _policy(
         early_termination=config.settings.early_termination and has_model,
         tree=request.tree,
         gate_base=gate_base if request.targets else None,
+        reuse=request.reuse,
     )
 
 

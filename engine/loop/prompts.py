@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...events.issues import Issue
-from ...projections.review_log import window
+from ...projections.review_log import excerpt
 from ...projections.state.issues import Claim
 from ...projections.state.loop import FIXER, LoopState
 from ...projections.words import listed
@@ -11,6 +11,7 @@ from ...projections.yaml_text import dump_yaml
 from ..core.tasks import Task
 from ..runner.prompt_content import assembled, fenced, prompt_capacity, shown
 from ..runner.sections import not_shown
+from ..runner.unseen import reviewed_before
 from ..store.blobs import Blobs
 from ..workspace.patches import lines_of, unified_diff
 from .edits import EDITS_FORMAT
@@ -80,17 +81,25 @@ def _subject(state: LoopState) -> str:
 
 
 def _review(state: LoopState, blobs: Blobs, task: Task) -> Iterator[str]:
-    parts = state.iteration.captured.parts
-    yield blobs.text(state.policy.briefs[task.agent])
+    """What all personas share comes before the brief, so that a provider's prefix cache can serve it."""
+    captured, view, parts = (
+        state.iteration.captured,
+        state.iteration.view_of(task.agent),
+        state.iteration.parts_for(task.agent),
+    )
+    claims = _claims_for(state, task.agent)
     yield _RULES
     yield f"## What to review\n\n{_subject(state)}, iteration {task.iteration}. Lines are numbered on the left."
     yield _where(state)
+    yield reviewed_before(dict.fromkeys(step.path for step in captured.steps)) if view and view.relied else ""
     yield shown(blobs, parts, task)
-    yield not_shown(state.iteration.captured.skipped)
+    yield not_shown(file for file in captured.skipped if view is None or file.path in view.listed)
     yield from _context(state)
-    if state.issues.known():
-        yield f"## Review log\n\n{fenced(window(state), 'yaml')}"
-    yield from _claims(state, blobs, task.agent)
+    yield f"## Your role\n\n{blobs.text(state.policy.briefs[task.agent])}"
+    paths = {span.path for span in parts[max(task.part - 1, 0)].spans}
+    if log := excerpt(state, task.agent, paths, {issue.id for issue, _ in claims}):
+        yield f"## Review log\n\n{fenced(log, 'yaml')}"
+    yield from _claims(state, blobs, task.agent, claims)
     yield _REVIEW_FORMAT
 
 
@@ -109,30 +118,42 @@ def _context(state: LoopState) -> Iterator[str]:
     yield state.guidance()
 
 
-def _claims(state: LoopState, blobs: Blobs, persona: str) -> Iterator[str]:
-    claims = [
+def _claims_for(state: LoopState, persona: str) -> list[tuple[Issue, Claim]]:
+    return [
         (issue, claim)
         for issue in state.issues.open()
         if (claim := state.issues.claims.get(issue.id)) and persona in checkers(state, issue)
     ]
+
+
+def _claims(state: LoopState, blobs: Blobs, persona: str, claims: list[tuple[Issue, Claim]]) -> Iterator[str]:
     if not claims:
         return
     yield (
         "## Claims for you to check\n\nCheck each against the content above. If the problem is still there, or the "
         "rejection is wrong, report it again with (still: ID). By not reporting it you confirm the claim."
     )
-    yield "\n".join(f"- {issue.id} ({issue.severity}) {issue.description}\n  {_said(claim)}" for issue, claim in claims)
+    yield "\n".join(
+        f"- {issue.id} ({issue.severity}) {issue.description}\n  {_place(issue)}{_said(claim)}"
+        for issue, claim in claims
+    )
     edits = {(change.path, change.before, change.after) for _, claim in claims for change in claim.made.fix}
     edits |= {
         (issue.path, issue.digest, state.content[issue.path])
         for issue, claim in claims
-        if claim.made.by == "hand" and issue.path in state.content
+        if claim.made.by == "hand" and issue.path in state.content and issue.digest != ""
+        # A persona that is shown only the edits has this patch already.
+        if issue.is_grave or state.iteration.view_of(persona) is None
     }
     if edits:
         patch = "\n".join(unified_diff(blobs, *edit) for edit in sorted(edits, key=str))
         room = (prompt_capacity([state.staff[persona]]) or 0) // 3
         cut = f"\n(The patch goes on for {len(patch) - room} more characters.)" if len(patch) > room else ""
         yield f"The patch:\n\n{fenced(patch[:room], 'diff')}{cut}"
+
+
+def _place(issue: Issue) -> str:
+    return f"It was at {issue.location}. " if issue.location else ""
 
 
 def _said(claim: Claim) -> str:

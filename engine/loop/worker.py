@@ -21,7 +21,6 @@ from ..agents.drivers import has_tools
 from ..core.aggregate import Aggregate, load
 from ..core.session import Session
 from ..core.tasks import LocalTask, Task
-from ..runner.prompt_content import prompt_capacity
 from ..runner.worker import Worker, Workflow
 from ..store.locks import FileLock
 from ..support.errors import RelookError
@@ -92,9 +91,9 @@ class LoopWorker(Worker[LoopState]):
             if not sent.host and not has_tools(Agent(cli=sent.cli)):
                 apply_edits(self.workspace, reply, self._is_editable)
             return summary
-        shown = self.state.iteration.captured.parts[max(sent.part - 1, 0)]
+        shown = self.state.iteration.parts_for(sent.agent)[max(sent.part - 1, 0)]
         content = self.state.iteration.captured.content
-        digests = filter(None, {content[span.path] for span in shown.spans})
+        digests = filter(None, {content.get(span.path) for span in shown.spans})
         return replies.read_review(reply, "\n".join([self.blobs.text(shown.text), *map(self._text, digests)]))
 
     def _text(self, digest: str) -> str:
@@ -207,12 +206,13 @@ class LoopWorker(Worker[LoopState]):
     def _check_gate(self, name: str) -> None:
         content = self.state.content
         before = changed_since(self.workspace, self.state.on_disk)
+        files = [path for path, digest in self.state.on_disk.items() if digest]
         if self.state.policy.skip_gates:
             self.record(ev.GateChecked(gate=name, status="skipped", detail="--no-gates was given"))
         elif not self.is_in_working_tree:
             detail = "a temporary checkout has no installed dependencies"
             self.record(ev.GateChecked(gate=name, status="skipped", detail=detail))
-        elif checked := check_gate(self.session.config, self.blobs, name, self.run.id, self.stop):
+        elif checked := check_gate(self.session.config, self.blobs, name, self.run.id, self.stop, files):
             edited = tuple(path for path in changed_since(self.workspace, self.state.on_disk) if path not in before)
             self.record(
                 checked.model_copy(
@@ -226,8 +226,7 @@ class LoopWorker(Worker[LoopState]):
         generated = {path for each in state.iterations for gate in each.gates.values() for path in gate.edited}
         policy, earlier = state.policy, state.on_disk.keys() - generated
         reading = read_subject(self.session, policy.targets, self.base or policy.gate_base, policy.tree, earlier)
-        room = prompt_capacity(state.staff[persona] for persona in personas_for(state))
-        self.record(captured(self.workspace, self.blobs, reading, room, state.issues.known()))
+        self.record(captured(self.session, state, reading))
         self.take_snapshot()
         self.discard_checkout()
 

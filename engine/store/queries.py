@@ -7,13 +7,19 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from ...projections.state.phases import OUTCOMES
+from ...projections.state.phases import APPROVING, OUTCOMES
 from ..support.errors import RelookError
 from .database import Database, Row
 
 Json = dict[str, Any]
 
 _OWN = "stream NOT IN (SELECT run FROM imported)"
+# A pass is no better than the runs that it rests on.
+_REVOKED = """WITH RECURSIVE bad (run) AS (
+    SELECT stream FROM revoked UNION SELECT stream FROM reliance JOIN bad ON relied_on = run) SELECT run FROM bad"""
+_VERDICT = (
+    f"CASE WHEN verdict IN {tuple(map(str, APPROVING))} AND stream IN ({_REVOKED}) THEN 'revoked' ELSE verdict END"
+)
 _AT_REST = tuple(phase.value for phase in OUTCOMES)
 
 
@@ -107,6 +113,16 @@ class Runs(_Queries):
         rows = self._query("SELECT data, hash FROM shown JOIN streams USING (stream) WHERE stream = ?", run)
         return next(iter(rows), None)
 
+    def relied_on(self, run: str) -> list[str]:
+        """Return the runs whose steps a run reused."""
+        return self._column("SELECT relied_on FROM reliance WHERE stream = ? ORDER BY 1", run)
+
+    def relying_on(self, run: str) -> list[str]:
+        return self._column(f"SELECT stream FROM reliance WHERE relied_on = ? AND {_OWN} ORDER BY 1", run)
+
+    def gave_steps(self, run: str) -> bool:
+        return bool(self._query("SELECT 1 FROM seen WHERE stream = ? LIMIT 1", run))
+
     def asked(self, column: str) -> list[str]:
         """Return each "agent" or each "model" that any run has called."""
         return sorted(filter(None, self._column(f"SELECT DISTINCT {column} FROM fact_calls")))
@@ -151,14 +167,39 @@ class Stepped(NamedTuple):
     independent: bool
 
 
+class Seen(NamedTuple):
+    """A step that a reader has seen, by itself or as the end of a chain."""
+
+    run: str
+    path: str
+    old_path: str
+    before: str
+    after: str
+    kind: str
+    text: str | None
+    patch: str
+    host: str = ""
+    passed: bool = False
+    revoked: bool = False
+
+
 class Coverage(_Queries):
+    def seen(self, project: str, reader: str, path: str) -> list[Seen]:
+        """Return the steps that end in a file of this name, the latest run's first."""
+        sql = (
+            f"SELECT stream, path, old_path, old_id, new_id, kind, text, patch, host, passed, stream IN ({_REVOKED})"
+            f" FROM seen JOIN streams USING (stream) WHERE reader = ? AND path = ? AND project = ? AND {_OWN}"
+            " ORDER BY position DESC, new_id"
+        )
+        return [Seen(*row) for row in self._query(sql, reader, path, project)]
+
     def find(
         self, project: str, *, path: str | None = None, digest: str | None = None, with_imported: bool = False
     ) -> list[Covered]:
         """Return the latest first."""
         where, values = _matching(project=project, path=path, digest=digest)
         sql = (
-            "SELECT position, stream, path, digest, type, verdict, independent, base, has_steps FROM coverage"
+            f"SELECT position, stream, path, digest, type, {_VERDICT}, independent, base, has_steps FROM coverage"
             f" JOIN streams USING (stream) WHERE {where} {'' if with_imported else f'AND {_OWN}'}"
             " ORDER BY position DESC"
         )
@@ -167,7 +208,7 @@ class Coverage(_Queries):
     def steps(self, project: str, path: str) -> list[Stepped]:
         """Return the steps that end in a file of this name, the latest first."""
         sql = (
-            "SELECT position, stream, path, old_path, old_id, new_id, kind, patch, type, verdict, independent"
+            f"SELECT position, stream, path, old_path, old_id, new_id, kind, patch, type, {_VERDICT}, independent"
             f" FROM steps JOIN streams USING (stream) WHERE project = ? AND path = ? AND {_OWN} ORDER BY position DESC"
         )
         return [Stepped(*row) for row in self._query(sql, project, path)]

@@ -29,6 +29,7 @@ FACTS = {
     " severe INTEGER, status TEXT",
     "fact_updates": "origin TEXT, id TEXT, revision INTEGER, status TEXT",
     "fact_approvals": "verdict TEXT, agent TEXT, model TEXT",
+    "fact_reuse": "calls_saved INTEGER, bytes_saved BIGINT, files_carried INTEGER",
     "fact_escalations": "reason TEXT, escalated_at TEXT, answer TEXT, waited_seconds DOUBLE PRECISION",
     "fact_reviewers": f"{_REVIEWER}, level TEXT, good INTEGER, counted INTEGER, next_level TEXT, marks_needed INTEGER",
     "fact_decisions": f"{_REVIEWER}, id TEXT, decided_at TEXT, chunk TEXT, mode TEXT, decision TEXT, mark TEXT,"
@@ -48,6 +49,10 @@ VIEWS = {
     " base TEXT, has_steps INTEGER",
     "steps": "stream TEXT, project TEXT, path TEXT, old_path TEXT, old_id TEXT, new_id TEXT, kind TEXT, patch TEXT,"
     " type TEXT, verdict TEXT, independent INTEGER",
+    "seen": "stream TEXT, project TEXT, reader TEXT, path TEXT, old_path TEXT, old_id TEXT, new_id TEXT, kind TEXT,"
+    " text TEXT, patch TEXT, host TEXT, passed INTEGER",
+    "reliance": "stream TEXT, relied_on TEXT",
+    "revoked": "stream TEXT, project TEXT",
     "loops": "stream TEXT PRIMARY KEY, project TEXT, branch TEXT, folder TEXT",
     "issues": "stream TEXT, project TEXT, branch TEXT, type TEXT, home TEXT, prefix TEXT, number INTEGER,"
     " path TEXT, status TEXT, marks TEXT, data TEXT",
@@ -78,6 +83,10 @@ INDEXES = (
     "CREATE INDEX coverage_by_content ON coverage (project, path, digest)",
     "CREATE INDEX steps_by_stream ON steps (stream)",
     "CREATE INDEX steps_by_path ON steps (project, path)",
+    "CREATE INDEX seen_by_stream ON seen (stream)",
+    "CREATE INDEX seen_by_reader ON seen (reader, path)",
+    "CREATE INDEX reliance_by_stream ON reliance (stream)",
+    "CREATE INDEX reliance_by_run ON reliance (relied_on)",
     "CREATE INDEX loops_by_folder ON loops (project, folder)",
     "CREATE INDEX issues_by_stream ON issues (stream)",
     "CREATE INDEX issues_by_number ON issues (project, home, prefix, number)",

@@ -30,6 +30,8 @@ class ChangedFile:
     # What the lines do not show of the two texts: their encodings and line ends.
     form: str = ""
     edits: Sequence[Edit] = ()
+    # Whether it starts at a content that a reviewer has seen, and not at a commit's.
+    is_follow_up: bool = False
 
 
 def changed_paths(workspace: Workspace, base: Base, tree: Tree = WORKING) -> list[str]:

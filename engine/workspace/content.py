@@ -1,7 +1,7 @@
 """Reading the files that a review is about: a whole change, or a named target."""
 
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypedDict
 
@@ -10,7 +10,7 @@ from ...events.policy import WORKING, Base, Tree
 from ..store.blobs import Blobs
 from ..support.text import decode, split_lines, storable
 from .bases import is_last_commit
-from .change import ChangedFile, changed_files, names_of, read_files, require_room, with_edits
+from .change import ChangedFile, changed_files, names_of, read_files, require_room, versions, with_edits
 from .config import Config
 from .kinds import BAD_NAME, BINARY, LARGEST_FILE, TOO_LARGE
 from .trees import OpenTree, open_tree
@@ -173,6 +173,18 @@ def read_target(
 
 def _lines_of(blobs: Blobs, digest: str | None) -> list[str] | None:
     return split_lines(decode(blobs.get(digest)) or "") if digest else None
+
+
+def recorded_files(workspace: Workspace, blobs: Blobs, steps: Sequence[Step]) -> list[ChangedFile]:
+    """Return a run's steps with their texts, without their edits."""
+    sides = [(step.before, step.old_path) for step in steps if step.kind == "text"]
+    old = versions(workspace.git, sides) if workspace.git else {}
+    return [
+        ChangedFile(step, split_lines(old[step.before, step.old_path].text or ""), _lines_of(blobs, step.text) or ())
+        if step.kind == "text"
+        else ChangedFile(step)
+        for step in steps
+    ]
 
 
 def changed_since(workspace: Workspace, content: Content) -> tuple[str, ...]:

@@ -99,3 +99,7 @@ def counted(number: int, noun: str) -> str:
 
 def to_the_minute(time: str) -> str:
     return time[:16].replace("T", " ")
+
+
+def kilobytes(size: int) -> str:
+    return f"{size / 1000:,.0f} kB" if size >= 10_000 else f"{size / 1000:.1f} kB"

@@ -127,13 +127,16 @@ def _coverage(file: Json) -> Piece:
     return f"not approved by run {file['run']}" if file["run"] else "not reviewed", "yellow"
 
 
+def _source(run: Json, reviewer: Json) -> str:
+    return f"prompt {reviewer['prompt'][:12]}" + (f" in run {reviewer['run']}" if reviewer["run"] != run["run"] else "")
+
+
 def _print_evidence(run: Json) -> None:
     facts = [run["verdict"], run["type"], to_the_minute(run["started_at"]), "imported" if run["imported"] else ""]
     say()
     say((f"run {run['run']}", "bold"), " · ", " · ".join(filter(None, facts)))
     rows: list[list[Piece]] = [
-        ["  " + each["agent"], _agent(each), each["said"], (f"prompt {each['prompt'][:12]}", "dim")]
-        for each in run["reviewers"]
+        ["  " + each["agent"], _agent(each), each["said"], (_source(run, each), "dim")] for each in run["reviewers"]
     ]
     table(rows)
     notes = [f"the line was {'' if run['shown'] else 'not '}in what reviewers were shown"] if "shown" in run else []

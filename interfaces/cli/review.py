@@ -5,8 +5,9 @@ from typing import Any, Literal
 import click
 
 from .options import Context, F, budget_option, can_ask, command, exit_code, policy_option, tree_options
-from .output import Json, say, section, warn
+from .output import Json, counted, kilobytes, say, section, warn
 from .reporting import Reporting, reporting_options
+from .reuse_view import reuse_notes
 from .run_view import print_result
 
 
@@ -22,6 +23,7 @@ def review_options(function: F) -> F:
         ),
         click.option("--base", metavar="REF", help="What the change is measured against."),
         tree_options,
+        click.option("--fresh", is_flag=True, help="Show reviewers everything, even what they have seen before."),
         click.option("--no-fix", "fix", flag_value=False, default=True, help="Review once, and edit nothing."),
         click.option("--no-gates", "gates", flag_value=False, default=True, help="Skip the project's quality gates."),
         budget_option,
@@ -135,6 +137,10 @@ def _print_plan(plan: Json) -> None:
     say(f"files: {', '.join(plan['files'])}")
     for skipped in plan["skipped"]:
         say(f"skipped: {skipped['path']} ({skipped['reason']})")
+    for note in reuse_notes(plan):
+        say(note)
+    size = sum(len(task["prompt"].encode()) for task in plan["tasks"] if task["cli"] != "checks")
+    say(f"would send: {counted(sum(task['cli'] != 'checks' for task in plan['tasks']), 'prompt')}, {kilobytes(size)}")
     for gate in plan["gates"]:
         say(f"gate {gate['name']}: {' '.join(gate['command'])}")
     for task in plan["tasks"]:

@@ -113,9 +113,14 @@ def _print_exchange(run: Json) -> None:
 
 def _print_notes(run: Json, already_said: Collection[str]) -> None:
     notes = [warning for warning in run["warnings"] if warning not in already_said]
-    notes += gate_notes(run)
-    if skipped := [f"{file['path']} ({file['reason']})" for file in run.get("skipped", ())]:
-        notes.append(f"skipped, not reviewed: {_first_few(skipped)}")
+    notes += [*gate_notes(run), *reuse_notes(run)]
+    for is_listed, label in (
+        (True, "listed to reviewers, not shown"),
+        (False, "not reviewed, so the gate stays closed"),
+    ):
+        files = [file for file in run.get("skipped", ()) if file["unreviewable"] == is_listed]
+        if skipped := [f"{file['path']} ({file['reason']})" for file in files]:
+            notes.append(f"{label}: {_first_few(skipped)}")
     for each in run.get("discarded", ()):
         notes.append(
             f"discarded as a duplicate of {each['because']} {each['id']}: {each['description']} ({each['by']})"
@@ -155,7 +160,9 @@ def _print_outcome(run: Json) -> None:
 
 def _spending(run: Json) -> str:
     usage = run["usage"]
-    if usage and usage["calls"] and not run["models"]:
+    if usage and not usage["calls"] and run.get("reuse", {}).get("reused"):
+        return "no call"
+    if usage and usage["calls"] and not run["models"] and not run.get("reuse", {}).get("reused"):
         return "built-in checks, no model took part"
     return known_cost(usage, "at least ") or "cost unknown"
 

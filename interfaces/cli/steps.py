@@ -13,6 +13,7 @@ from .run_view import print_result
 
 @command("start", "start plan.md --runtime claude")
 @click.option("--runtime", metavar="CLI", help="The host's own CLI: its tasks go to the host. By default all do.")
+@click.option("--reuse", is_flag=True, help="Rely on what any host was shown in earlier runs: it is the same reviewer.")
 @review_options
 def start_command(context: Context, runtime: str | None, **options: Any) -> int:
     """Start a review whose tasks you answer with `next` and `submit`."""

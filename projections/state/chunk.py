@@ -293,3 +293,8 @@ def bound_files(chunk: str, submitted: ev.ChunkSubmitted) -> Content:
 
 def is_goal(chunk: str, path: str) -> bool:
     return path.lower() == f"{chunk}/goal.md".lower().removeprefix("./")
+
+
+def is_document(chunk: str, path: str) -> bool:
+    """Whether a file is the chunk's goal or its plan, which its reviewer is shown whole."""
+    return is_goal(chunk, path) or path == f"{chunk}/PLAN.md"

@@ -8,13 +8,14 @@ from typing import cast
 from ...events import loop as ev
 from ...events import run as run_ev
 from ...events.base import Event
-from ...events.files import Content, FileChange
+from ...events.files import Content, FileChange, Part, Step, View
 from ...events.issues import Issue
 from ...events.policy import LoopPolicy, Tree
 from ...events.replies import SEVERITIES, Severity
 from .issues import IssueBook, describe_issue
-from .phases import Phase
+from .phases import APPROVING, Phase
 from .run import Call, Edit, Evidence, Json, Rows, RunState
+from .seen import describe_reuse, least_known, reader_of, steps_seen
 
 FIXER = "review-fixer"
 
@@ -43,8 +44,20 @@ class Iteration:
     fix: ev.FixRequested | None = None
     patches: list[ev.PatchRecorded] = field(default_factory=list[ev.PatchRecorded])
     fixed: bool = False
+    # The key of each persona's steps, as it was when the content was captured.
+    readers: dict[str, str] = field(default_factory=dict[str, str])
     # Each issue that was open in this iteration, as the iteration left it.
     issues: dict[str, Json] = field(default_factory=dict[str, Json])
+
+    def view_of(self, persona: str) -> View | None:
+        return next((view for view in self.captured.views if persona in view.personas), None)
+
+    def parts_for(self, persona: str) -> tuple[Part, ...]:
+        return view.parts if (view := self.view_of(persona)) else self.captured.parts
+
+    def is_spared(self, persona: str) -> bool:
+        """Whether a persona has seen it all before, and is not asked."""
+        return (view := self.view_of(persona)) is not None and not view.parts
 
     @property
     def changes(self) -> tuple[FileChange, ...]:
@@ -67,6 +80,8 @@ class LoopState(RunState):
     original: Content = field(default_factory=Content)
     drift: Content = field(default_factory=Content)
     visited: list[Content] = field(default_factory=list[Content])
+    # The host that answered, by (reader, step from the base).
+    seen: dict[tuple[str, Step], str] = field(default_factory=dict[tuple[str, Step], str])
 
     @property
     def policy(self) -> LoopPolicy:
@@ -153,6 +168,7 @@ class LoopState(RunState):
             case run_ev.IterationStarted():
                 still_open = {issue.id: self.issues.describe(issue.id) for issue in self.issues.open()}
                 self.iterations.append(Iteration(event.iteration, at, event.personas, self.captured, issues=still_open))
+                self.iteration.readers = {name: self._reader(name) for name in event.personas}
             case ev.GateChecked():
                 self.iteration.gates[event.gate] = event
             case ev.GatesEnded():
@@ -170,6 +186,8 @@ class LoopState(RunState):
         match event:
             case ev.ReportsJudged():
                 self.iteration.collation = None
+                for persona in () if self.iteration.disturbed else self.iteration.personas:
+                    self._note_seen(self.iteration, persona)
             case ev.IssueRaised():
                 self.iteration.new_blocking += self.blocks(event.issue.severity)
                 self.iteration.reported.add(event.issue.id)
@@ -196,6 +214,34 @@ class LoopState(RunState):
             case _:
                 pass
 
+    def _reader(self, persona: str) -> str:
+        return reader_of(self.policy, persona, self.staff[persona].agent)
+
+    def _note_seen(self, iteration: Iteration, persona: str) -> None:
+        choice, reader, view = self.staff[persona], iteration.readers[persona], iteration.view_of(persona)
+        relied = view.relied if view else ()
+        is_news = not iteration.is_spared(persona) or any(each.carried for each in relied)
+        if is_news and not choice.builtin and reader == self._reader(persona):
+            calls = self.calls_in(iteration, persona)
+            hosts = [*(each.host for each in relied), *(self.host or "*" for call in calls if call.sent.host)]
+            steps = steps_seen(iteration.captured.steps, iteration.parts_for(persona), calls, choice.agent)
+            self.seen |= {(reader, step): least_known(hosts) for step in steps}
+
+    def basis(self, agent: str, path: str) -> tuple[list[Call], set[str]]:
+        calls = [
+            call
+            for each in self.iterations
+            for call in self.calls_in(each, agent)
+            if call.status == "answered" and (parts := each.parts_for(agent))
+            if len(parts) == 1 or any(span.path == path for span in parts[call.sent.part - 1].spans)
+        ]
+        relied = (each for it in self.iterations if (view := it.view_of(agent)) for each in view.relied)
+        return calls, {each.run for each in relied if path in each.paths} - {self.id}
+
+    def reuse(self) -> Json:
+        views = [(it.number, view, len(it.captured.parts)) for it in self.iterations for view in it.captured.views]
+        return describe_reuse(self.id, views)
+
     def summary(self) -> Json:
         statuses = [issue.status for issue in self.issues.values()]
         return {
@@ -216,6 +262,7 @@ class LoopState(RunState):
             **super().describe(),
             "base": policy.base and policy.base.model_dump(),
             "tree": policy.tree.model_dump(),
+            "reuse": self.reuse(),
             "risk": policy.risk and policy.risk.model_dump(mode="json"),
             "issues": [describe_issue(issue, self.issues.claims.get(issue.id)) for issue in self.issues.values()],
             "discarded": [report.model_dump() for iteration in self.iterations for report in iteration.discarded],
@@ -234,7 +281,17 @@ class LoopState(RunState):
 
     def rows(self) -> Rows:
         start = self.started
-        return {**super().rows(), "loops": [(start.project, start.branch or "", self.policy.folder)]}
+        passed = set(self.iteration.captured.steps if self.standing in APPROVING else ())
+        relied = {each.run for it in self.iterations for view in it.captured.views for each in view.relied}
+        return {
+            **super().rows(),
+            "loops": [(start.project, start.branch or "", self.policy.folder)],
+            "seen": [
+                (start.project, reader, *step.model_dump().values(), host, int(step in passed))
+                for (reader, step), host in self.seen.items()
+            ],
+            "reliance": [(run,) for run in sorted(relied - {self.id})],
+        }
 
     def evidence(self) -> Evidence | None:
         if not self.iterations:
@@ -250,6 +307,7 @@ class LoopState(RunState):
             calls=[call for persona in last.personas for call in self.calls_in(last, persona)],
             briefs={persona: policy.briefs[persona] for persona in policy.personas},
             captures=[(each.captured.content, each.captured.steps) for each in self.iterations],
+            relied={persona: view.relied for persona in last.personas if (view := last.view_of(persona))},
         )
 
 

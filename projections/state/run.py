@@ -9,7 +9,7 @@ from typing import Any, Literal
 from ...events import run as ev
 from ...events.agents import AgentChoice, Usage
 from ...events.base import Event
-from ...events.files import Content, FileChange, Part, Skipped, Step
+from ...events.files import Content, FileChange, Part, Reliance, Skipped, Step
 from ...events.issues import Issue, IssuesTraced, Trace
 from ...events.policy import Base
 from ...events.replies import Parsed
@@ -71,6 +71,17 @@ class Evidence:
     briefs: dict[str, str]
     # The steps of each content that was captured, the latest last. A run in format 1 has none.
     captures: list[tuple[Content, tuple[Step, ...]]] = field(default_factory=list[tuple[Content, tuple[Step, ...]]])
+    # By agent: what it was not shown this time, having seen it before.
+    relied: dict[str, tuple[Reliance, ...]] = field(default_factory=dict[str, tuple[Reliance, ...]])
+
+    @property
+    def is_independent(self) -> bool:
+        """Whether every answer that it rests on came from a model that relook itself launched."""
+        answers = [call.sent for call in self.calls if call.status == "answered"]
+        hosts = [each.host for relied in self.relied.values() for each in relied]
+        return (
+            bool(answers or hosts) and not any(hosts) and not any(sent.host or sent.cli == "checks" for sent in answers)
+        )
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -139,6 +150,10 @@ class RunState(AggregateState):
     def on_disk(self) -> Content:
         away = {*self.away}
         return {path: digest for path, digest in self.content.items() if path not in away}
+
+    def basis(self, agent: str, path: str) -> tuple[list[Call], set[str]]:
+        """Return the calls in which an agent read a file in this run, and the other runs that it relied on for it."""
+        return [], set()
 
     def lasting_issues(self) -> list[Issue]:
         """Return the issues that later runs and the gate have to know of."""
@@ -319,9 +334,7 @@ class RunState(AggregateState):
         verdicts = {file: "superseded" for content in evidence.earlier for file in content.items()}
         verdicts |= dict.fromkeys(self.content.items(), self.standing)
         verdicts |= {(file.path, file.digest): self.standing for file in evidence.skipped if file.unreviewable}
-        answers = [call.sent for call in evidence.calls if call.status == "answered" and evidence.seen == self.content]
-        # Whether every answer came from a model that relook itself launched.
-        independent = int(bool(answers) and not any(sent.host or sent.cli == "checks" for sent in answers))
+        independent = int(evidence.is_independent and evidence.seen == self.content)
         project, base = self.started.project, (evidence.base and evidence.base.commit) or ""
         steps = [
             (project, *step.model_dump(exclude={"text"}).values(), evidence.type, verdict, independent)
@@ -351,6 +364,7 @@ class RunState(AggregateState):
         return {
             "runs": [run],
             **(self._coverage_rows(evidence) if evidence else {"coverage": [], "steps": []}),
+            "revoked": [(start.project,)] if self.revoked else [],
             "issues": [issue_row(start.project, self.branch, summary["type"], issue) for issue in issues],
         }
 

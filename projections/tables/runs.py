@@ -14,7 +14,7 @@ from ..state.run import Call, Json, Rows, RunState, model_label
 from .findings import History, RaisedIssue, approvals_of, changed_since, described, findings_of
 
 Row = tuple[Any, ...]
-_TABLES = ("runs", "calls", "iterations", "issues", "reports", "updates", "approvals", "escalations")
+_TABLES = ("runs", "calls", "iterations", "issues", "reports", "updates", "approvals", "escalations", "reuse")
 _LONGEST = 200
 _FREE = Usage(input_tokens=0, output_tokens=0, cost_usd=0)
 _ANSWERS: dict[type, str] = {
@@ -41,10 +41,27 @@ def run_facts(state: RunState, history: History) -> Rows:
         "fact_reports": [row for each in findings for row in _reports(each, models)],
         "fact_updates": [(it.origin, it.number, it.revision, it.status) for it in changed_since(state, history)],
         "fact_approvals": [
-            (verdict, agent, models.get((iteration, agent))) for verdict, iteration, agent in approvals_of(state)
+            (verdict, agent, models.get((iteration, agent)) or _spared_model(state, agent))
+            for verdict, iteration, agent in approvals_of(state)
         ],
+        "fact_reuse": _reuse(state),
         "fact_escalations": list(_escalations(history)),
     }
+
+
+def _spared_model(state: RunState, agent: str) -> str | None:
+    """A persona that was not asked again has still let the content through."""
+    evidence, used = state.evidence(), state.staff[agent].agent
+    if evidence is None or not (relied := evidence.relied.get(agent)):
+        return None
+    return ":".join(filter(None, [used.cli, used.model])) + (" (host)" if any(each.host for each in relied) else "")
+
+
+def _reuse(state: RunState) -> list[Row]:
+    if not isinstance(state, LoopState) or not (reuse := state.reuse())["reused"]:
+        return []
+    carried = {path for each in reuse["reused"] for path in each["carried"]}
+    return [(reuse["calls_saved"], reuse["bytes_saved"], len(carried))]
 
 
 def log_facts(log: ImportedLog) -> Rows:

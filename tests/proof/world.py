@@ -4,12 +4,14 @@ from proof.driver import BY, CANCELLED, FAILED, UNREADABLE
 from proof.explorer import Move
 from relook.engine.core.tasks import Cancel, LocalTask
 from relook.events import run as ev
+from relook.events.issues import IssuesTraced
 
 WORDS = {
     "accept": ev.OperatorAccepted(by=BY),
     "abort": ev.OperatorAborted(by=BY),
     "mark": ev.RunMarked(by=BY, mark="bad"),
     "revoke": ev.ApprovalRevoked(by=BY, reason="why"),
+    "trace nothing": IssuesTraced(traces={}),
     "undo nothing": ev.EditsUndone(by=BY, changes=(), everything=True),
 }
 

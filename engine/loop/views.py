@@ -1,0 +1,167 @@
+"""What each persona is shown: only what it has not seen, and the files on which it has something to judge."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
+
+from ...events.files import Part, Reliance, View
+from ...events.issues import Issue
+from ...projections.state.loop import LoopState
+from ...projections.state.run import path_in
+from ...projections.state.seen import least_known, reader_of
+from ..core.session import Session
+from ..runner.agent_access import goes_to
+from ..runner.prompt_content import split
+from ..runner.sections import Section, sections_of
+from ..runner.unseen import Unseen, reached, sections_for, unseen, with_all_edits
+from ..store.queries import Seen
+from ..workspace.content import FileContents
+from ..workspace.diffs import AROUND, edits_of
+from ..workspace.patches import lines_of
+from .expected_replies import GATE, personas_for
+
+
+class Views:
+    """`whole` is what a persona that has seen nothing is shown."""
+
+    def __init__(
+        self, session: Session, state: LoopState, reading: FileContents, whole: Sequence[Part], room: int
+    ) -> None:
+        self._session, self._blobs, self._state = session, session.store.blobs, state
+        self._reading, self._whole, self._room = reading, tuple(whole), room
+        self._steps = cache(partial(session.store.coverage.seen, state.started.project))
+
+    def all(self) -> tuple[View, ...]:
+        state = self._state
+        if state.policy.reuse == "none" or not self._reading.files:
+            return ()
+        personas = [name for name in personas_for(state) if not state.staff[name].builtin]
+        found = {name: (self._of_target if state.policy.targets else self._of_change)(name) for name in personas}
+        with_all_edits([*found.values()])
+        alike: list[tuple[View, list[str]]] = []
+        for name in (name for name in personas if found[name].relied or found[name].again):
+            view = self._view(name, found[name])
+            if group := next((group for other, group in alike if other == view), None):
+                group.append(name)
+            else:
+                alike.append((view, [name]))
+        return tuple(view.model_copy(update={"personas": tuple(names)}) for view, names in alike)
+
+    def _seen(self, persona: str, path: str) -> Sequence[Seen]:
+        state = self._state
+        rows = self._steps(reader_of(state.policy, persona, state.staff[persona].agent), path)
+        return [row for row in rows if not self._why_not(persona, row)]
+
+    def _why_not(self, persona: str, row: Seen) -> str | None:
+        """A review never reuses what the gate would discount."""
+        state = self._state
+        is_hosted = goes_to(state.host, state.staff[persona].agent)
+        if row.revoked:
+            return "the run that showed it was revoked"
+        if row.host and not is_hosted:
+            return "a host answered for it before"
+        if row.run == state.id or state.policy.reuse == "hosts":
+            return None
+        if state.policy.reuse == "run" or row.host not in ("", state.host):
+            return "relook cannot tell one host from another; --reuse says that they are the same"
+        return None
+
+    def _of_change(self, persona: str) -> Unseen:
+        in_full = {
+            path: f"{issue.id} is open on it" for issue in self._to_judge(persona) for path in self._files_of(issue)
+        }
+        carries = self._session.config.settings.carry_over
+        found = unseen(self._blobs, self._reading.files, partial(self._seen, persona), in_full, carries)
+        found.again |= self._discounted(persona, found)
+        return found
+
+    def _discounted(self, persona: str, found: Unseen) -> dict[str, str]:
+        reader = reader_of(self._state.policy, persona, self._state.staff[persona].agent)
+        return {
+            step.path: cause
+            for step in (file.step for file in found.files)
+            for row in self._steps(reader, step.path)
+            if (row.before, row.after) == (step.before, step.after) and (cause := self._why_not(persona, row))
+        }
+
+    def _of_target(self, persona: str) -> Unseen:
+        """A named target is shown whole, or not at all if it is as it was when it passed."""
+        files, relied = self._reading.files, dict[str, list[Seen]]()
+        has_steps = {file.step.path for file in files} >= {
+            path for path, digest in self._reading.content.items() if digest
+        }
+        for file in files:
+            step = file.step
+            passes = [row for row in self._seen(persona, step.path) if row.passed and row.kind == step.kind]
+            chain = reached(step, passes).get((step.path, step.after))
+            # Whoever has seen the whole file has seen each line that was added to it.
+            only_adds = step.before and step.kind == "text" and not any(edit.removed for edit in file.edits)
+            if not chain and not only_adds:
+                return Unseen(list(files))
+            relied.setdefault(step.path, []).extend(chain or ())
+        is_settled = has_steps and not self._state.iterations and not any(self._to_judge(persona))
+        return Unseen(relied=relied) if is_settled else Unseen(list(files))
+
+    def _to_judge(self, persona: str) -> Iterator[Issue]:
+        """Yield the open C and H issues whose fix this persona has to check."""
+        personas = self._state.policy.personas
+        for issue in self._state.issues.known():
+            reporters = [name for name in issue.raised_by if name in personas or name.startswith(GATE)]
+            if issue.status == "open" and issue.is_grave and persona in (reporters or personas):
+                yield issue
+
+    def _files_of(self, issue: Issue) -> set[str]:
+        """Return the files in which an issue lies: all of them if it names none."""
+        names = {name: file.step.path for file in self._reading.files for name in (file.step.old_path, file.step.path)}
+        names = {**{path: path for path in self._reading.content}, **names}
+        if not (named := names.get(path_in(issue.location)) or names.get(issue.path)):
+            return {*names.values()}
+        places = issue.trace.places if issue.trace else ()
+        return {named, *(names[place.path] for place in places if place.path in names)}
+
+    def _view(self, persona: str, found: Unseen) -> View:
+        issues = list(self._to_judge(persona))
+        listed = tuple(dict.fromkeys(file.step.path for file in found.files if file.step.kind != "text"))
+        sections = [*sections_for(found), *self._restored({path for issue in issues for path in self._files_of(issue)})]
+        parts = split(self._blobs, sections, self._room) if sections or listed or issues else ()
+        saved = sum(
+            len(self._blobs.get(part.text)) * sign for sign, some in ((1, self._whole), (-1, parts)) for part in some
+        )
+        relied = tuple(_by_run(found))
+        return View(personas=(), parts=parts, listed=listed, relied=relied, again=found.again, saved=max(saved, 0))
+
+    def _restored(self, paths: set[str]) -> Iterable[Section]:
+        """Return, whole, those of the files that a fix has brought back to the base."""
+        paths = paths - {name for file in self._reading.files for name in (file.step.path, file.step.old_path)}
+        return sections_of(self._blobs, FileContents({path: self._reading.content[path] for path in paths}))
+
+    def untouched(self) -> tuple[str, ...]:
+        """Return the advisory issues that a reviewer of the edits alone could not check."""
+        state, content = self._state, self._reading.content
+        pairs = {
+            issue.id: (int(line), old, new)
+            for issue in state.issues.known()
+            if issue.status == "open"
+            and not issue.is_grave
+            and not issue.key
+            and issue.digest != content.get(issue.path)
+            if (line := issue.location.removeprefix(f"{issue.path}:").partition("-")[0]).isdecimal()
+            if (old := lines_of(self._blobs, issue.digest)) and (new := lines_of(self._blobs, content.get(issue.path)))
+        }
+        edits = edits_of([(old, new) for _, old, new in pairs.values()])
+        return tuple(
+            name
+            for (name, (line, _, _)), found in zip(pairs.items(), edits, strict=True)
+            if not any(edit.removed.start - AROUND < line <= edit.removed.stop + AROUND for edit in found)
+        )
+
+
+def _by_run(found: Unseen) -> Iterator[Reliance]:
+    runs: dict[str, dict[str, list[str]]] = {}
+    for path, chain in found.relied.items():
+        for row in chain:
+            runs.setdefault(row.run, {}).setdefault(path, []).append(row.host)
+    for run, paths in runs.items():
+        host = least_known(host for hosts in paths.values() for host in hosts)
+        yield Reliance(
+            run=run, paths=tuple(paths), carried=tuple(path for path in paths if path in found.carried), host=host
+        )
