@@ -72,7 +72,7 @@ def _base(config: Config, tree: Tree, remote: str, old: str) -> Base | None:
     assert git and tree.commit
     is_trunk = trunk is not None and remote == f"refs/heads/{trunk.name}"
     if is_trunk and old.strip("0") and (shipped := git.commit(old)):
-        return fork_point(git, f"{shipped[:12]}, which the remote has", shipped, [tree.commit])
+        return fork_point(config.workspace, f"{shipped[:12]}, which the remote has", shipped, [tree.commit])
     if trunk and trunk.is_remote:
-        return fork_point(git, trunk.ref, trunk.commit, [tree.commit])
+        return fork_point(config.workspace, trunk.ref, trunk.commit, [tree.commit])
     return EMPTY if is_trunk else find_base(config, None, tree)

@@ -14,8 +14,9 @@ from ..runner.sections import sections_of
 from ..store.blobs import Blobs
 from ..support.errors import RelookError
 from ..support.text import decode
-from ..workspace.content import FileContents, read_change, read_target
+from ..workspace.content import FileContents, read_change, read_content, read_target
 from ..workspace.patches import is_taken_out
+from ..workspace.trees import open_tree
 from ..workspace.workspace import Workspace
 from .expected_replies import personas_for
 from .views import Views
@@ -47,7 +48,11 @@ def read_subject(
     """`base` is the gate's. An `earlier` file stays under review even if a fix deletes it, or restores the base's."""
     workspace, blobs = session.workspace, session.store.blobs
     if targets:
-        return read_target(workspace, blobs, targets, [*earlier, *files_in(workspace, targets)], base)
+        paths = [*earlier, *files_in(workspace, targets)]
+        if workspace.git is None:
+            return read_content(workspace, blobs, paths)
+        with open_tree(workspace, tree, paths) as opened:
+            return read_target(opened, blobs, targets, paths, base)
     if base is None:
         message = "this is not a git repository, so there is no change to review. Name a file or folder."
         raise RelookError("no_target", message)

@@ -1,14 +1,12 @@
 """From a command line to the first events of a run. Nothing is recorded here."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from posixpath import commonpath
 
 from ...events.agents import AgentChoice
 from ...events.base import Observation
-from ...events.files import Step
 from ...events.loop import HistoryRecalled
 from ...events.policy import Base, Budget, Depth, Gate, LoopPolicy, Reuse, Risk, Tree
 from ...projections.state.loop import LoopState
@@ -17,20 +15,19 @@ from ..core.session import Session
 from ..runner.starting import run_started
 from ..support.errors import RelookError
 from ..support.secrets import mask
-from ..workspace.bases import find_base, last_commit, tree_named
-from ..workspace.change import ChangedFile, changed_files, names_of, with_edits
+from ..workspace.bases import tree_named
+from ..workspace.change import names_of
 from ..workspace.config import ANY_HOST
 from ..workspace.content import FileContents
 from ..workspace.files import is_under
-from ..workspace.patches import lines_of
-from ..workspace.trees import open_tree
-from ..workspace.workspace import CONFIG_FOLDER, Workspace
+from ..workspace.workspace import CONFIG_FOLDER
 from . import builtin
-from .capture import captured, read_subject, require_content, resolve_targets
+from .capture import captured, require_content, resolve_targets
 from .carried_issues import carried_issues
 from .depth import MAX_ITERATIONS, depth_for, measure
 from .earlier_issues import EarlierIssues, for_a_run
 from .expected_replies import GATE
+from .first_reading import first_reading
 from .folder import Folder
 from .gates import gates_of
 from .machine import LOOP
@@ -96,63 +93,17 @@ class Plan:
 def plan(session: Session, request: ReviewRequest) -> Plan:
     workspace, blobs, targets = session.workspace, session.store.blobs, request.targets
     staff = request.type.staff(session.config, request.host)
-    base, gate_base = _bases(session, request)
-    reading = read_subject(session, targets, gate_base, request.tree)
+    subject = first_reading(session, request.type.name, targets, request.base, request.tree)
+    reading, base, change = subject.reading, subject.base, subject.change
     require_content(blobs, targets, base, reading)
-    change = _change_around(session, request, base, reading)
-    policy = _policy(session, request, base, gate_base, None if request.depth else measure(workspace, change), staff)
+    risk = None if request.depth else measure(workspace, change)
+    policy = _policy(session, request, base, subject.gate_base, risk, staff)
     history = _recall(session, policy, reading)
     changed = names_of(file.step for file in change) if base else []
     warnings = [*_warnings(session, policy, staff, reading, changed), *_lost_gates(policy, history)]
     started = run_started(session, LOOP.version, policy, staff, request.host, request.budget, warnings, request.tree)
     so_far = Plan((started, history), staff)
     return Plan((*so_far.observations, captured(session, so_far.preview(""), reading)), staff)
-
-
-def _bases(session: Session, request: ReviewRequest) -> tuple[Base | None, Base | None]:
-    """Return the run's base and the gate's. A named target's is the last commit, and it can do without either."""
-    if request.base or not request.targets or session.workspace.git is None:
-        base = find_base(session.config, request.base, request.tree)
-        return base, base
-    base = gate_base = None
-    with suppress(RelookError):
-        base = last_commit(session.workspace)
-    if base and request.type.name != QUALITY:
-        base = _base_of_documents(session.workspace, request.targets, base)
-    with suppress(RelookError):
-        gate_base = find_base(session.config, None)
-    return base, gate_base
-
-
-def _base_of_documents(workspace: Workspace, targets: tuple[str, ...], last: Base) -> Base:
-    """A document that is being written, and that the last commit left alone, is no part of that commit's change."""
-    git, head, paths = workspace.git, workspace.head(), [f":(literal){target}" for target in targets]
-    if (
-        git is None
-        or head is None
-        or git.names("diff-tree", "-r", "-z", "--name-only", git.tree(last.commit), head, "--", *paths)
-    ):
-        return last
-    is_edited = git.names("status", "--porcelain", "-z", "--untracked-files=all", "--", *paths)
-    return Base(name="HEAD", commit=head) if is_edited else last
-
-
-def _change_around(
-    session: Session, request: ReviewRequest, base: Base | None, reading: FileContents
-) -> list[ChangedFile]:
-    """Return the change whose risk sets the depth. With no base, the files of the target count as added."""
-    if not request.targets:
-        return reading.from_base
-    if base:
-        with open_tree(session.workspace, request.tree) as opened:
-            return with_edits(changed_files(session.config, opened, base))
-    return with_edits(
-        [
-            ChangedFile(Step(path=path, old_path=path, before="", after="", kind="text"), new=lines)
-            for path, digest in reading.content.items()
-            if (lines := lines_of(session.store.blobs, digest)) is not None
-        ]
-    )
 
 
 def _policy(

@@ -32,7 +32,7 @@ def _git(session: Session) -> Iterator[Finding]:
     workspace = session.workspace
     if workspace.git is None:
         yield "git", "warning", f"{workspace.root} is not a repository, so each review needs a target"
-    elif workspace.git.is_shallow():
+    elif workspace.is_shallow():
         yield "git", "warning", "this clone is shallow; `git fetch --unshallow` lets relook find the base"
     else:
         yield "git", "ok", f"{workspace.root}, on {workspace.branch or 'a detached HEAD'}"

@@ -6,7 +6,6 @@ from ...events.policy import WORKING, Base, Tree
 from ..support.errors import RelookError
 from .config import Config
 from .files import read_file
-from .git import Git
 from .workspace import Workspace
 
 EMPTY = Base(name="the empty tree")
@@ -47,7 +46,7 @@ def find_trunk(config: Config) -> Trunk | None:
     heads = [names[target] for _, _, target, _ in rows if target in names]
     known = {*names.values()}
     name = next((each for each in (wanted, *heads, *_USUAL) if each in known), None)
-    name = name or (min(known) if len(known) == 1 else git.line("config", "init.defaultBranch"))
+    name = name or (min(known) if len(known) == 1 else git.settings.get("init.defaultbranch"))
     if not known:
         return None
     if name is None or name not in known:
@@ -116,14 +115,14 @@ def find_base(config: Config, ref: str | None, tree: Tree = WORKING) -> Base | N
     tips = [tip, *([] if tree.commit else incoming(workspace))] if tip else []
     if ref:
         if commit := git.commit(f"refs/heads/{ref}") or git.commit(ref):
-            return fork_point(git, ref, commit, tips)
+            return fork_point(workspace, ref, commit, tips)
         if len(ref) >= 7 and git.tree(None).startswith(ref):
             return EMPTY
         raise RelookError("bad_base", f"the base {ref!r} is not a commit here. Check the name, or fetch it.")
     if tip is None:
         return EMPTY
     if trunk := find_trunk(config):
-        fork = fork_point(git, trunk.ref, trunk.commit, tips)
+        fork = fork_point(workspace, trunk.ref, trunk.commit, tips)
         # A commit or a detached HEAD within the default branch's history is no branch of its own.
         has_branch = not tree.commit and workspace.branch not in (None, trunk.name)
         if fork.commit != tip or has_branch:
@@ -137,12 +136,12 @@ def last_commit(workspace: Workspace, tree: Tree = WORKING) -> Base:
     """Return the base for the last commit alone, passing over those that hold nothing but relook's records."""
     git, commit, back = workspace.git, tree.commit or workspace.head(), 1
     assert git
-    while commit and (parent := git.commit(f"{commit}^")):
-        paths = git.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", parent, commit)
+    while commit and (parent := git.first_parent(commit)[0]):
+        paths = git.first_parent(commit)[1]
         if not paths or not all(map(workspace.is_record, paths)):
             return Base(name=f"{tree.commit[:12] if tree.commit else 'HEAD'}~{back}", commit=parent)
         commit, back = parent, back + 1
-    if git.is_shallow():
+    if workspace.is_shallow():
         raise RelookError("shallow_clone", f"this clone is shallow, so the change cannot be told. {_FETCH}")
     return EMPTY
 
@@ -152,9 +151,11 @@ def is_last_commit(base: Base) -> bool:
     return base.name.startswith("HEAD~") or base == EMPTY
 
 
-def fork_point(git: Git, name: str, commit: str, tips: list[str]) -> Base:
+def fork_point(workspace: Workspace, name: str, commit: str, tips: list[str]) -> Base:
     """Commits that the base gained since the branch left it are not part of the change."""
+    git = workspace.git
+    assert git
     shared = commit if commit in tips or not tips else git.line("merge-base", commit, *tips)
-    if shared is None and git.is_shallow():
+    if shared is None and workspace.is_shallow():
         raise RelookError("shallow_clone", f"this clone is too shallow to find where it left {name}. {_FETCH}")
     return Base(name=name if shared in (None, commit) else f"merge-base with {name}", commit=shared or commit)

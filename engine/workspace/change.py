@@ -76,11 +76,12 @@ def versions(git: Git, sides: Sequence[tuple[str, str]]) -> dict[tuple[str, str]
     found = {(id, path): Version(id, *blobs.get(id[7:], (0, b""))) for id, path in sides}
     if lost := [path for id, path in files if id[7:] not in blobs]:
         raise RelookError("git_failed", f"git no longer has a version of {lost[0]}. Fetch it, or start a new review.")
-    filtered = {path for path, _ in attributes(git, [path for _, path in files], "filter")} if files else set[str]()
+    may_filter = files and any(key.startswith("filter.") for key in git.settings)
+    filtered = (
+        {path for path, _ in attributes(git, [path for _, path in files], "filter")} if may_filter else set[str]()
+    )
     for id, path in (side for side in files if side[1] in filtered and found[side].is_file):
-        done = Git(git.root, {**git.env, "GIT_LFS_SKIP_SMUDGE": "1"}).run(
-            "cat-file", "--filters", f"--path={path}", id[7:]
-        )
+        done = git.with_env(GIT_LFS_SKIP_SMUDGE="1").run("cat-file", "--filters", f"--path={path}", id[7:])
         if not done.returncode and len(done.stdout) <= LARGEST_FILE:
             found[id, path] = Version(id, len(done.stdout), done.stdout)
     return found

@@ -18,7 +18,7 @@ class Checkout:
         self._folder = tempfile.TemporaryDirectory(prefix="relook-")
         self.root = Path(self._folder.name, workspace.root.name or "project").resolve()
         own = self.root / ".git"
-        sha256 = ["--object-format=sha256"] if len(Git(workspace.root).tree(commit)) > 40 else []
+        sha256 = ["--object-format=sha256"] if workspace.git and len(workspace.git.tree(commit)) > 40 else []
         Git(Path(self._folder.name)).output("init", "--quiet", "--template=", *sha256, str(self.root))
         (own / "objects/info/alternates").write_bytes(bytes(workspace.objects) + b"\n")
         if (shallow := workspace.objects.parent / "shallow").exists():

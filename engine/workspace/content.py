@@ -87,9 +87,9 @@ def read_change(
     with open_tree(workspace, tree) as opened:
         files = from_base = with_edits([f for f in changed_files(config, opened, base) if wanted(f.step.path)])
         if tree.kind == "working" and is_last_commit(base):
-            files = [*files, *(file for file in _since_head(config, opened, base, files) if wanted(file.step.path))]
+            files = [*files, *(file for file in _since_head(opened, base, files) if wanted(file.step.path))]
         away = opened.away(names_of(file.step for file in files))
-    reading = FileContents(from_base=from_base, away=away, whole=False, notes=opened.notes)
+    reading = FileContents(from_base=from_base, away=away, whole=False, notes=opened.notes())
     for file in files:
         _take(workspace, blobs, reading, file, was_shown=file.step.path in also)
     known = {*reading.content, *(file.path for file in reading.skipped)}
@@ -102,18 +102,16 @@ def read_change(
     return reading
 
 
-def _since_head(config: Config, opened: OpenTree, base: Base, files: list[ChangedFile]) -> list[ChangedFile]:
+def _since_head(opened: OpenTree, base: Base, files: list[ChangedFile]) -> list[ChangedFile]:
     """Return the steps from HEAD, at which the gate will start once the working tree is committed."""
-    head = config.workspace.head() if opened.uncommitted else None
+    head = opened.workspace.head() if opened.uncommitted else None
     if head is None or head == base.commit:
         return []
     first = {file.step.path: file.step for file in files}
-    more = [
-        file
-        for file in changed_files(config, opened, Base(name="HEAD", commit=head))
-        if not (step := first.get(file.step.path))
-        or (step.kind == file.step.kind and (step.old_path, step.before) != (file.step.old_path, file.step.before))
-    ]
+    taken = {(step.path, step.old_path, step.before) for step in first.values()}
+    rules = {file.step.path: file.skipped.reason for file in files if file.skipped and file.step.kind == "left_out"}
+    others = read_files(opened, [entry for entry in opened.entries(head) if entry[:3] not in taken], rules)
+    more = [file for file in others if first.get(file.step.path, file.step).kind == file.step.kind]
     # Reviewers do not see all the lines around these edits, so they cannot be carried.
     return [replace(file, step=file.step.model_copy(update={"patch": ""})) for file in with_edits(more)]
 
@@ -146,19 +144,15 @@ def _with_text(blobs: Blobs, file: ChangedFile) -> ChangedFile:
 
 
 def read_target(
-    workspace: Workspace, blobs: Blobs, targets: Collection[str], paths: Collection[str], base: Base | None
+    opened: OpenTree, blobs: Blobs, targets: Collection[str], paths: Collection[str], base: Base | None
 ) -> FileContents:
-    """Read named files whole. In git, each is a step from nothing, and from each base of a gate where it differs."""
+    """Read named files whole. Each is a step from nothing, and from each base of a gate where it differs."""
+    workspace, named = opened.workspace, {*paths}
     reading = read_content(workspace, blobs, paths)
-    if workspace.git is None:
-        return reading
-    present = [path for path in paths if os.path.lexists(workspace.root / path)]
-    with open_tree(workspace, WORKING, [path for path in present if not (workspace.root / path).is_dir()]) as opened:
-        starts = [base.commit, workspace.head() if is_last_commit(base) else None] if base else []
-        edited = (each for start in starts if start for each in opened.entries(start, targets) if each.before)
-        entries = [*dict.fromkeys(edited), *opened.entries(None, targets)]
-        named = {*present}
-        files = read_files(opened, [each for each in entries if each.path in named or not each.after], None)
+    starts = [base.commit, workspace.head() if is_last_commit(base) and opened.uncommitted else None] if base else []
+    edited = (each for start in starts if start for each in opened.entries(start, targets) if each.before)
+    entries = [*dict.fromkeys(edited), *opened.entries(None, targets)]
+    files = read_files(opened, [each for each in entries if each.path in named or not each.after], None)
     skipped = {file.path: file for file in reading.skipped}
     for file in with_edits(files):
         path = file.step.path
@@ -167,7 +161,10 @@ def read_target(
         # git has other content than the disk for a file that it assumes to be unchanged.
         if file.skipped or not file.step.after or _lines_of(blobs, reading.content.get(path)) == file.new:
             reading.files.append(_with_text(blobs, file))
-    reading.skipped = list(skipped.values())
+    reading.skipped, reading.notes = (
+        list(skipped.values()),
+        opened.notes([each for each in targets if each not in named]),
+    )
     return reading
 
 

@@ -1,9 +1,11 @@
 """Questions to git. None of them changes the user's index, refs or objects."""
 
+import hashlib
 import os
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 
 from ..support.errors import RelookError
@@ -19,6 +21,7 @@ class Git:
     def __init__(self, root: Path, env: Mapping[str, str] | None = None) -> None:
         self.root = root
         self.env = env or {}
+        self._parents: dict[str, tuple[str | None, list[str]]] = {}
 
     def _start(self, arguments: Sequence[str]) -> subprocess.Popen[bytes]:
         env = {name: value for name, value in os.environ.items() if name not in _INHERITED}
@@ -68,11 +71,37 @@ class Git:
         """No commit is the empty tree, from which all descend."""
         return commit is None or (of is not None and self.line("merge-base", "--is-ancestor", commit, of) == "")
 
-    def is_shallow(self) -> bool:
-        return self.line("rev-parse", "--is-shallow-repository") == "true"
-
     def tree(self, commit: str | None) -> str:
-        return commit or self.output("hash-object", "-t", "tree", "--stdin").decode().strip()
+        """Return the commit, or the name of the empty tree."""
+        is_sha256 = not commit and self.settings.get("extensions.objectformat") == "sha256"
+        return commit or hashlib.new("sha256" if is_sha256 else "sha1", b"tree 0\0").hexdigest()
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """git's config, by its keys in lower case."""
+        return {key: value for key, _, value in (each.partition("\n") for each in self.names("config", "-z", "--list"))}
+
+    def with_env(self, **env: str) -> "Git":
+        other = Git(self.root, {**self.env, **env})
+        other.settings = self.settings
+        return other
+
+    def first_parent(self, commit: str) -> tuple[str | None, list[str]]:
+        """Return a commit's first parent, and the paths that differ from it."""
+        if commit not in self._parents:
+            options = (
+                "-1",
+                "-z",
+                "-m",
+                "--first-parent",
+                "--name-only",
+                "--no-renames",
+                "--no-show-signature",
+                "--root",
+            )
+            parents, *paths = self.names("log", *options, "--ignore-submodules=none", "--format=/%P", commit, "--")
+            self._parents[commit] = next(iter(parents[1:].split()), None), [path.removeprefix("\n") for path in paths]
+        return self._parents[commit]
 
     def changed(self, commit: str | None) -> list[str]:
         """Paths that differ from a commit, untracked ones aside. `--name-only` would list merely touched files too."""

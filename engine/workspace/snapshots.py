@@ -15,12 +15,13 @@ from typing import Any
 
 from ..support.text import digest_of, storable
 from .files import is_executable, is_under, read_file, write_file
-from .workspace import Workspace
+from .workspace import CONFIG_FOLDER, Workspace
 
 LARGEST = 20_000_000
 MOST_OUTSIDE_GIT = 5000
 _DYING_SECONDS = 0.5
 _SNAPSHOTS = "snapshots"
+_STATUS = ("status", "--porcelain", "-z", "-uall", "--ignored=matching", "--no-renames", "--ignore-submodules=dirty")
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,10 @@ class Snapshot:
     def take(self, watched: Collection[str], protected: Collection[str]) -> None:
         """`watched` paths and `protected` globs are covered even if git ignores them."""
         head = self._workspace.head()
-        loose = self._loose(head)
+        # An edit to .gitignore must not make the ignored files look newly created.
+        loose, unseen = self._loose(head)
         files: dict[str, tuple[str | None, bool]] = {}
-        unseen = self._ignored()
-        for path in {*(loose or ()), *watched, *self._ignored_matches(protected)}:
+        for path in {*(loose or ()), *watched, *self._ignored_matches(protected, unseen)}:
             if self._is_too_large(path):
                 unseen.append(path)
                 continue
@@ -66,9 +67,9 @@ class Snapshot:
         if stored is None:
             return []
         manifest: dict[str, Any] = json.loads(stored)
-        now = self._loose(manifest["head"]) if manifest["whole"] else None
+        now, ignored = self._loose(manifest["head"]) if manifest["whole"] else (None, ())
         fresh = [path for path in now or () if not any(is_under(path, unseen) for unseen in manifest["unseen"])]
-        paths = {*manifest["files"], *fresh, *self._ignored_matches(manifest["globs"])}
+        paths = {*manifest["files"], *fresh, *self._ignored_matches(manifest["globs"], [*ignored, *manifest["unseen"]])}
         found = (self._compare(path, manifest) for path in sorted(paths) if not self._is_too_large(path))
         return [difference for difference in found if difference and storable(difference.path) == difference.path]
 
@@ -104,28 +105,32 @@ class Snapshot:
             return None
         return Difference(path, committed, after, mode == "100755", wiped=False)
 
-    def _loose(self, head: str | None) -> list[str] | None:
-        """The files that `head` does not give. None outside git, in a folder too large to copy."""
-        workspace = self._workspace
-        if workspace.git:
-            paths = [*workspace.git.changed(head), *workspace.untracked()]
-        else:
-            paths = list(islice(workspace.walk("."), MOST_OUTSIDE_GIT + 1))
-            if len(paths) > MOST_OUTSIDE_GIT:
-                return None
-        return [path for path in paths if not workspace.is_store(path)]
+    def _loose(self, head: str | None) -> tuple[list[str] | None, list[str]]:
+        """Return the files that `head` does not give, and what git ignores.
 
-    def _ignored(self) -> list[str]:
-        """An edit to .gitignore must not make these look newly created."""
-        git = self._workspace.git
-        status = (
-            git.names("status", "--porcelain", "-z", "-unormal", "--ignored=matching", "--no-renames") if git else []
-        )
-        return [entry[3:].rstrip("/") for entry in status if entry.startswith("!!")]
+        The first is None outside git, in a folder too large to copy.
+        """
+        workspace, git = self._workspace, self._workspace.git
+        if git is None:
+            paths = [path for path in islice(workspace.walk("."), MOST_OUTSIDE_GIT + 1) if not workspace.is_store(path)]
+            return None if len(paths) > MOST_OUTSIDE_GIT else paths, []
+        status = git.names(*_STATUS)
+        paths = [
+            entry[3:]
+            for entry in status
+            if entry[0] not in "?!" or (entry[0] == "?" and not workspace.litter_of(entry[3:]))
+        ]
+        paths += git.changed(head) if head != workspace.head() else []
+        ignored = [entry[3:].rstrip("/") for entry in status if entry[0] == "!"]
+        return [path for path in paths if not workspace.is_store(path)], ignored
 
-    def _ignored_matches(self, globs: Iterable[str]) -> list[str]:
+    def _ignored_matches(self, globs: Iterable[str], ignored: Collection[str]) -> list[str]:
         git, patterns = self._workspace.git, [f"--exclude={glob}" for glob in globs]
-        if git is None or not patterns:
+        # The config's own folder is nearly always the only glob, and seldom ignored.
+        is_needless = patterns == [f"--exclude=/{CONFIG_FOLDER}/"] and not any(
+            is_under(p, CONFIG_FOLDER) for p in ignored
+        )
+        if git is None or not patterns or is_needless:
             return []
         found = git.names("ls-files", "-z", "--others", "--ignored", *patterns)
         return [path for path in found if not self._workspace.is_store(path)]

@@ -16,7 +16,6 @@ from ...events.policy import Tree
 from ...projections.words import listed
 from ..support.errors import RelookError
 from .files import is_under
-from .git import Git
 from .workspace import Workspace, is_cache, is_credential
 
 _STATUS = ("status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none")
@@ -44,9 +43,10 @@ class OpenTree:
     def __init__(self, workspace: Workspace, tree: Tree) -> None:
         self.workspace, self.tree = workspace, tree
         index = hook_index(workspace) if tree.kind == "staged" else None
-        self.git = Git(workspace.root, {"GIT_INDEX_FILE": str(index)} if index else {})
-        # What was passed over, for the user.
-        self.notes: list[str] = []
+        assert workspace.git
+        self.git = workspace.git.with_env(GIT_INDEX_FILE=str(index)) if index else workspace.git
+        self._compared: dict[tuple[str, ...], list[str]] = {}
+        self._passed_over: dict[str, list[str]] = {}
         # The paths that differ from HEAD, and those whose version in the index is neither HEAD's nor the disk's.
         self.uncommitted: set[str] = set()
         self.staged_apart: set[str] = set()
@@ -58,13 +58,13 @@ class OpenTree:
         options = ("--raw", "-z", "--no-abbrev", "--find-renames", "-l5000", "--ignore-submodules=none")
         against = self.git.tree(base)
         if self.tree.commit:
-            fields = self.git.names("diff-tree", "-r", *options, against, self.tree.commit, "--")
+            asked = ("diff-tree", "-r", *options, against, self.tree.commit, "--")
         else:
             paths = [f":(literal){path}" for path in within if base is None and len(within) < 1000]
-            fields = self.git.names(
-                "diff-index", "--cached", "--ita-invisible-in-index", *options, against, "--", *paths
-            )
-        found = {entry.path: entry for entry in self._parsed(iter(fields))}
+            asked = ("diff-index", "--cached", "--ita-invisible-in-index", *options, against, "--", *paths)
+        if asked not in self._compared:
+            self._compared[asked] = self.git.names(*asked)
+        found = {entry.path: entry for entry in self._parsed(iter(self._compared[asked]))}
         found |= {path: Entry(path, path, id, id) for path, id in self.dirty.items() if path not in found}
         return [found[path] for path in sorted(found) if any(is_under(path, folder) for folder in within)]
 
@@ -91,10 +91,10 @@ class OpenTree:
                 yield Entry(path, path, "", after) if is_record(old_path) else Entry(path, old_path, before, after)
         _require_merged(unmerged)
 
-    def stage(self, folder: Path, named: Collection[str] | None) -> None:
-        """Stage the working tree in `folder`. With `named`, only those files, ignored or not, and the deletions."""
+    def stage(self, folder: Path, named: Collection[str]) -> None:
+        """Stage the working tree in `folder`, with the `named` files even if git ignores them."""
         present, deleted = self._status()
-        present = present if named is None else [*named]
+        present += [path for path in named if (file := self.workspace.root / path).is_symlink() or file.is_file()]
         if not present and not deleted:
             return
         (folder / "objects/info").mkdir(parents=True)
@@ -102,8 +102,7 @@ class OpenTree:
         if (index := self.workspace.git_folder / "index").exists():
             # With its time, by which git knows the entries that it has to look at again.
             shutil.copy2(index, folder / "index")
-        env = {"GIT_INDEX_FILE": str(folder / "index"), "GIT_OBJECT_DIRECTORY": str(folder / "objects")}
-        self.git = Git(self.workspace.root, env)
+        self.git = self.git.with_env(GIT_INDEX_FILE=str(folder / "index"), GIT_OBJECT_DIRECTORY=str(folder / "objects"))
         for paths, how in ((deleted, ["--force-remove"]), (present, ["--add", "--remove", "--replace"])):
             if paths:
                 names = b"".join(os.fsencode(path) + b"\0" for path in paths)
@@ -142,14 +141,20 @@ class OpenTree:
         """What is passed over here is judged like all else once it is staged."""
         litter = {path: folder for path in untracked if (folder := self.workspace.litter_of(path))}
         rest = [path for path in untracked if path not in litter]
-        passed_over = {
-            "may hold credentials": [path for path in rest if is_credential(path)],
+        self._passed_over = {
+            "likely to hold credentials": [path for path in rest if is_credential(path)],
             "a repository of its own": [path for path in rest if path.endswith("/")],
             "installed packages": sorted({folder for folder in litter.values() if not is_cache(folder)}),
         }
-        for why, paths in passed_over.items():
-            self.notes += [f"held back until staged, as untracked and {why}: {listed(paths)}"] if paths else []
         return [path for path in rest if not is_credential(path) and not path.endswith("/")]
+
+    def notes(self, within: Collection[str] = (".",)) -> list[str]:
+        """Tell the user what was passed over in some folders."""
+        return [
+            f"held back until staged, as untracked and {why}: {listed(paths)}"
+            for why, found in self._passed_over.items()
+            if (paths := [path for path in found if any(is_under(path, folder) for folder in within)])
+        ]
 
     def away(self, paths: Collection[str]) -> set[str]:
         """Return those of the paths whose content is not to be looked for on disk."""
@@ -162,7 +167,7 @@ class OpenTree:
 
 
 @contextmanager
-def open_tree(workspace: Workspace, tree: Tree, named: Collection[str] | None = None) -> Generator[OpenTree]:
+def open_tree(workspace: Workspace, tree: Tree, named: Collection[str] = ()) -> Generator[OpenTree]:
     opened = OpenTree(workspace, tree)
     with tempfile.TemporaryDirectory(prefix="relook-") as folder:
         if tree.kind == "working":

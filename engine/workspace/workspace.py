@@ -44,6 +44,7 @@ class Workspace:
             "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--git-dir"
         )
         self.git: Git | None = None
+        self._known_head: tuple[object, tuple[str | None, str | None]] | None = None
         if found.stdout.startswith(b"--path-format"):
             raise RelookError("git_too_old", "relook needs git 2.31 or later, and this one is older. Upgrade git.")
         if found.returncode == 0:
@@ -80,11 +81,32 @@ class Workspace:
         return self.present_branch()
 
     def present_branch(self) -> str | None:
-        branch = self.git and self.git.branch()
+        branch = self._head()[1]
         return storable(branch) if branch else None
 
     def head(self) -> str | None:
-        return self.git.commit("HEAD") if self.git else None
+        return self._head()[0]
+
+    def _head(self) -> tuple[str | None, str | None]:
+        """Return HEAD's commit and branch. A run asks often, so git is asked only when its refs' files have changed."""
+        if self.git is None:
+            return None, None
+        common, head = self.local.parent, read_file(self.git_folder / "HEAD") or b""
+        ref = common / os.fsdecode(head.removeprefix(b"ref: ").strip())
+        files = (ref, common / "reftable/tables.list", self.git_folder / "reftable/tables.list")
+        packed = common / "packed-refs"
+        stamp = (head, *map(read_file, files), packed.exists() and packed.stat().st_ctime_ns)
+        if self._known_head is None or self._known_head[0] != stamp or not head:
+            lines = (self.git.line("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--") or "").split("\n")
+            if len(lines) > 1 and lines[1].startswith(("refs/heads/", "HEAD")):
+                found = lines[0], lines[1].partition("refs/heads/")[2] or None
+            else:
+                found = self.git.commit("HEAD"), self.git.branch()
+            self._known_head = stamp, found
+        return self._known_head[1]
+
+    def is_shallow(self) -> bool:
+        return (self.local.parent / "shallow").exists()
 
     def project(self, remember: bool) -> str:
         """The root commit. It is remembered, since a first commit or a deeper fetch would change the answer."""
@@ -100,7 +122,7 @@ class Workspace:
         """Name and host."""
         import getpass
 
-        name = self.git and self.git.line("config", "user.name")
+        name = self.git and self.git.settings.get("user.name")
         with suppress(OSError, KeyError):
             name = name or getpass.getuser()
         return storable(name or "unknown"), storable(os.uname().nodename)

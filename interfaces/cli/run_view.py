@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from ..formats.reading import gate_notes, is_blocking, resolution_note, with_defaults
 from .output import Json, counted, paragraph, say, section, table
+from .reuse_view import reuse_notes
 
 OUTCOME_COLOURS = {
     "passed": "green",
