@@ -142,7 +142,8 @@ def _take(workspace: Workspace, blobs: Blobs, reading: FileContents, file: Chang
 
 def _with_text(blobs: Blobs, file: ChangedFile) -> ChangedFile:
     text = None if file.data is None else blobs.put(file.data)
-    return replace(file, step=file.step.model_copy(update={"text": text}))
+    # Not `model_copy`, since only validation marks a hash as a blob to be stored.
+    return replace(file, step=Step.model_validate({**file.step.model_dump(), "text": text}))
 
 
 def read_target(
