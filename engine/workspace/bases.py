@@ -1,5 +1,7 @@
 """What a change is measured against."""
 
+import os
+import re
 from dataclasses import dataclass
 
 from ...events.policy import WORKING, Base, Tree
@@ -7,6 +9,7 @@ from ..support.errors import RelookError
 from .config import Config
 from .files import read_file
 from .git import Git
+from .trees import hook_index
 from .workspace import Workspace
 
 EMPTY = Base(name="the empty tree")
@@ -102,7 +105,11 @@ def branch_of(workspace: Workspace, tree: Tree) -> str | None:
 
 def incoming(workspace: Workspace) -> list[str]:
     """Return the commits that are being merged."""
-    return (read_file(workspace.git_folder / "MERGE_HEAD") or b"").decode(errors="replace").split()
+    if written := read_file(workspace.git_folder / "MERGE_HEAD"):
+        return written.decode(errors="replace").split()
+    # git runs the pre-merge-commit hook before it writes MERGE_HEAD, and names the commits only in these variables.
+    named = [found[1] for name in os.environ if (found := re.fullmatch(r"GITHEAD_([0-9a-f]{40,64})", name))]
+    return named if named and hook_index(workspace) else []
 
 
 def find_base(config: Config, ref: str | None, tree: Tree = WORKING) -> Base | None:
