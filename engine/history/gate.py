@@ -87,7 +87,7 @@ class _Report:
     ) -> None:
         verdicts = list(_Judge(self.session, opened, base, is_named, self.strict).verdicts(only))
         self.files += [{**verdict.describe(), "ref": ref} for verdict in verdicts]
-        self.notes += opened.notes
+        self.notes += opened.notes()
         closed = [verdict for verdict in verdicts if verdict.problem]
         if opened.tree.kind == "staged" and closed:
             edited = {entry.split("\t", 2)[2] for entry in opened.git.names("diff-files", "-z", "--numstat")}

@@ -12,6 +12,7 @@ from ..support.text import decode, split_lines, storable
 from .bases import is_last_commit
 from .change import ChangedFile, changed_files, names_of, read_files, require_room, with_edits
 from .config import Config
+from .files import is_under
 from .kinds import BAD_NAME, BINARY, LARGEST_FILE, TOO_LARGE
 from .trees import OpenTree, open_tree
 from .workspace import Workspace
@@ -89,7 +90,7 @@ def read_change(
         if tree.kind == "working" and is_last_commit(base):
             files = [*files, *(file for file in _since_head(config, opened, base, files) if wanted(file.step.path))]
         away = opened.away(names_of(file.step for file in files))
-    reading = FileContents(from_base=from_base, away=away, whole=False, notes=opened.notes)
+    reading = FileContents(from_base=from_base, away=away, whole=False, notes=opened.notes())
     for file in files:
         _take(workspace, blobs, reading, file, was_shown=file.step.path in also)
     known = {*reading.content, *(file.path for file in reading.skipped)}
@@ -160,6 +161,9 @@ def read_target(
         entries = [*dict.fromkeys(edited), *opened.entries(None, targets)]
         named = {*present}
         files = read_files(opened, [each for each in entries if each.path in named or not each.after], None)
+    reading.notes = opened.notes(
+        lambda path: any(is_under(path, each) for each in targets) and not any(is_under(each, path) for each in named)
+    )
     skipped = {file.path: file for file in reading.skipped}
     for file in with_edits(files):
         path = file.step.path

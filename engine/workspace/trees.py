@@ -7,7 +7,7 @@ a filter, a submodule or a sparse checkout means, and the user's index and objec
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -45,13 +45,18 @@ class OpenTree:
         self.workspace, self.tree = workspace, tree
         index = hook_index(workspace) if tree.kind == "staged" else None
         self.git = Git(workspace.root, {"GIT_INDEX_FILE": str(index)} if index else {})
-        # What was passed over, for the user.
-        self.notes: list[str] = []
+        # The untracked paths that were passed over, by the reason.
+        self._held_back: dict[str, list[str]] = {}
         # The paths that differ from HEAD, and those whose version in the index is neither HEAD's nor the disk's.
         self.uncommitted: set[str] = set()
         self.staged_apart: set[str] = set()
         # Submodules with uncommitted work, as they are staged.
         self.dirty: dict[str, str] = {}
+
+    def notes(self, wanted: Callable[[str], bool] = lambda _: True) -> list[str]:
+        """Return what to tell the user of the paths that were passed over."""
+        held_back = {why: [*filter(wanted, paths)] for why, paths in self._held_back.items()}
+        return [f"held back until staged ({why}): {listed(paths)}" for why, paths in held_back.items() if paths]
 
     def entries(self, base: str | None, within: Collection[str] = (".",)) -> list[Entry]:
         """Return what differs from a commit, or from the empty tree, without relook's records."""
@@ -142,13 +147,11 @@ class OpenTree:
         """What is passed over here is judged like all else once it is staged."""
         litter = {path: folder for path in untracked if (folder := self.workspace.litter_of(path))}
         rest = [path for path in untracked if path not in litter]
-        passed_over = {
+        self._held_back = {
             "may hold credentials": [path for path in rest if is_credential(path)],
             "a repository of its own": [path for path in rest if path.endswith("/")],
             "installed packages": sorted({folder for folder in litter.values() if not is_cache(folder)}),
         }
-        for why, paths in passed_over.items():
-            self.notes += [f"held back until staged, as untracked and {why}: {listed(paths)}"] if paths else []
         return [path for path in rest if not is_credential(path) and not path.endswith("/")]
 
     def away(self, paths: Collection[str]) -> set[str]:
