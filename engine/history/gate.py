@@ -21,6 +21,7 @@ from ..workspace.bases import find_base, tree_named
 from ..workspace.change import ChangedFile, changed_files, names_of
 from ..workspace.files import is_under
 from ..workspace.kinds import BAD_NAME, DIRTY
+from ..workspace.next_steps import command_to_stage, from_here
 from ..workspace.trees import OpenTree, hook_index, open_tree
 from . import hooks
 from .passes import Cover, Passes
@@ -93,6 +94,9 @@ class _Report:
             edited = {entry.split("\t", 2)[2] for entry in opened.git.names("diff-files", "-z", "--numstat")}
             if paths := [verdict.path for verdict in closed if verdict.path in edited]:
                 self.notes.append(f"the working tree has another version of {listed(paths)}; `git add` it to ship that")
+            # No review of the same faulty lines can pass, and the fix is probably the version on disk.
+            if faulty := [verdict.path for verdict in closed if verdict.path in edited and verdict.issues]:
+                self.commands.append(command_to_stage(self.session.workspace, faulty))
         self.commands += [command for verdict in closed for command in verdict.commands]
 
     def judge_index(self, index: OpenTree, base: Base, is_named: bool, paths: Collection[str]) -> None:
@@ -105,13 +109,7 @@ class _Report:
             if not any(file["path"] == verdict.path and not file["open"] for file in self.files):
                 self.files = [*(file for file in self.files if file["path"] != verdict.path), described]
         if closed:
-            self.commands.insert(
-                0, shlex.join(["git", "add", "--", *(_from_here(self.session, v.path) for v in closed)])
-            )
-
-
-def _from_here(session: Session, path: str) -> str:
-    return path if session.workspace.cwd == session.workspace.root else str(session.workspace.root / path)
+            self.commands.insert(0, command_to_stage(self.session.workspace, [each.path for each in closed]))
 
 
 @dataclass(frozen=True)
@@ -178,7 +176,7 @@ class _Judge:
 
     def _past_unshowable(self, path: str, reason: str) -> tuple[str, list[str]]:
         if reason == DIRTY:
-            stash = shlex.join(["git", "-C", _from_here(self._session, path), "stash", "--include-untracked"])
+            stash = shlex.join(["git", "-C", from_here(self._session.workspace, path), "stash", "--include-untracked"])
             return "commit or stash that work", [stash]
         if reason == BAD_NAME:
             return "rename it", [self._review()]
@@ -196,6 +194,10 @@ class _Judge:
         issue = each.issue
         if each.type in WORKFLOWS:
             return shlex.join(
-                ["relook", *workflow(each.type).command(_from_here(self._session, issue.home)), *self._base_option]
+                [
+                    "relook",
+                    *workflow(each.type).command(from_here(self._session.workspace, issue.home)),
+                    *self._base_option,
+                ]
             )
         return self._review([] if each.type == QUALITY else ["--type", each.type], (issue.key or "").startswith(GATE))
