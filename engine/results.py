@@ -343,6 +343,7 @@ class ChunkGate(TypedDict):
     state: str | None
     reason: str
     changed: list[str]
+    next: list[str]
 
 
 class PlannedTask(_Agent):

@@ -1,5 +1,6 @@
 """What a user can do with a chunk."""
 
+import shlex
 from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
@@ -23,6 +24,7 @@ from ..workspace.bases import find_base, incoming, is_last_commit, trunk_if_know
 from ..workspace.change import changed_files, differing
 from ..workspace.config import Config
 from ..workspace.content import changed_since
+from ..workspace.next_steps import command_to_stage, from_here
 from ..workspace.trees import open_tree
 from .goal import find_chunk, goal_digest, goal_page
 from .machine import CHUNK
@@ -122,6 +124,7 @@ def _base(config: Config, run: Aggregate[ChunkState] | None, ref: str | None) ->
 def gate(session: Session, name: str | Path) -> Json:
     chunk = find_chunk(session.workspace, name)
     last = starting.latest(session, WORKFLOW, subject_of(ChunkPolicy(chunk=chunk, mode="final")))
+    review_it = shlex.join(["relook", *WORKFLOW.command(from_here(session.workspace, chunk))])
     if last is None:
         return {
             "chunk": chunk,
@@ -130,13 +133,18 @@ def gate(session: Session, name: str | Path) -> Json:
             "state": None,
             "reason": "it has had no final review",
             "changed": [],
+            "next": [review_it],
         }
     state = last.state
-    changed = _changes(session.config, state) or _staged_apart(session.config, state)
+    changed, step = _changes(session.config, state), review_it
     if state.standing not in APPROVING:
+        step = "relook inbox" if state.phase == Phase.NEEDS_OPERATOR else step
         is_open, reason = False, f"its last review is {state.standing}"
     elif changed:
         is_open, reason = False, f"changed since it was {state.phase}: {listed(changed)}"
+    elif changed := _staged_apart(session.config, state):
+        is_open, reason = False, f"another version is staged: {listed(changed)}"
+        step = command_to_stage(session.workspace, changed)
     elif ids := _open_ids(session, state):
         is_open, reason = False, f"open: {listed(ids)}"
     else:
@@ -149,6 +157,7 @@ def gate(session: Session, name: str | Path) -> Json:
         "state": state.phase.value,
         "reason": reason,
         "changed": changed,
+        "next": [] if is_open else [step],
     }
 
 
@@ -176,7 +185,7 @@ def _staged_apart(config: Config, state: ChunkState) -> list[str]:
         return []
     with open_tree(config.workspace, WORKING) as opened:
         paths = sorted(map(storable, opened.staged_apart))
-    return [f"{path} (as staged)" for path in paths if is_work(path) and not is_goal(state.policy.chunk, path)]
+    return [path for path in paths if is_work(path) and not is_goal(state.policy.chunk, path)]
 
 
 def _open_ids(session: Session, state: ChunkState) -> list[str]:

@@ -42,9 +42,8 @@ def _gate(context: Context, chunk: str) -> int:
 def _print_gate(result: Json) -> None:
     facts = filter(None, [result["chunk"], result["reason"], result["run"] and f"run {result['run']}"])
     say(("open", "green") if result["open"] else ("closed", "red"), " · ", " · ".join(facts))
-    if not result["open"]:
-        waiting = result["state"] == "needs_operator"
-        say(("  next: ", "dim"), "relook inbox" if waiting else f"relook chunk review {result['chunk']}")
+    for step in result["next"]:
+        say(("  next: ", "dim"), step)
 
 
 chunk_command = group(
