@@ -168,11 +168,16 @@ class _Judge:
             if is_under(dirname(step.path) or ".", folder):
                 return _Verdict(file, cover, f"{problem}: mend or delete them", ids, [self._review()])
         commands = [self._asking(each) for each in issues]
-        if cover.word == "needs_operator":
-            commands.insert(0, f"relook resolve {cover.run} --continue 1")
+        waiting = [cover.run] if cover.word == "needs_operator" else self._waiting(step.path) if cover.problem else []
+        commands = [*(f"relook resolve {run} --continue 1" for run in waiting), *commands]
         if cover.problem or not commands:
             commands.append(self._review())
         return _Verdict(file, cover, f"open: {listed(ids)}" if ids else cover.problem, ids, commands)
+
+    def _waiting(self, path: str) -> list[str]:
+        """A run that waits on this branch answers in the place of a new review, even after an edit."""
+        runs, branch = self._session.store.runs, self._session.workspace.branch
+        return [run for run in self._passes.waiting(path) if (runs.get(run) or {}).get("branch") == branch]
 
     def _past_unshowable(self, path: str, reason: str) -> tuple[str, list[str]]:
         if reason == DIRTY:

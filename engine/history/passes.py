@@ -57,6 +57,10 @@ class Passes:
         was_reviewed = self._steps(step.path) or self.older.has(step.path)
         return Cover(problem="changed since it was reviewed" if was_reviewed else "not reviewed")
 
+    def waiting(self, path: str) -> list[str]:
+        """Return the runs on any content of a file that wait for the operator."""
+        return [*dict.fromkeys(row.run for row in self._steps(path) if row.verdict == "needs_operator")]
+
     def _since_last_failure(self, node: Node) -> tuple[list[Stepped | Covered], Stepped | Covered | None]:
         """Return the passes of a content, the latest first, and the run before them that did not pass it."""
         rows = [*(row for row in self._steps(node[0]) if row.after == node[1]), *self.older.of(*node)]
