@@ -185,7 +185,7 @@ class _Judge:
             return "commit or stash that work", [stash]
         if reason == BAD_NAME:
             return "rename it", [self._review()]
-        return "mend it, or name it under `exclude` in the config at the base", [self._review()]
+        return "mend it, or get it under `exclude` in the base's config first", [self._review()]
 
     def _review(self, options: Iterable[str] = (), with_gates: bool = False) -> str:
         tree = self._tree

@@ -48,7 +48,8 @@ def _print_gate(result: Json) -> None:
         say(("note: ", "dim"), note)
     covered = f"{len(result['files']) - len(closed)} of {counted(len(result['files']), 'changed file')} covered"
     word = ("closed", "red") if closed else ("open", "green")
-    say(word, f" · {covered}{_JUDGED[result['judged']]} · base {result['base']['name']}")
+    judged = f" · {covered}{_JUDGED[result['judged']]} · base {result['base']['name']}"
+    say(word, judged if result["files"] else f"{_JUDGED[result['judged']]} · no file that needs a review")
     if any(file["issues"] for file in closed):
         say(("  first: ", "dim"), "mend each open issue, or `relook dismiss ID --reason TEXT`")
     for step in result["next"]:
