@@ -1,0 +1,142 @@
+"""The working tree, the index and a commit, as git would ship them."""
+
+import re
+import shutil
+from pathlib import Path
+
+from gates import BUG, HIGH, LONG, MENDED, SAFE, branch_from, closed, follow, gate, prompt, reasons
+from harness import GO, fixes
+
+
+def test_a_file_outside_a_sparse_checkout_keeps_its_content(project):
+    """Field fault 42."""
+    branch_from(project, {"far/app.py": SAFE, "near/kept.py": "kept = 1\n"})
+    project.commit({"far/app.py": MENDED})
+    project.git("sparse-checkout", "set", "near")
+    assert not (project.root / "far").exists()
+    follow(project)
+    assert "int(text.strip()" in prompt(project) and "deleted" not in prompt(project)
+    assert reasons(project, "--rev", "HEAD") == {"far/app.py": "passed"}
+
+
+def test_the_users_settings_do_not_hide_an_untracked_file(project):
+    """Field fault 57."""
+    project.git("config", "status.showUntrackedFiles", "no")
+    branch_from(project, {})
+    project.write({"new/app.py": SAFE})
+    follow(project)
+    assert "sum(prices)" in prompt(project)
+
+
+def test_content_has_one_identity_with_crlf_or_a_filter(project):
+    for name, (old, new) in {"clean": ("plain", "coded"), "smudge": ("coded", "plain")}.items():
+        project.git("config", f"filter.code.{name}", f"{shutil.which('sed')} s/{old}/{new}/")
+    branch_from(project, {".gitattributes": "*.py text eol=crlf\n*.txt filter=code\n", "app.py": SAFE})
+    project.write({"app.py": MENDED.replace("\n", "\r\n"), "note.txt": "plain words\n"})
+    project.review("--no-fix")
+    assert "plain words" in prompt(project)
+    project.git("add", "-A")
+    assert reasons(project, "--staged") == {"app.py": "passed", "note.txt": "passed"}
+    project.commit()
+    assert project.git("show", "HEAD:note.txt") == "coded words"
+    assert closed(project, "--rev", "HEAD") == closed(project) == {}
+
+
+def git_state(project):
+    folder = project.root / ".git"
+    files = (path for path in folder.rglob("*") if path.is_file() and not path.is_relative_to(folder / "relook"))
+    return {path: path.read_bytes() for path in files}
+
+
+def test_the_index_and_a_commit_are_reviewed_in_a_checkout_of_their_own_and_git_is_left_as_it_was(project):
+    project.configure(quality_gates={"tests": ["touch", str(project.folder / "ran")]})
+    branch_from(project, {"app.py": SAFE})
+    project.commit({"app.py": SAFE + "committed = 1\n"})
+    project.write({"app.py": SAFE + "staged = 1\n"})
+    project.git("add", "app.py")
+    project.write({"app.py": SAFE + "on_disk = 1\n", "new.py": "new = 1\n"})
+    before, seen = git_state(project), project.folder / "seen"
+    project.script(qa={"sh": f"(pwd; cat *.py) > {seen}", "reply": GO})
+    for options, line in ((["--rev", "HEAD"], "committed = 1\n"), (["--staged"], "staged = 1\n")):
+        text = project.run("review", *options, code=0).text
+        folder, _, content = seen.read_text().partition("\n")
+        assert content == SAFE + line and not Path(folder).exists()
+        assert "tests" in text and "skipped" in text
+        assert closed(project, *options) == {}
+    assert not (project.folder / "ran").exists()
+    assert list(closed(project)) == ["app.py", "new.py"]
+    follow(project)
+    assert "HEAD differs" in gate(project)["notes"][0]
+    assert git_state(project) == before
+
+
+def test_a_review_of_the_index_calls_no_fixer(project):
+    branch_from(project, {"app.py": SAFE})
+    project.write({"app.py": BUG})
+    project.git("add", "app.py")
+    project.script(qa=HIGH, fixer=fixes("QR-001", path="app.py"))
+    project.review("--staged", code=1)
+    assert project.calls("fixer") == []
+    assert closed(project, "--staged") == closed(project) == {"app.py": "open: QR-001"}
+    project.script()
+    project.write({"app.py": MENDED})
+    follow(project)
+
+
+def on_main(project, files):
+    project.git("switch", "-q", "main")
+    project.write(files)
+    project.git("commit", "-qm", "meanwhile", *files)
+    project.git("switch", "-q", "feature")
+
+
+def test_a_pass_is_carried_over_a_clean_rebase_unless_the_lines_around_it_changed(project):
+    branch_from(project, {"app.py": LONG})
+    project.commit({"app.py": LONG + "ours = 1\n"})
+    project.review("--no-fix")
+    on_main(project, {"app.py": "far = 1\n" + LONG})
+    project.git("rebase", "-q", "main")
+    assert reasons(project) == reasons(project, "--rev", "HEAD") == {"app.py": "carried"}
+    project.configure(carry_over=False)
+    assert list(closed(project)) == ["app.py"]
+    project.configure()
+    on_main(project, {"app.py": "far = 1\n" + LONG.replace("= 90", "= None")})
+    project.git("rebase", "-q", "main")
+    follow(project)
+
+
+def test_a_merge_that_keeps_our_side_shows_what_it_dropped(project):
+    """Field fault 43."""
+    branch_from(project, {"app.py": SAFE})
+    project.commit({"app.py": MENDED})
+    project.review("--no-fix")
+    on_main(project, {"app.py": SAFE + "require_permission()\n"})
+    project.git("merge", "-s", "ours", "--no-commit", "main")
+    assert list(closed(project, env={"GIT_INDEX_FILE": ".git/index"})) == ["app.py"]
+    project.git("commit", "-qm", "ours")
+    follow(project)
+    assert "require_permission()" in prompt(project)
+
+
+def test_what_relook_displaces_comes_back_with_the_command_that_it_prints(project):
+    """Field fault 52: the user saves protected files while the fixer runs."""
+    project.configure(protected_files=["keep/**"], max_iterations=2)
+    branch_from(project, {"app.py": SAFE, "keep/old.txt": "old\n"})
+    project.write({"app.py": BUG})
+    saved = {"keep/old.txt": "saved\n", "keep/new.txt": "new\n"}
+    project.script(qa={"1": HIGH}, fixer={"reply": "fixed: [{id: QR-001, desc: parsed}]", "write": saved})
+    text = project.run("review").text
+    assert project.read("keep/old.txt") == "old\n"
+    project.run(*re.search(r"`relook (undo [^`]+)`", text)[1].split(), code=0)
+    assert {path: project.read(path) for path in saved} == saved
+
+
+def test_nothing_is_reverted_if_head_moved_under_the_fixer(project):
+    """Field fault 52: the user merges while the fixer runs."""
+    project.configure(protected_files=["keep/**"])
+    branch_from(project, {"app.py": SAFE, "keep/old.txt": "old\n"})
+    on_main(project, {"keep/old.txt": "merged\n"})
+    project.write({"app.py": BUG})
+    project.script(qa={"1": HIGH}, fixer={"sh": "git merge -q main", **fixes("QR-001", path="app.py")})
+    assert "HEAD" in project.run("review", code=4).text
+    assert project.read("keep/old.txt") == "merged\n"
