@@ -15,6 +15,7 @@ from ...projections.state.run import Json
 from ...projections.words import listed
 from ..core.aggregate import Aggregate, load
 from ..core.session import Session
+from ..issues.memory import IssueMemory
 from ..reviewers import commands as reviewers
 from ..runner import starting
 from ..runner.worker import Worker
@@ -138,7 +139,10 @@ def gate(session: Session, name: str | Path) -> Json:
     state = last.state
     changed, step = _changes(session.config, state), review_it
     if state.standing not in APPROVING:
-        step = "relook inbox" if state.phase == Phase.NEEDS_OPERATOR else step
+        if state.phase == Phase.NEEDS_OPERATOR:
+            step = "relook inbox"
+        elif state.phase == Phase.CHANGES_NEEDED and not changed and _is_all_dismissed(session, state):
+            step = f"relook resolve {state.id} --accept"
         is_open, reason = False, f"its last review is {state.standing}"
     elif changed:
         is_open, reason = False, f"changed since it was {state.phase}: {listed(changed)}"
@@ -186,6 +190,14 @@ def _staged_apart(config: Config, state: ChunkState) -> list[str]:
     with open_tree(config.workspace, WORKING) as opened:
         paths = sorted(map(storable, opened.staged_apart))
     return [path for path in paths if is_work(path) and not is_goal(state.policy.chunk, path)]
+
+
+def _is_all_dismissed(session: Session, state: ChunkState) -> bool:
+    """Then nothing is left to mend, yet the same content would only get its feedback again."""
+    memory = IssueMemory(session, session.workspace.branch)
+    grave = [issue for issue in state.lasting_issues() if issue.is_grave and issue.status == "open"]
+    known = (each.issue for issue in grave for each in memory.named(issue.number))
+    return bool(grave) and {i.identity for i in grave} <= {i.identity for i in known if i.status == "dismissed"}
 
 
 def _open_ids(session: Session, state: ChunkState) -> list[str]:

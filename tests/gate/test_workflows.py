@@ -84,3 +84,11 @@ def test_the_chunk_gate_judges_what_git_will_ship_and_names_the_way_on(project):
     assert f"relook chunk review {CHUNK}" in project.run("chunk", "gate", CHUNK, code=1).text
     chunk_review(project, approve())
     assert is_open(project)
+
+
+def test_the_chunk_gate_can_be_opened_once_its_issues_are_dismissed(project):
+    chunk_review(project, feedback(CONCERN), code=1)
+    project.run("dismiss", open_issue(project), "--reason", "the input is ours", code=0)
+    (command,) = project.json("chunk", "gate", CHUNK, code=1)["next"]
+    project.run(*command.split()[1:], code=0)
+    assert is_open(project) and closed(project) == {}
