@@ -109,9 +109,8 @@ def test_a_git_that_is_too_old_is_named(tmp_path):
     project = Project(tmp_path)
     project.commit({"app.py": SAFE})
     (project.bin / "git").unlink()
-    (project.bin / "git").write_text(
-        f'#!/bin/sh\ncase "$*" in *--path-format*) echo --path-format=absolute;; esac\nexec {shutil.which("git")} "$@"\n'
-    )
+    echo = 'case "$*" in *--path-format*) echo --path-format=absolute;; esac'
+    (project.bin / "git").write_text(f'#!/bin/sh\n{echo}\nexec {shutil.which("git")} "$@"\n')
     (project.bin / "git").chmod(0o755)
     assert "git 2.31" in project.refused("review") and "git 2.31" in project.refused("gate")
     assert not project.store.exists()
