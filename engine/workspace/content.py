@@ -140,7 +140,8 @@ def _take(workspace: Workspace, blobs: Blobs, reading: FileContents, file: Chang
 
 def _with_text(blobs: Blobs, file: ChangedFile) -> ChangedFile:
     text = None if file.data is None else blobs.put(file.data)
-    return replace(file, step=file.step.model_copy(update={"text": text}))
+    # Not `model_copy`, since only validation marks a hash as a blob to be stored.
+    return replace(file, step=Step.model_validate({**file.step.model_dump(), "text": text}))
 
 
 def read_target(
@@ -161,10 +162,8 @@ def read_target(
         # git has other content than the disk for a file that it assumes to be unchanged.
         if file.skipped or not file.step.after or _lines_of(blobs, reading.content.get(path)) == file.new:
             reading.files.append(_with_text(blobs, file))
-    reading.skipped, reading.notes = (
-        list(skipped.values()),
-        opened.notes([each for each in targets if each not in named]),
-    )
+    reading.skipped = list(skipped.values())
+    reading.notes = opened.notes([each for each in targets if each not in named])
     return reading
 
 

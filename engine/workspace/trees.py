@@ -142,7 +142,7 @@ class OpenTree:
         litter = {path: folder for path in untracked if (folder := self.workspace.litter_of(path))}
         rest = [path for path in untracked if path not in litter]
         self._passed_over = {
-            "likely to hold credentials": [path for path in rest if is_credential(path)],
+            "may hold credentials": [path for path in rest if is_credential(path)],
             "a repository of its own": [path for path in rest if path.endswith("/")],
             "installed packages": sorted({folder for folder in litter.values() if not is_cache(folder)}),
         }
@@ -151,7 +151,7 @@ class OpenTree:
     def notes(self, within: Collection[str] = (".",)) -> list[str]:
         """Tell the user what was passed over in some folders."""
         return [
-            f"held back until staged, as untracked and {why}: {listed(paths)}"
+            f"held back until staged ({why}): {listed(paths)}"
             for why, found in self._passed_over.items()
             if (paths := [path for path in found if any(is_under(path, folder) for folder in within)])
         ]
