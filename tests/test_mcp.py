@@ -71,8 +71,10 @@ async def test_a_loop_concludes_as_review_does_and_its_history_can_be_read(proje
         run = (await host("start", targets=["plan.md"]))["run"]
         while tasks := (step := await host("next", run=run))["tasks"]:
             assert (await host("next", run=run))["tasks"] == tasks
+            assert step.keys() == {"run", "outcome", "tasks"}
+            iteration = (await host("show", run=run))["iterations"]
             for task in tasks:
-                reply = objection if (task["agent"], step["iterations"]) == ("planreview-pm", 1) else GO
+                reply = objection if (task["agent"], iteration) == ("planreview-pm", 1) else GO
                 if task["role"] == "fix":
                     assert ROLLBACK in task["prompt"]
                     project.write({"plan.md": PLAN + fix["append"]["plan.md"]})
@@ -94,6 +96,20 @@ async def test_a_loop_concludes_as_review_does_and_its_history_can_be_read(proje
         assert len(pages) > 2
         assert [event for each in pages for event in each["events"]] == project.events(run=run)
     assert project.events("RunStarted")[0]["data"]["by"]["via"] == "mcp"
+
+
+async def test_start_and_gate_take_a_commit_or_the_index(project):
+    project.commit({"app.py": "x = 1\n"})
+    project.write({"app.py": "x = 2\n"})
+    project.git("add", "app.py")
+    async with serving(project) as host:
+        run = (await host("start", rev="HEAD"))["run"]
+        while tasks := (await host("next", run=run))["tasks"]:
+            await host("submit", run=run, task=tasks[0]["task"], reply=GO)
+        assert (await host("gate", rev="HEAD"))["open"]
+        assert not (await host("gate", staged=True))["open"]
+        assert (await host("start", staged=True))["tree"]["kind"] == "staged"
+        assert "Give one of them" in await host.refused("start", staged=True, rev="HEAD")
 
 
 async def test_the_tools_hold_no_operators_verb_and_bad_input_is_a_tool_error(project):

@@ -13,6 +13,8 @@ from .paging import PAGE, Json, abridged, as_text, page, text_page
 Run = Annotated[str, Field(description='A run\'s ID, a unique prefix of one, or "last".')]
 Task = Annotated[str, Field(description="The task's ID, as `next` gave it.")]
 Base = Annotated[str | None, Field(description="The git ref that the change is measured from. Found if omitted.")]
+Staged = Annotated[bool, Field(description="Git's index, in place of the working tree.")]
+Rev = Annotated[str | None, Field(description="That commit, in place of the working tree.")]
 Chunk = Annotated[str, Field(description="The chunk's folder, or its name under docs/chunks.")]
 Offset = Annotated[int, Field(ge=0, le=10**9, description="The `next_offset` of the page before.")]
 Limit = Annotated[int, Field(ge=1, le=200, description="The most entries on a page.")]
@@ -25,12 +27,18 @@ async def start(
     depth: Annotated[str | None, Field(description="light, standard or deep. Chosen by risk if omitted.")] = None,
     base: Base = None,
     fix: Annotated[bool, Field(description="False to review once and edit nothing.")] = True,
+    staged: Staged = False,
+    rev: Rev = None,
 ) -> str:
     """Start a review, or find the unfinished run of the same one. Then call `next` with its `run`."""
     runtime = call.request_context.lifespan_context.runtime
-    return await answer(
-        call, lambda relook: _brief(relook.start(targets, runtime=runtime, type=type, depth=depth, base=base, fix=fix))
-    )
+
+    def begin(relook: Services) -> Json:
+        return _brief(
+            relook.start(targets, runtime=runtime, type=type, depth=depth, base=base, fix=fix, staged=staged, rev=rev)
+        )
+
+    return await answer(call, begin)
 
 
 async def request_review(
@@ -63,6 +71,7 @@ async def next(call: Call, run: Run) -> str:
 
     Give each "review" task's prompt to a fresh read-only subagent, in parallel. For a "fix" task, make the edits that
     its prompt asks for. `submit` each reply, then call this again. Asking twice returns the same open tasks.
+    `show` has the rest of the run, such as its `state` and `iterations`.
     """
     return await answer(call, lambda relook: _step(relook.next(run)))
 
@@ -100,12 +109,14 @@ async def gate(
     strict: Annotated[
         bool, Field(description="Discount the built-in checks and replies that a host submitted.")
     ] = False,
+    staged: Staged = False,
+    rev: Rev = None,
     offset: Offset = 0,
 ) -> str:
     """Whether every changed file, as it is now, has passed a review (`open`). Files that have not come first."""
 
     def judge(relook: Services) -> Json:
-        result = relook.gate(base=base, strict=strict)
+        result = relook.gate(base=base, strict=strict, staged=staged, rev=rev)
         return {**result, **page("files", sorted(result["files"], key=lambda file: file["open"]), offset)}
 
     return await answer(call, judge)
@@ -185,7 +196,7 @@ def _step(step: Json) -> Json:
         return _brief(step)
     if len(as_text(tasks)) > PAGE:
         tasks = [{**task, "prompt": _pointer(step["run"], task["task"])} for task in tasks]
-    return {**{key: step[key] for key in ("run", "state", "outcome", "iterations")}, "tasks": tasks}
+    return {"run": step["run"], "outcome": step["outcome"], "tasks": tasks}
 
 
 def _pointer(run: str, task: str) -> str:
