@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 Listener = Callable[[Json], None]
+# The `via` of a review that a git hook queued.
+BACKGROUND = "git hook"
 
 
 class Session:
@@ -32,7 +34,7 @@ class Session:
         rebuild_views: Callable[[Store], object],
     ) -> None:
         self._rebuild_views = rebuild_views
-        self.cwd, self._store_name, self._via = cwd, store or os.environ.get("RELOOK_STORE"), via
+        self.cwd, self.store_name, self._via = cwd, store or os.environ.get("RELOOK_STORE"), via
         self.config_name = config or os.environ.get("RELOOK_CONFIG")
         self.policy_from = policy_from
         self.tell: Listener = listener or (lambda _: None)
@@ -40,7 +42,7 @@ class Session:
 
     @cached_property
     def workspace(self) -> Workspace:
-        return Workspace(self.cwd, self._store_name)
+        return Workspace(self.cwd, self.store_name)
 
     @cached_property
     def config(self) -> "Config":

@@ -28,7 +28,7 @@ from ..checks.findings import CheckError
 from ..core.aggregate import Aggregate
 from ..core.budget import left
 from ..core.rules import AggregateType
-from ..core.session import Session
+from ..core.session import BACKGROUND, Session
 from ..core.tasks import LocalTask, Task
 from ..issues.recording import traces_after
 from ..support.errors import RelookError
@@ -238,7 +238,8 @@ class Worker(ABC, Generic[S]):
                 self.run.record(traced)
 
     def write_files(self) -> None:
-        if self.is_on_its_branch():
+        # A file that changed in the background would make the user's `git switch` or `git rebase` fail.
+        if self.state.started.by.via != BACKGROUND and self.is_on_its_branch():
             self.project_files()
         if self.state.ended:
             self.snapshot.discard()
