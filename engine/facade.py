@@ -58,10 +58,13 @@ class Relook:
     def close(self) -> None:
         self._session.close()
 
-    def init(self, *, cli: str | None = None, model: str | None = None, host: str | None = None) -> results.Initialized:
+    def init(
+        self, *, cli: str | None = None, model: str | None = None, host: str | None = None, hooks: bool | None = None
+    ) -> results.Initialized:
+        """Write a config. `hooks` installs git's hooks if True, and only removes them if False."""
         from .setup.configuring import init
 
-        return _typed(init(self._session, cli, model, host))
+        return _typed(init(self._session, cli, model, host, hooks))
 
     def doctor(self) -> results.Doctor:
         from .setup.doctor import doctor
@@ -237,7 +240,7 @@ class Relook:
 
         return _typed(give(self._session, decision, mark, feedback))
 
-    def inbox(self) -> list[results.Escalation | results.Promotion | results.UnmarkedDecision]:
+    def inbox(self) -> list[results.Escalation | results.CommitReview | results.Promotion | results.UnmarkedDecision]:
         from .history.inbox import inbox_summary
 
         return _typed(inbox_summary(self._session, {})["inbox"])

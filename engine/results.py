@@ -454,6 +454,19 @@ class UnmarkedDecision(ReviewerDecision):
     reviewer: str
 
 
+class CommitReview(TypedDict):
+    """A background review that needs the operator. `issues` are its open C and H."""
+
+    item: Literal["commit"]
+    commit: str
+    branch: str | None
+    run: str | None
+    outcome: Literal["changes_needed", "failed", "not_started"]
+    detail: str
+    issues: list[Issue]
+    next: str
+
+
 # Debts.
 
 DebtEvent = TypedDict("DebtEvent", {"at": str, "event": str, "by": str | None, "weight": int})
@@ -694,6 +707,7 @@ class Initialized(TypedDict):
     updated: list[str]
     kept: list[str]
     to_paste: list[Snippet]
+    removed: NotRequired[list[str]]
     default: NotRequired[AgentSettings]
     next: NotRequired[str]
 

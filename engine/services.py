@@ -1,9 +1,11 @@
 """The facade, with what only relook's own interfaces need of the engine. Unlike the facade, this is private."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from .core.session import Json
+from .core.session import BACKGROUND, Json, Session
 from .facade import Relook
 
 
@@ -26,6 +28,35 @@ class Services(Relook):
         from .history.inbox import inbox_summary
 
         return inbox_summary(self._session, seen)
+
+    def enqueue(self, hook: str, arguments: Sequence[str]) -> None:
+        """Queue the commit that a git hook was called for, if it needs a review."""
+        from .background.triggers import enqueue
+
+        enqueue(self._session, hook, arguments)
+
+    def queued(self) -> list[str]:
+        """Return the commits that are queued or under review. An agent gets none, as it may be reviewing one."""
+        from .background.queue import Queue
+
+        jobs = () if os.environ.get("RELOOK_RUN") else Queue(self._session.workspace).waiting().values()
+        return [job.commit for job in jobs]
+
+    def review_queued(self) -> None:
+        from .background.queue import Job, Queue
+        from .background.reviewing import review_queued
+
+        def open_session(job: Job) -> Session:
+            root = job.root if Path(job.root).is_dir() else self._session.workspace.root
+            return Services(root, store=job.store, config=job.config, via=BACKGROUND)._session
+
+        if self.queued():
+            review_queued(Queue(self._session.workspace), open_session)
+
+    def background_findings(self) -> list[Json]:
+        from .background.findings import findings
+
+        return [*findings(self._session).values()]
 
     @staticmethod
     def event_summary(event: Mapping[str, Any]) -> str:

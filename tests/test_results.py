@@ -130,7 +130,8 @@ def use_the_rest(project, relook):
     relook.config()
     relook.doctor()
     relook.allow()
-    relook.init(host="claude")
+    relook.init(host="claude", hooks=True)
+    relook.init(hooks=False)
     relook.close()
 
 

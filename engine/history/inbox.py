@@ -1,9 +1,10 @@
-"""What waits for the operator: escalations, with a loop's first; promotions; then decisions to mark, latest first."""
+"""What waits for the operator: escalations, with a loop's first; commits; promotions; then decisions to mark."""
 
 from contextlib import suppress
 from pathlib import Path
 
 from ...projections.state.phases import Phase
+from ..background.findings import findings
 from ..core.session import Json, Session
 from ..workspace.workspace import REVIEWERS_FOLDER
 
@@ -30,6 +31,7 @@ def inbox_summary(session: Session, seen: dict[str, object]) -> Json:
     ]
     inbox = [
         *({"item": "escalation", **run} for run in waiting),
+        *findings(session).values(),
         *({"item": "promotion", **reviewer} for reviewer in reviewers if reviewer["eligible_for"]),
         *sorted(unmarked, key=lambda decision: decision["imported"]),
     ]

@@ -15,6 +15,7 @@ from ..support.errors import RelookError
 from ..workspace.config import CHUNK_GROUP, COMMITTEE_GROUP, CONFIG_PATH, OPENCODE_DEFAULT, Config
 from ..workspace.permits import Permits
 from ..workspace.workspace import REVIEWERS_FOLDER
+from .hooks import installing
 from .hosts import host_named, set_up
 
 _MODELS = {"claude": "sonnet", "opencode": OPENCODE_DEFAULT.model, "codex": None}
@@ -24,9 +25,18 @@ def installed_clis() -> list[str]:
     return [cli for cli in _MODELS if shutil.which(cli)]
 
 
-def init(session: Session, cli: str | None, model: str | None, host_name: str | None) -> Json:
+def init(session: Session, cli: str | None, model: str | None, host_name: str | None, hooks: bool | None) -> Json:
+    if hooks is False:
+        if cli or model or host_name:
+            raise RelookError("usage", "--remove-hooks does nothing else. Leave out the other options.")
+        return installing.remove(session.workspace)
     host = None if host_name is None else host_named(host_name)
+    folder = installing.usable_folder(session.workspace) if hooks else None
     result: Json = {"updated": [], "to_paste": [], **_write_config(session, cli, model, host_name)}
+    if folder:
+        for key, entries in installing.install(folder).items():
+            result[key] += entries
+        result["next"] = "relook doctor, then commit; `relook inbox` has the findings"
     if host:
         for key, entries in set_up(session.workspace, host).items():
             result[key] += entries

@@ -9,13 +9,19 @@ from ..loop.gates import gates_of, reason_to_skip
 from ..runner.agent_access import obstacle
 from ..support.errors import RelookError
 from .configuring import all_staff, installed_clis
+from .hooks.diagnosis import diagnose as diagnose_hooks
 
 Finding = tuple[str, str, str]
 """(name, ok | warning | problem, detail)"""
 
 
 def doctor(session: Session) -> Json:
-    checks: dict[str, Callable[[Session], Iterator[Finding]]] = {"git": _git, "store": _store, "config": _config}
+    checks: dict[str, Callable[[Session], Iterator[Finding]]] = {
+        "git": _git,
+        "store": _store,
+        "config": _config,
+        "hooks": diagnose_hooks,
+    }
     found: list[Finding] = []
     for name, check in checks.items():
         try:

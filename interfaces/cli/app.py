@@ -13,7 +13,7 @@ from .options import location_options
 from .output import print_json, say
 
 SECTIONS = {
-    "Set up": {"setup": "init doctor config allow"},
+    "Set up": {"setup": "init doctor config allow", "hook": "hook"},
     "Review loop": {"review": "review resume resolve dismiss undo", "gate": "gate"},
     "Chunks and reviewers": {"chunk": "chunk", "reviewer": "reviewer", "inbox": "mark inbox"},
     "Committee": {"committee": "committee debt", "analyze": "analyze"},

@@ -1,9 +1,11 @@
 """The gate on a whole change."""
 
+import os
 import sys
 
 import click
 
+from .hook import wait_for_reviews
 from .options import Context, command, policy_option, tree_options
 from .output import Json, Piece, counted, say, table
 
@@ -32,6 +34,8 @@ def gate_command(
     if pre_push and sys.stdin.isatty():
         raise click.UsageError("--pre-push is for git's pre-push hook. To judge a commit, use --rev.")
     pushed = sys.stdin.buffer.read().decode(errors="replace") if pre_push else None
+    if pre_push or os.environ.get("PRE_COMMIT_REMOTE_BRANCH"):
+        wait_for_reviews(context)
     result = context.engine.gate(base=base, strict=strict, staged=staged, rev=rev, pushed=pushed)
     context.print(result, _print_gate)
     return 0 if result["open"] else 1

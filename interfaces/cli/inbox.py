@@ -58,6 +58,8 @@ def _print_inbox(items: Sequence[Json], walking: bool) -> None:
             say((run["reason"], "red"), f" · run {run['run']} · {run['type']} · {targets}")
             paragraph(item["detail"], 2)
             say(("  next: ", "dim"), f"relook resolve {item['run']} --continue N | --accept | --abort")
+        elif item["item"] == "commit":
+            _print_commit(item)
         elif item["item"] == "promotion":
             print_standing(item)
     decisions = [item for item in items if item["item"] == "decision"]
@@ -68,6 +70,18 @@ def _print_inbox(items: Sequence[Json], walking: bool) -> None:
         ]
         table(rows, ["to mark", "decision", "reviewer", "chunk"])
         say(counted(len(decisions), "unmarked decision"), (" · next: ", "dim"), "relook mark ID good|bad")
+
+
+def _print_commit(item: Json) -> None:
+    facts = [f"commit {item['commit'][:12]}", item["branch"], item["run"] and f"run {item['run']}"]
+    say((item["outcome"], "red"), " · ", " · ".join(filter(None, facts)))
+    paragraph(item["detail"], 2)
+    for issue in item["issues"]:
+        say(f"  {issue['id']} {issue['severity']} {issue['location']}".rstrip())
+        paragraph(issue["description"], 4)
+    if item["issues"]:
+        say(("  first: ", "dim"), "mend each and commit, or `relook dismiss ID --reason TEXT`")
+    say(("  next: ", "dim"), item["next"])
 
 
 def _walk(context: Context, decisions: Sequence[Json]) -> None:

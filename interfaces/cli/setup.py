@@ -11,13 +11,16 @@ _STATUS = {"ok": ("ok", "green"), "warning": ("warning", "yellow"), "problem": (
 _HOSTS = ("claude", "opencode", "codex")
 
 
-@command("init", "init", "init --for claude", "init --cli claude --model opus")
+@command("init", "init", "init --for claude", "init --hooks", "init --cli claude --model opus")
 @click.option("--for", "host", type=click.Choice(_HOSTS), help="Also add relook's commands to this coding agent.")
 @click.option("--cli", type=click.Choice([*_HOSTS, "checks"]), help="By default the host, or one that is installed.")
 @click.option("--model", help="The model for every agent.")
-def init_command(context: Context, host: str | None, cli: str | None, model: str | None) -> None:
+@click.option("--hooks/--remove-hooks", default=None, help="Git hooks that review each commit, and gate a push.")
+def init_command(context: Context, host: str | None, cli: str | None, model: str | None, hooks: bool | None) -> None:
     """Write a config for this project. Nothing of yours is overwritten."""
-    context.print(context.engine.init(cli=cli, model=model, host=host), _print_init)
+    context.print(context.engine.init(cli=cli, model=model, host=host, hooks=hooks), _print_init)
+    if hooks and not context.as_json:
+        say(("undo: ", "dim"), "relook init --remove-hooks")
     if host and (problem := context.engine.missing_extra("mcp", "mcp")):
         warn(problem)
     if host and not shutil.which("relook"):
@@ -60,6 +63,8 @@ def _print_init(result: Json) -> None:
         say(("wrote ", "green"), path)
     for path in result["updated"]:
         say(("added to ", "green"), path)
+    for path in result.get("removed", ()):
+        say(("removed ", "green"), path)
     for path in result["kept"]:
         say(("kept  ", "dim"), path)
     for each in result["to_paste"]:

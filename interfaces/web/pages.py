@@ -10,13 +10,14 @@ from .visit import console, engine, page
 routes = Blueprint("pages", __name__)
 _PAGE = 40
 _INBOX_PAGE = 20
+_INBOX_ITEMS = ("escalation", "commit", "promotion", "decision")
 _STATES = ("running", "needs_operator", "changes_needed", "passed", "accepted", "failed", "aborted")
 
 
 @routes.get("/")
 def inbox() -> str:
     items = engine().inbox_summary(console().seen)["inbox"]
-    groups = {kind: [it for it in items if it["item"] == kind] for kind in ("escalation", "promotion", "decision")}
+    groups = {kind: [it for it in items if it["item"] == kind] for kind in _INBOX_ITEMS}
     longest = max(map(len, groups.values()))
     start = max(0, min(request.args.get("start", 0, type=int), longest - 1))
     return page(

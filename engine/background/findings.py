@@ -1,0 +1,83 @@
+"""The background reviews that still need the operator, as items of the inbox."""
+
+from datetime import datetime
+
+from ..core.session import Json, Session
+from ..workspace.git import Git
+from .queue import Job, Queue
+
+_PASSED = ("passed", "accepted")
+
+
+def findings(session: Session) -> dict[str, Json]:
+    """Return the items by their job's name, the latest first. An issue is listed once, under its latest review."""
+    git, items = session.workspace.git, dict[str, Json]()
+    seen_branches, seen_issues = set[str | None](), set[str]()
+    for name, job in reversed(Queue(session.workspace).finished().items()):
+        if git is None or not job.is_on_its_branch(git):
+            continue
+        is_latest = job.branch not in seen_branches
+        seen_branches.add(job.branch)
+        run = session.store.runs.get(job.run) if job.run else None
+        if job.run and (run is None or run["outcome"] not in ("changes_needed", "failed")):
+            continue
+        later = _later_runs(session, job, run["updated_at"] if run else job.at)
+        passes = [each["run"] for each in later if each["outcome"] in _PASSED]
+        if run is None:
+            if is_latest and not later:
+                items[name] = _item(job, "not_started", job.problem, [], f"relook review --rev {job.commit[:12]}")
+        elif run["outcome"] == "failed":
+            if is_latest and not passes:
+                items[name] = _item(job, "failed", run["detail"], [], f"relook resume {job.run}")
+        elif not any(_looked_at(session, git, each, job.commit) for each in passes):
+            issues = {key: each for key, each in _open_issues(session, job, run).items() if key not in seen_issues}
+            seen_issues.update(issues)
+            if issues:
+                items[name] = _item(job, "changes_needed", run["detail"], [*issues.values()], f"relook show {job.run}")
+    return items
+
+
+def _item(job: Job, outcome: str, detail: str, issues: list[Json], command: str) -> Json:
+    return {
+        "item": "commit",
+        "commit": job.commit,
+        "branch": job.branch,
+        "run": job.run,
+        "outcome": outcome,
+        "detail": detail,
+        "issues": issues,
+        "next": command,
+    }
+
+
+def _later_runs(session: Session, job: Job, since: str) -> list[Json]:
+    """Return the later reviews of the branch's whole change."""
+    runs = session.store.runs.find(session.project, kind="loop", branch=job.branch or "", limit=50)
+    start = datetime.fromisoformat(since)
+    return [run for run in runs if not run["targets"] and datetime.fromisoformat(run["updated_at"]) > start]
+
+
+def _looked_at(session: Session, git: Git, run: str, commit: str) -> bool:
+    """On a default branch with no remote, each review is of the last commit alone, and says nothing of earlier ones."""
+    base = _described(session, run)["base"]
+    return not (base and git.is_ancestor(commit, base["commit"]))
+
+
+def _open_issues(session: Session, job: Job, run: Json) -> dict[str, Json]:
+    """Return the run's C and H issues that nothing has closed since, by their identity."""
+    from ..issues.memory import IssueMemory
+
+    memory, keys = IssueMemory(session, job.branch), {"severity", "status", "description", "location", "raised_by"}
+    return {
+        each.issue.identity: {"id": raised["id"], **each.issue.model_dump(mode="json", include=keys)}
+        for raised in _described(session, run["run"])["issues"]
+        if raised["status"] == "open"
+        for each in memory.named(raised["id"].partition("@")[0])
+        if run["run"] in each.runs and each.issue.is_grave and each.issue.status == "open"
+    }
+
+
+def _described(session: Session, run: str) -> Json:
+    from ..registry import load_run
+
+    return load_run(session.store, run).state.describe()
