@@ -33,6 +33,8 @@ class Report(Value):
     marked_id: str | None = None
     # A tool's own fingerprint. Two reports that both have one are the same problem exactly when it is equal.
     key: str | None = None
+    # The reviewer says that the base had it, and that the change does not make it worse.
+    preexisting: bool = False
     # The fields below are relook's findings about the report, not the reviewer's words.
     path: str | None = None
     verified: bool = False

@@ -71,10 +71,9 @@ async def test_a_loop_concludes_as_review_does_and_its_history_can_be_read(proje
         run = (await host("start", targets=["plan.md"]))["run"]
         while tasks := (step := await host("next", run=run))["tasks"]:
             assert (await host("next", run=run))["tasks"] == tasks
-            assert step.keys() == {"run", "outcome", "tasks"}
-            iteration = (await host("show", run=run))["iterations"]
+            assert step.keys() == {"run", "state", "outcome", "iterations", "tasks"}
             for task in tasks:
-                reply = objection if (task["agent"], iteration) == ("planreview-pm", 1) else GO
+                reply = objection if (task["agent"], step["iterations"]) == ("planreview-pm", 1) else GO
                 if task["role"] == "fix":
                     assert ROLLBACK in task["prompt"]
                     project.write({"plan.md": PLAN + fix["append"]["plan.md"]})

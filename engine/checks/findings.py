@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from ...events.replies import SEVERITIES, Report, Severity
 from ..support.text import digest_of
 
 FOLD_ABOVE = 3
+_MOST_PLACES = 100
 T = TypeVar("T")
 
 
@@ -48,19 +49,26 @@ def for_each_file(check: Callable[[T, str], Iterable[CheckFinding]]) -> Callable
 
 
 def to_reports(check: str, findings: Iterable[CheckFinding]) -> list[Report]:
-    """Make a report of each finding. Many advisory findings of one rule in one file share a report."""
-    reports: list[Report] = []
-    for group in _by_file_and_rule(findings):
-        advisory = [finding for finding in group if not finding.blocks]
-        folded = len(advisory) > FOLD_ABOVE
-        for finding, key in _keyed(check, group):
-            if finding.preexisting and finding.blocks:
-                reports.append(_report(finding, "M", f"{finding.message} (it was there before this change)", key))
-            elif not folded or finding.blocks:
-                reports.append(_report(finding, finding.severity, finding.message, key))
-        if folded:
-            reports.append(_fold(check, advisory))
-    return reports
+    """Make a report of each finding. Many of one rule in one file have one cause, and share a report."""
+    return [report for group in _by_file_and_rule(findings) for report in _reports(check, group)]
+
+
+def _reports(check: str, group: Sequence[CheckFinding]) -> Iterator[Report]:
+    keyed = [(_lowered(finding), key) for finding, key in _keyed(check, group)]
+    for blocks in (True, False):
+        alike = [(finding, key) for finding, key in keyed if finding.blocks == blocks]
+        if len(alike) > FOLD_ABOVE:
+            # Dismissing these must not dismiss the next one, such as a new credential, so their key names each.
+            key = _key(check, group[0], *(key for _, key in alike if blocks))
+            yield _fold([finding for finding, _ in alike], key)
+        else:
+            yield from (_report(finding, finding.severity, finding.message, key) for finding, key in alike)
+
+
+def _lowered(finding: CheckFinding) -> CheckFinding:
+    if finding.preexisting and finding.blocks:
+        return replace(finding, severity="M", message=f"{finding.message} (it was there before this change)")
+    return finding
 
 
 def live_keys(check: str, findings: Iterable[CheckFinding]) -> set[str]:
@@ -69,6 +77,7 @@ def live_keys(check: str, findings: Iterable[CheckFinding]) -> set[str]:
     for group in _by_file_and_rule(findings):
         keys.add(_key(check, group[0]))
         keys.update(key for _, key in _keyed(check, group))
+        keys.update(report.key for report in _reports(check, group) if report.key)
     return keys
 
 
@@ -97,13 +106,13 @@ def _key(check: str, finding: CheckFinding, *details: str) -> str:
     return f"{check}:{finding.rule}:{digest_of(identity)[:16]}"
 
 
-def _fold(check: str, group: Sequence[CheckFinding]) -> Report:
+def _fold(group: Sequence[CheckFinding], key: str) -> Report:
     first, *others = group
     lines = [str(line) for line in dict.fromkeys(finding.line for finding in others)]
-    listed = ", ".join(lines[:5]) + (", ..." if len(lines) > 5 else "")
+    listed = ", ".join(lines[:_MOST_PLACES]) + (", ..." if lines[_MOST_PLACES:] else "")
     message = f"{first.message}; {len(others)} more like it in this file (lines {listed})"
     severity = SEVERITIES[min(SEVERITIES.index(finding.severity) for finding in group)]
-    return _report(first, severity, message, _key(check, first))
+    return _report(first, severity, message, key)
 
 
 def _report(finding: CheckFinding, severity: Severity, description: str, key: str) -> Report:

@@ -143,7 +143,8 @@ class _Judge:
         self._session, self._tree = session, opened.tree
         self._files = changed_files(session.config, opened, base)
         self._passes = Passes(session, opened, base, strict)
-        self._base_option = ["--base", opened.git.tree(base.commit)[:12]] if is_named else []
+        self._terms = ["--base", opened.git.tree(base.commit)[:12]] if is_named else []
+        self._terms += ["--policy-from", session.policy_from] if session.policy_from else []
         earlier = EarlierIssues(session, ".", names_of(file.step for file in self._files), opened.tree)
         code = code_of(session.workspace, self._files, base)
         self._issues = [(each, each.open_in(code)) for each in earlier.in_change(code) if each.issue.is_grave]
@@ -192,7 +193,7 @@ class _Judge:
         which = (
             [] if with_gates or tree.kind == "working" else ["--rev", tree.commit[:12]] if tree.commit else ["--staged"]
         )
-        return shlex.join(["relook", "review", *which, *options, *self._base_option])
+        return shlex.join(["relook", "review", *which, *options, *self._terms])
 
     def _asking(self, each: Remembered) -> str:
         """Return the review in which an issue's reporter checks the fix."""
@@ -202,7 +203,7 @@ class _Judge:
                 [
                     "relook",
                     *workflow(each.type).command(from_here(self._session.workspace, issue.home)),
-                    *self._base_option,
+                    *self._terms,
                 ]
             )
         return self._review([] if each.type == QUALITY else ["--type", each.type], (issue.key or "").startswith(GATE))

@@ -57,7 +57,7 @@ def _asks_the_same(session: Session, state: LoopState, request: ReviewRequest) -
         not request.gates,
         session.config.commit,
     )
-    same_terms = same_terms and (policy.reuse == request.reuse or state.rules < LOOP.version)
+    same_terms = same_terms and (request.reuse != "none" or policy.reuse == "none")
     return same_terms and state.started.budget == request.budget and request.depth in (None, policy.depth) and same_base
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, get_args
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, model_validator
 
 from ...events.replies import SEVERITIES, FixNote, FixSummary, Report, Review, Verdict
 from ..agents.replies import Unreadable, read
@@ -33,13 +33,16 @@ class Issue(Entry):
     severity: Annotated[Text, one_of(*SEVERITIES)]
     description: Text
     location: Text
+    preexisting: Annotated[bool, BeforeValidator(lambda said: str(said).lower() in ("true", "yes"))] = False
 
     def report(self) -> Report:
         if (severity := severity_of(self.severity)) is None:
             raise Unreadable(f"the severity of the issue {excerpt(self.description)} is not one of C, H, M and L")
         markers = [found for part in (self.description, self.location) for found in _MARKER.finditer(part) if found[1]]
         if not markers:
-            return Report(severity=severity, description=self.description, location=self.location)
+            return Report(
+                severity=severity, description=self.description, location=self.location, preexisting=self.preexisting
+            )
         # A dup can be discarded, so "still" wins.
         marker = min(markers, key=lambda found: found[1].lower() != "still")
         return Report(
@@ -60,7 +63,9 @@ class ReviewReply(Reply):
 
     def blocks(self) -> bool:
         reports = [issue.report() for issue in self.issues]
-        return any(report.severity in ("C", "H") and report.marker != "dup" for report in reports)
+        return any(
+            report.severity in ("C", "H") and report.marker != "dup" and not report.preexisting for report in reports
+        )
 
 
 class _Note(Part):

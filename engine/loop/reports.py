@@ -10,6 +10,8 @@ from ...projections.state.loop import LoopState
 from .. import matcher
 from ..core.aggregate import Aggregate
 from ..support.text import decode, split_lines
+from ..workspace.change import with_edits
+from ..workspace.content import recorded_files
 from ..workspace.workspace import Workspace
 from .expected_replies import unjudged
 
@@ -27,12 +29,28 @@ class Examiner:
     def review(self, review: Review, agent: str) -> Review:
         known = sorted(self._state.issues.known(), key=lambda issue: issue.status != "open")
         reports = [self._locate(each.model_copy(update={"location": each.location[:500]})) for each in review.reports]
+        reports = [self._lowered(report) for report in reports]
         # The dismissed or fixed twin of an open issue must not swallow its report, so open issues come first.
         matches = matcher.match([_finding(report, agent) for report in reports], [_finding(issue) for issue in known])
         ids = [None if index is None else known[index].id for index in matches]
         return review.model_copy(
             update={"reports": tuple(r.model_copy(update={"matches": i}) for r, i in zip(reports, ids, strict=True))}
         )
+
+    def _lowered(self, report: Report) -> Report:
+        """A reviewer's word that a C or H is older than the change counts only on lines that the base has."""
+        place, state = re.fullmatch(r"(.+):(\d{1,9})(?:[-–](\d{1,9}))?", report.location), self._state
+        if not (report.preexisting and report.verified and place and report.severity in "CH") or state.policy.targets:
+            return report
+        first, last = int(place[2]), int(place[3] or place[2])
+        steps = [step for step in state.iteration.captured.steps if step.path == place[1]][:1]
+        for file in with_edits(recorded_files(self._workspace, self._blobs, steps)):
+            if file.step.kind != "text" or any(
+                edit.added.start < last and first <= edit.added.stop for edit in file.edits if edit.added
+            ):
+                return report
+        description = f"{report.description} (rated {report.severity}, and said to be older than this change)"
+        return report.model_copy(update={"severity": "M", "description": description})
 
     def _locate(self, report: Report) -> Report:
         place = _PLACE.fullmatch(report.location)

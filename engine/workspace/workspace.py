@@ -20,7 +20,7 @@ REVIEWERS_FOLDER = "docs/reviewers"
 FILID = ".filid"
 NO_CONVENTIONS = f"{FILID}/no-conventions"
 _RECORD = re.compile(
-    rf"(^|/)(review-log(\.kept-\w+)?\.ya?ml|REVIEW_FEEDBACK\.md|[^/]*{re.escape(TEMPORARY)})$|^\.relook/"
+    rf"(^|/)(review-log(\.kept-\w+)?\.ya?ml|REVIEW_FEEDBACK\.md|[^/]*{re.escape(TEMPORARY)})$"
     rf"|^{REVIEWERS_FOLDER}/[^/]+/(METADATA\.ya?ml|DECISION_LOG\.md|decisions/[^/]+\.md)$"
     rf"|^\.filid/(review|debt)/.*\.md$|^\.filid({re.escape(TEMPORARY)})?/no-conventions$",
     re.I,
@@ -170,7 +170,8 @@ class Workspace:
 
     def is_store(self, path: str) -> bool:
         rest = f"{self.root}/{path}".removeprefix(str(self.store))
-        return path.startswith(".relook/") or rest in ("", "-wal", "-shm", "-journal") or rest.startswith(".locks/")
+        is_default = path.startswith(".relook/events.db" if self.git else ".relook/") or path == ".relook/.gitignore"
+        return is_default or rest in ("", "-wal", "-shm", "-journal") or rest.startswith(".locks/")
 
     def is_own(self, path: str) -> bool:
         return self.is_record(path) or is_under(path, CONFIG_FOLDER) or is_under(path, REVIEWERS_FOLDER)

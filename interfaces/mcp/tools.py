@@ -196,7 +196,7 @@ def _step(step: Json) -> Json:
         return _brief(step)
     if len(as_text(tasks)) > PAGE:
         tasks = [{**task, "prompt": _pointer(step["run"], task["task"])} for task in tasks]
-    return {"run": step["run"], "outcome": step["outcome"], "tasks": tasks}
+    return {**{key: step[key] for key in ("run", "state", "outcome", "iterations")}, "tasks": tasks}
 
 
 def _pointer(run: str, task: str) -> str:

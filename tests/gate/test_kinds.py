@@ -3,7 +3,6 @@
 import json
 import shutil
 
-import pytest
 from chunks import CHUNK, GOAL, approve, is_open
 from gates import LONG, PNG, SAFE, branch_from, closed, follow, gate, prompt, reasons
 
@@ -134,17 +133,19 @@ def test_a_rename_alone_is_one_line(project):
     assert reasons(project) == {"new.py": "passed"}
 
 
-@pytest.mark.xfail(reason="every path under .relook/ counts as a record", strict=True)
 def test_source_that_is_committed_in_the_stores_folder_needs_a_review(project):
     branch_from(project, {})
     project.commit({".relook/run.py": SAFE})
     assert list(closed(project)) == [".relook/run.py"]
 
 
-@pytest.mark.xfail(reason="a model's `preexisting` is neither asked for nor read", strict=True)
 def test_a_model_can_mark_a_finding_on_the_bases_lines_as_preexisting(project):
     branch_from(project, {"app.py": SAFE})
     project.write({"app.py": SAFE + "more = 1\n"})
     issue = {"severity": "H", "description": "Prices are not rounded", "location": "app.py:2", "preexisting": True}
     project.script(qa=json.dumps({"verdict": "NO-GO", "issues": [issue]}))
     project.review("--no-fix")
+    project.write({"app.py": SAFE + "more = 2\n"})
+    issue |= {"description": "Totals overflow", "location": f"app.py:{len(SAFE.splitlines()) + 1}"}
+    project.script(qa=json.dumps({"verdict": "NO-GO", "issues": [issue]}))
+    assert [each["severity"] for each in project.review("--no-fix", code=1)["issues"]] == ["M", "H"]
