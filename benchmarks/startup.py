@@ -22,18 +22,23 @@ with tempfile.TemporaryDirectory() as folder:
 
     run("git", "init", "-qb", "main")
     Path(folder, "plan.md").write_text("# Plan\n")
+    Path(folder, ".poor-dev").mkdir()
+    Path(folder, ".poor-dev/config.json").write_text('{"default": {"cli": "checks"}}')
     run("git", "add", "-A")
     run("git", "-c", "user.name=b", "-c", "user.email=b@example.com", "commit", "-qm", "plan")
     ended = json.loads(run(RELOOK, "review", "plan.md", "--json")[1])["run"]
     seconds = {}
     for number in range(ROUNDS):
         Path(folder, f"plan{number}.md").write_text("# Plan\n")
+        run(RELOOK, "review", "plan.md")
+        shown_last = run(RELOOK, "show", "last")[0]
         run(RELOOK, "start", f"plan{number}.md", "--depth", "light")
         took = {"python -c pass": run(sys.executable, "-c", "pass")[0]}
         took |= {
             name: run(RELOOK, *arguments)[0]
             for name, arguments in (("--help", ["--help"]), ("runs", ["runs"]), ("show", ["show", ended]))
         }
+        took["show last"] = shown_last
         took["next"], step = run(RELOOK, "next", "last", "--json")
         took["submit"] = run(
             RELOOK, "submit", "last", json.loads(step)["tasks"][0]["task"], stdin=b"verdict: GO\nissues: []\n"

@@ -1,7 +1,9 @@
 """One use of relook: where it runs, its store and its config, each opened when first needed."""
 
+import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..store import schema
 from ..store.store import Store
 from ..support.errors import RelookError
+from ..support.text import decode
 from ..workspace.files import spelled
 from ..workspace.workspace import CONFIG_FOLDER, Workspace
 
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 Listener = Callable[[Json], None]
+_LARGEST_CONFIG = 1_000_000
 
 
 class Session:
@@ -92,10 +96,21 @@ class Session:
     def find_run(self, name: str) -> str:
         """Return the ID of the run that the user names, even if the config is broken."""
         try:
-            project = self.project if name == "last" else ""
+            project = "" if name != "last" else self.project if self.policy_from else self._project_at_a_glance()
         except RelookError:
             project = self._detected_project
         return self.store.runs.named(name, project)
+
+    def _project_at_a_glance(self) -> str:
+        """Checking the whole config would import pydantic, which doubles the time of a command that only reads."""
+        named, workspace = self.config_name, self.workspace
+        path = workspace.cwd / Path(named).expanduser() if named else spelled(workspace.root / CONFIG_FOLDER / "config.json")
+        with suppress(OSError, ValueError, AttributeError, RecursionError), path.open("rb") as file:
+            settings = json.loads(decode(file.read(_LARGEST_CONFIG)) or "")
+            project = settings.get("project") or {key.lower(): each for key, each in settings.items()}.get("project")
+            if project and isinstance(project, str):
+                return project
+        return self._detected_project
 
     def actor(self) -> "Actor":
         from ...events.run import Actor

@@ -20,7 +20,9 @@ from .folder import KEPT, LOG, Folder
 from .log_text import mappings, salvaged, unread_lines
 
 ISSUE_ID = re.compile(r"(?P<prefix>[A-Z]{1,8})-(?P<number>\d{1,9})(?:@(?P<origin>\w+))?")
-MOST_CLOSED = 200
+# Each run records what it recalls. An older fix is still reopened by its trace, if the faulty lines come back.
+MOST_FIXED = 20
+MOST_REJECTED = 200
 MOST_BULLETS = 5
 _LARGEST_LOG = 100_000_000
 
@@ -79,8 +81,9 @@ class EarlierIssues(IssueMemory):
 def for_a_run(remembered: Iterable[Remembered], review_type: str, folder: Folder, prefix: str) -> tuple[Issue, ...]:
     """Each under its own ID, unless that could be another issue's in this folder."""
     issues = [each.issue for each in remembered if each.type == review_type]
-    closed = [issue for issue in issues if issue.status in ("fixed", "rejected")][-MOST_CLOSED:]
-    kept = [issue for issue in issues if issue.status in ("open", "dismissed")] + closed
+    kept = [issue for issue in issues if issue.status in ("open", "dismissed")]
+    for status, most in (("rejected", MOST_REJECTED), ("fixed", MOST_FIXED)):
+        kept += [issue for issue in issues if issue.status == status][-most:]
     used, named = folder.highest_raised(prefix), dict[str, Issue]()
     for issue in sorted(kept, key=lambda issue: issue.home != folder.path):
         clash = issue.number in named or (issue.home != folder.path and number_of(issue) <= used)

@@ -8,11 +8,12 @@ from ...events.base import Observation
 from ...events.ledger import LedgerOpened, LogRead, LogSetAside
 from ...projections.review_log import dismissal_entry, iteration_entries
 from ...projections.state.loop import LoopState
+from ...projections.state.run import Json
 from ..core.aggregate import load
 from ..core.session import Session
 from ..support.text import decode, digest_of
 from ..workspace.files import read_file, write_file
-from .log_text import Sections, extended, highest_number
+from .log_text import Sections, abridged, extended, highest_number, in_full
 from .machine import LEDGER, LOOP
 
 LOG = "review-log.yaml"
@@ -84,7 +85,10 @@ class Folder:
             self._set_aside(on_disk, str(error))
             return from_store
         if text != from_store:
-            self.record(LogRead(branch=self._branch, text=self._store.blobs.put(on_disk)))
+            # Each new branch inherits the log, so whole copies would make the store grow with the square of the runs.
+            kept = self._store.blobs.put(abridged(on_disk, self._is_own_loop))
+            if kept != self.ledger.state.logs.get(self._branch):
+                self.record(LogRead(branch=self._branch, text=kept))
         return text
 
     def _set_aside(self, data: bytes, cause: str) -> None:
@@ -103,7 +107,16 @@ class Folder:
 
     def _recorded_log(self) -> bytes | None:
         text = self.ledger.state.logs.get(self._branch)
-        return self._store.blobs.find(text) if text else None
+        data = self._store.blobs.find(text) if text else None
+        return data and in_full(data, self._entries_of)
+
+    def _is_own_loop(self, run: str) -> bool:
+        summary = self._store.runs.get(run)
+        return bool(summary and summary["kind"] == "loop" and not self._store.runs.is_imported(run))
+
+    def _entries_of(self, run: str) -> list[Json]:
+        is_loop = (self._store.runs.get(run) or {}).get("kind") == "loop"
+        return iteration_entries(load(self._store, LOOP, run).state) if is_loop else []
 
     @property
     def _stamp_file(self) -> Path:

@@ -6,9 +6,9 @@ person has edited is left alone.
 
 import re
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import groupby
 from typing import NamedTuple, cast
 
@@ -19,6 +19,7 @@ from ..support.text import decode, digest_of, rewritten, with_unix_line_ends
 from .log_merge import untangled
 
 _ENTRY = re.compile(r"^( *)- run: .*\n(?:\1  (?!seal: ).*\n)*+\1  seal: (\S+)/(\w+)\n", re.M)
+_STAND_IN = re.compile(r"^( *)# relook entry (\w+)/(\d+)\n", re.M)
 _SEAL = re.compile(r"""\bseal["']?: *["']?([\w@/-]+)""")
 _MARKER = re.compile(r"([<|=>])\1{6,}(?: |$)")
 _ENTRY_START = re.compile(r" *- run: ")
@@ -46,6 +47,28 @@ def _extended(text: str, sections: Sections) -> str:
     for key, entries in sections.items():
         text = _with_entries(text, key, dict(map(_sealed, entries)))
     return text
+
+
+def abridged(data: bytes, can_write_again: Callable[[str], bool]) -> bytes:
+    """Return the log with a line that stands in for each intact iteration of some runs. `in_full` undoes that."""
+
+    def stand_in(found: re.Match[str]) -> str:
+        run, _, name = found[2].partition("/")
+        is_spare = name.isdecimal() and _is_intact(found) and can_write_again(run)
+        return f"{found[1]}# relook entry {found[2]}\n" if is_spare else found[0]
+
+    return rewritten(data, lambda text: _ENTRY.sub(stand_in, text))
+
+
+def in_full(data: bytes, entries_of: Callable[[str], Sequence[Json]]) -> bytes:
+    @cache
+    def blocks(run: str) -> dict[str, str]:
+        return dict(map(_sealed, entries_of(run)))
+
+    def entry(found: re.Match[str]) -> str:
+        return textwrap.indent(blocks(found[2]).get(f"{found[2]}/{found[3]}", ""), found[1]) or found[0]
+
+    return rewritten(data, lambda text: _STAND_IN.sub(entry, text))
 
 
 def document(text: str) -> Json:
