@@ -26,7 +26,10 @@ def measure(folder, command):
 def store(scratch):
     for name, branches in (("one branch", False), ("a branch each", True)):
         few, many = store_sizes(Path(scratch, name), (30, 300), branches)
-        print(f"30 → 300 runs, {name}: {few / 1e6:.2f} → {many / 1e6:.2f} MB, {many / few:.1f} times (at most 12)", flush=True)
+        print(
+            f"30 → 300 runs, {name}: {few / 1e6:.2f} → {many / 1e6:.2f} MB, {many / few:.1f} times (at most 12)",
+            flush=True,
+        )
 
 
 def events(scratch):

@@ -109,7 +109,9 @@ def main(repository: Path, folder: Path) -> bool:
         run = review(scratch, "HEAD", "--base", f"{commit}~1", "--store", str(folder / f"{commit}.db"))
         found = [each for each in blocking(run) if path in each and expected in each]
         blocked += (blocks := bool(found) and run["outcome"] != "passed")
-        print(f"{'blocks' if blocks else 'MISSED':<10}{name}, in {commit[:8]}: {found[0] if found else path}", flush=True)
+        print(
+            f"{'blocks' if blocks else 'MISSED':<10}{name}, in {commit[:8]}: {found[0] if found else path}", flush=True
+        )
     print(f"{blocked} of {len(FAULTS)} faults block")
     return blocked == len(FAULTS)
 

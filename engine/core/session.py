@@ -104,7 +104,11 @@ class Session:
     def _project_at_a_glance(self) -> str:
         """Checking the whole config would import pydantic, which doubles the time of a command that only reads."""
         named, workspace = self.config_name, self.workspace
-        path = workspace.cwd / Path(named).expanduser() if named else spelled(workspace.root / CONFIG_FOLDER / "config.json")
+        path = (
+            workspace.cwd / Path(named).expanduser()
+            if named
+            else spelled(workspace.root / CONFIG_FOLDER / "config.json")
+        )
         with suppress(OSError, ValueError, AttributeError, RecursionError), path.open("rb") as file:
             settings = json.loads(decode(file.read(_LARGEST_CONFIG)) or "")
             project = settings.get("project") or {key.lower(): each for key, each in settings.items()}.get("project")

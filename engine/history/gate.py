@@ -12,16 +12,14 @@ from ..core.session import Session
 from ..issues.memory import Remembered
 from ..issues.recording import code_of
 from ..loop.earlier_issues import EarlierIssues
-from ..loop.expected_replies import GATE
-from ..loop.review_types import QUALITY
 from ..registry import WORKFLOWS, workflow
-from ..reviewers.files import is_stock_prompt
 from ..support.errors import RelookError
 from ..workspace.bases import find_base, tree_named
 from ..workspace.change import ChangedFile, changed_files, names_of
 from ..workspace.files import is_under
 from ..workspace.kinds import BAD_NAME, DIRTY
 from ..workspace.trees import OpenTree, hook_index, open_tree
+from ..workspace.workspace import REVIEWERS_FOLDER
 from . import hooks
 from .passes import Cover, Passes
 
@@ -110,6 +108,14 @@ class _Report:
             )
 
 
+def _is_stock_prompt(file: ChangedFile) -> bool:
+    if not is_under(file.step.path, REVIEWERS_FOLDER):
+        return False
+    from ..reviewers.files import is_stock_prompt
+
+    return is_stock_prompt(file.step.path, file.data)
+
+
 def _from_here(session: Session, path: str) -> str:
     return path if session.workspace.cwd == session.workspace.root else str(session.workspace.root / path)
 
@@ -154,9 +160,7 @@ class _Judge:
     def verdicts(self, only: Collection[str] | None) -> Iterator[_Verdict]:
         for file in self._files:
             step = file.step
-            if (only is None or step.path in only or step.old_path in only) and not is_stock_prompt(
-                step.path, file.data
-            ):
+            if (only is None or step.path in only or step.old_path in only) and not _is_stock_prompt(file):
                 yield self._verdict(file)
 
     def _verdict(self, file: ChangedFile) -> _Verdict:
@@ -193,6 +197,9 @@ class _Judge:
 
     def _asking(self, each: Remembered) -> str:
         """Return the review in which an issue's reporter checks the fix."""
+        from ..loop.expected_replies import GATE
+        from ..loop.review_types import QUALITY
+
         issue = each.issue
         if each.type in WORKFLOWS:
             return shlex.join(

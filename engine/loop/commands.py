@@ -23,7 +23,8 @@ from ..workspace.change import changed_files
 from ..workspace.trees import open_tree
 from .earlier_issues import EarlierIssues
 from .expected_replies import expected_from_personas
-from .folder import LOG, Folder
+from .folder import Folder
+from .log_text import LOG
 from .machine import LOOP
 from .narration import headline
 from .planning import ReviewRequest, plan

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from posixpath import normpath
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
@@ -16,11 +17,13 @@ from ..support.secrets import mask
 from ..support.text import decode, one_line
 from ..workspace.bases import branch_of
 from ..workspace.files import read_file
-from .folder import KEPT, LOG, Folder
-from .log_text import mappings, salvaged, unread_lines
+from .log_text import KEPT, LOG, mappings, salvaged, unread_lines
+
+if TYPE_CHECKING:
+    from .folder import Folder
 
 ISSUE_ID = re.compile(r"(?P<prefix>[A-Z]{1,8})-(?P<number>\d{1,9})(?:@(?P<origin>\w+))?")
-# Each run records what it recalls. An older fix is still reopened by its trace, if the faulty lines come back.
+# Each run records what it recalls. An older C or H is still reopened by its trace, if the faulty lines come back.
 MOST_FIXED = 20
 MOST_REJECTED = 200
 MOST_BULLETS = 5
@@ -41,7 +44,10 @@ class EarlierIssues(IssueMemory):
         # With --policy-from the logs come from that commit too, so that a change cannot dismiss its own issues.
         texts = {name: session.config.own_file(name) or "" for name in names}
         if not session.policy_from:
-            texts[names[0]] = Folder(session, self._project, folder).log_text()
+            if not texts[names[0]]:
+                from .folder import Folder
+
+                texts[names[0]] = Folder(session, self._project, folder).log_text()
             # A log that was set aside, as after a merge conflict, still holds a teammate's open issues.
             for file in (file for each in folders for file in (workspace.root / each).glob(KEPT)):
                 texts[file.relative_to(workspace.root).as_posix()] = decode(read_file(file) or b"") or ""
@@ -78,7 +84,7 @@ class EarlierIssues(IssueMemory):
                     yield Remembered(str(entry.get("type")), issue, imported=True)
 
 
-def for_a_run(remembered: Iterable[Remembered], review_type: str, folder: Folder, prefix: str) -> tuple[Issue, ...]:
+def for_a_run(remembered: Iterable[Remembered], review_type: str, folder: "Folder", prefix: str) -> tuple[Issue, ...]:
     """Each under its own ID, unless that could be another issue's in this folder."""
     issues = [each.issue for each in remembered if each.type == review_type]
     kept = [issue for issue in issues if issue.status in ("open", "dismissed")]

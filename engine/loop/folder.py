@@ -13,11 +13,8 @@ from ..core.aggregate import load
 from ..core.session import Session
 from ..support.text import decode, digest_of
 from ..workspace.files import read_file, write_file
-from .log_text import Sections, abridged, extended, highest_number, in_full
+from .log_text import KEPT, LOG, Sections, abridged, extended, highest_number, in_full
 from .machine import LEDGER, LOOP
-
-LOG = "review-log.yaml"
-KEPT = "review-log.kept-*.yaml"
 
 
 class Folder:

@@ -18,6 +18,9 @@ from ..support.safe_yaml import load_yaml
 from ..support.text import decode, digest_of, rewritten, with_unix_line_ends
 from .log_merge import untangled
 
+LOG = "review-log.yaml"
+KEPT = "review-log.kept-*.yaml"
+
 _ENTRY = re.compile(r"^( *)- run: .*\n(?:\1  (?!seal: ).*\n)*+\1  seal: (\S+)/(\w+)\n", re.M)
 _STAND_IN = re.compile(r"^( *)# relook entry (\w+)/(\d+)\n", re.M)
 _SEAL = re.compile(r"""\bseal["']?: *["']?([\w@/-]+)""")

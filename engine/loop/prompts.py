@@ -13,7 +13,6 @@ from ..runner.prompt_content import assembled, fenced, prompt_capacity, shown
 from ..runner.sections import not_shown
 from ..store.blobs import Blobs
 from ..workspace.patches import lines_of, unified_diff
-from .edits import EDITS_FORMAT
 from .expected_replies import GATE
 from .judging import checkers
 
@@ -160,8 +159,12 @@ def _fix(state: LoopState, blobs: Blobs, with_edits: bool) -> Iterator[str]:
         yield f"An earlier attempt at these issues was cut off after editing {listed([c.path for c in earlier])}."
     yield from _context(state)
     if with_edits:
+        from .edits import EDITS_FORMAT
+
         yield from _files(state, blobs, {issue.path for issue in issues})
-    yield EDITS_FORMAT if with_edits else _FIX_FORMAT
+        yield EDITS_FORMAT
+    else:
+        yield _FIX_FORMAT
 
 
 def _files(state: LoopState, blobs: Blobs, with_issues: set[str]) -> Iterator[str]:

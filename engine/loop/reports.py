@@ -3,15 +3,18 @@
 import re
 from collections.abc import Iterable
 from posixpath import normpath
+from typing import TYPE_CHECKING
 
 from ...events.issues import Issue
 from ...events.replies import Report, Review
 from ...projections.state.loop import LoopState
-from .. import matcher
 from ..core.aggregate import Aggregate
 from ..support.text import decode, split_lines
 from ..workspace.workspace import Workspace
 from .expected_replies import unjudged
+
+if TYPE_CHECKING:
+    from ..matcher import Remark
 
 _PLACE = re.compile(r"`?(?P<name>.*?)`?(?:(?::L?|#L|,? \(?lines? )(?P<line>\d{1,9})(?P<rest>.*))?", re.I)
 
@@ -25,6 +28,8 @@ class Examiner:
         return self._run.state
 
     def review(self, review: Review, agent: str) -> Review:
+        from .. import matcher
+
         known = sorted(self._state.issues.known(), key=lambda issue: issue.status != "open")
         reports = [self._locate(each.model_copy(update={"location": each.location[:500]})) for each in review.reports]
         # The dismissed or fixed twin of an open issue must not swallow its report, so open issues come first.
@@ -68,6 +73,8 @@ class Examiner:
 
 
 def collate(state: LoopState) -> tuple[tuple[tuple[str, int], ...], ...]:
+    from .. import matcher
+
     reports = [
         ((task, index), _finding(report, agent))
         for task, (agent, review) in unjudged(state).items()
@@ -77,5 +84,7 @@ def collate(state: LoopState) -> tuple[tuple[tuple[str, int], ...], ...]:
     return tuple(tuple(reports[member][0] for member in group) for group in groups)
 
 
-def _finding(source: Report | Issue, agent: str = "") -> matcher.Remark:
+def _finding(source: Report | Issue, agent: str = "") -> "Remark":
+    from .. import matcher
+
     return matcher.Remark(source.description, source.location, agent, source.key)

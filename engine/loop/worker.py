@@ -16,7 +16,6 @@ from ...projections.review_log import iteration_entries, target_label, window
 from ...projections.state.loop import FIXER, LoopPhase, LoopState
 from ...projections.state.run import Json
 from ...projections.yaml_text import dump_yaml
-from .. import matcher
 from ..agents.drivers import has_tools
 from ..core.aggregate import Aggregate, load
 from ..core.session import Session
@@ -35,14 +34,9 @@ from ..workspace.patches import as_change
 from ..workspace.snapshots import Difference
 from ..workspace.trees import open_tree
 from ..workspace.workspace import CONFIG_FOLDER
-from . import replies
-from .capture import captured, files_in, read_subject
 from .decisions import unfinished_fix
-from .earlier_issues import number_of
-from .edits import apply_edits
 from .expected_replies import personas_for
 from .folder import Folder, rebuild_logs
-from .gates import check_gate
 from .log_text import only_relook_wrote
 from .machine import LOOP
 from .narration import narrate
@@ -77,6 +71,8 @@ class LoopWorker(Worker[LoopState]):
         return prompt_for(self.state, self.blobs, task, self._answers_with_edits(task))
 
     def schema(self, task: Task) -> Json:
+        from . import replies
+
         return replies.schema(task.role, self._answers_with_edits(task))
 
     def _answers_with_edits(self, task: Task) -> bool:
@@ -87,6 +83,9 @@ class LoopWorker(Worker[LoopState]):
         return inside and not self.is_protected(path)
 
     def read(self, sent: TaskDispatched, reply: str) -> Parsed:
+        from . import replies
+        from .edits import apply_edits
+
         if sent.role == "fix":
             summary = replies.read_fix(reply)
             if not sent.host and not has_tools(Agent(cli=sent.cli)):
@@ -164,6 +163,8 @@ class LoopWorker(Worker[LoopState]):
 
     def changed(self) -> tuple[str, ...]:
         """Count the files that have joined the target too, but none while a fixer is at work on them."""
+        from .capture import files_in
+
         state = self.state
         if state.phase == LoopPhase.FIXING and state.running:
             return ()
@@ -205,6 +206,8 @@ class LoopWorker(Worker[LoopState]):
         return Folder(self.session, self.state.started.project, self.state.policy.folder)
 
     def _check_gate(self, name: str) -> None:
+        from .gates import check_gate
+
         content = self.state.content
         before = changed_since(self.workspace, self.state.on_disk)
         if self.state.policy.skip_gates:
@@ -221,6 +224,8 @@ class LoopWorker(Worker[LoopState]):
             )
 
     def _capture(self) -> None:
+        from .capture import captured, read_subject
+
         state = self.state
         # What a gate writes leaves the review once git ignores it.
         generated = {path for each in state.iterations for gate in each.gates.values() for path in gate.edited}
@@ -232,6 +237,9 @@ class LoopWorker(Worker[LoopState]):
         self.discard_checkout()
 
     def closing(self) -> ev.RepliesCollated:
+        from .. import matcher
+        from .earlier_issues import number_of
+
         state = self.state
         written = max([self._folder().highest_written(state.policy.prefix), *map(number_of, state.issues.known())])
         return ev.RepliesCollated(matcher=matcher.VERSION, groups=collate(state), next_number=written + 1)

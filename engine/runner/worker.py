@@ -23,14 +23,11 @@ from ...projections.state.run import Json, RunState
 from ..agents import drivers
 from ..agents.contract import AgentCall, Answer
 from ..agents.drivers.base import locate
-from ..agents.replies import READER_VERSION, Unreadable
-from ..checks.findings import CheckError
 from ..core.aggregate import Aggregate
 from ..core.budget import left
 from ..core.rules import AggregateType
 from ..core.session import Session
 from ..core.tasks import LocalTask, Task
-from ..issues.recording import traces_after
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import one_line, storable
@@ -228,6 +225,8 @@ class Worker(ABC, Generic[S]):
 
     def close_round(self) -> None:
         """Look at the files again, so that a round under which they changed cannot pass, and have it judged."""
+        from ..issues.recording import traces_after
+
         meanwhile, closing = self.changes_meanwhile(), self.closing()
         closed = {issue.identity for issue in self.state.lasting_issues() if issue.status != "open"}
         with self.step():
@@ -346,6 +345,8 @@ class Worker(ABC, Generic[S]):
         return max((datetime.now(UTC) - datetime.fromisoformat(at)).total_seconds(), 0)
 
     def receive(self, task: str, result: Result) -> None:
+        from ..agents.replies import READER_VERSION, Unreadable
+
         answer, seconds, sent = result.answer, round(result.seconds, 3), self.state.calls[task].sent
         if answer.failure:
             output = self.blobs.put(answer.text) if answer.text else None
@@ -387,6 +388,8 @@ def _timed_call(request: AgentCall) -> Callable[[], Result]:
 
 
 def _timed_checks(check: Callable[[], tuple[str, Parsed]]) -> Callable[[], Result]:
+    from ..checks.findings import CheckError
+
     def call() -> Result:
         start, free = time.monotonic(), Usage(input_tokens=0, output_tokens=0, cost_usd=0)
         try:

@@ -10,6 +10,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 
 MASK = "[redacted]"
@@ -56,11 +57,6 @@ _FORMATS = (
 )
 # These are often public by design, or expired.
 _OFTEN_HARMLESS = ("Google API key", "JSON web token")
-_TOKENS = [
-    # The look-behinds ask for the start of a word, or an escaped line break, before the prefix.
-    (kind, re.compile(rf"{prefix}(?:(?<![\w-]{prefix})|(?<=\\n{prefix})){rest}", re.ASCII))
-    for kind, prefix, rest in _FORMATS
-]
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:\s{1,40}(?:Proc-Type|DEK-Info|Version|Comment): [^\n]{0,80}){0,3}"
@@ -90,6 +86,15 @@ _TEST_OR_EXAMPLE = re.compile(
     r"(?:^|[/._-])(?:tests?|testdata|fixtures?|examples?|samples?|mocks?|readme)[/._-]"
     r"|(?:^|/)docs?/|\.spec\.|\.(?:example|sample)$"
 )
+
+
+@cache
+def _tokens() -> list[tuple[str, re.Pattern[str]]]:
+    # The look-behinds ask for the start of a word, or an escaped line break, before the prefix.
+    return [
+        (kind, re.compile(rf"{prefix}(?:(?<![\w-]{prefix})|(?<=\\n{prefix})){rest}", re.ASCII))
+        for kind, prefix, rest in _FORMATS
+    ]
 
 
 def find_secrets(path: str, text: str) -> list[Secret]:
@@ -148,7 +153,7 @@ class _Match:
 
 
 def _matches(text: str) -> Iterator[_Match]:
-    for kind, pattern in _TOKENS:
+    for kind, pattern in _tokens():
         for match in pattern.finditer(text):
             credible = not _MADE_UP.search(match[0]) and len(set(match[0][-16:])) > 5
             yield _Match(kind, *match.span(), kind not in _OFTEN_HARMLESS, credible, issued=True)

@@ -1,10 +1,12 @@
 """review-log.yaml, and the window on it."""
 
 import shutil
+import zlib
 
 import pytest
 import yaml
 from harness import CORPUS, PLAN, ROLLBACK, TOPICS, fixes, found, needs_corpus, statuses
+from relook.engine.loop.earlier_issues import MOST_FIXED
 
 HIGH = found(("H", ROLLBACK, "plan.md:4"))
 LOG = "review-log.yaml"
@@ -174,3 +176,28 @@ def test_a_merge_conflict_in_the_log_loses_no_open_issue(project):
     assert "<<<<<<<" in clone.read(LOG)
     clone.review("other.md")
     assert statuses(clone.review("plan.md", "--no-fix", code=1)) == {"PR-001": "open"}
+
+
+def test_a_branch_stores_of_an_inherited_log_only_what_cannot_be_written_again(project):
+    fix_one(project)
+    project.write({LOG: "# Read by the team.\n" + project.read(LOG).replace("action: FIX", "action: FIX  # so slow")})
+    project.commit()
+    project.git("switch", "-qc", "next")
+    project.script()
+    project.review()
+    [(data,)] = project.sql("SELECT data FROM blobs WHERE hash = ?", project.events("LogRead")[-1]["data"]["text"])
+    kept = zlib.decompress(data).decode()
+    assert "# Read by the team." in kept and "# so slow" in kept
+    assert (kept.count("seal: "), project.read(LOG).count("seal: ")) == (1, 3)
+    assert_rebuilds(project)
+
+
+def test_a_run_recalls_few_fixed_issues_but_reopens_an_older_one_whose_line_is_back(project):
+    project.configure(default={"cli": "checks"})
+    faulty = [f"print(missing_{number})\n" for number in range(MOST_FIXED + 2)]
+    for lines, code in ((faulty, 1), (["print(0)\n"], 0), (["print(1)\n"], 0)):
+        project.write({"app.py": "".join(lines)})
+        project.review("app.py", "--no-fix", code=code)
+    assert len(project.events("HistoryRecalled")[-1]["data"]["issues"]) == MOST_FIXED
+    project.write({"app.py": faulty[0]})
+    assert statuses(project.review("app.py", "--no-fix", code=1)) == {"QR-001": "open"}
