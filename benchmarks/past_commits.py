@@ -88,6 +88,21 @@ def add_fault(scratch: Scratch, commits: list[str], name: str) -> tuple[str, str
     return None
 
 
+def delete_a_linked_document(scratch: Scratch, commit: str) -> bool:
+    """The fault is in a file that the change does not touch."""
+    scratch.git("switch", "-qf", "--detach", f"{commit}~1")
+    (scratch.root / "GUIDE.md").write_text("See [the upgrade guide](upgrading.md).\n")
+    (scratch.root / "upgrading.md").write_text("# Upgrading\n")
+    scratch.git("add", "GUIDE.md", "upgrading.md")
+    scratch.git("commit", "-qm", "Add a guide")
+    scratch.git("rm", "-q", "upgrading.md")
+    scratch.git("cherry-pick", "--no-commit", commit)
+    scratch.git("commit", "-qC", commit)
+    found = [each for each in blocking(review(scratch, "HEAD", "--base", "HEAD~1")) if "GUIDE.md:1" in each]
+    print(f"{'blocks' if found else 'MISSED':<10}a deleted target of a link, in {commit[:8]}:", *found)
+    return bool(found)
+
+
 def main(repository: Path, folder: Path) -> bool:
     scratch, outcomes, blocked = Scratch(folder), Counter[str](), 0
     scratch.git("clone", "-q", "--shared", str(repository), ".")
@@ -112,8 +127,9 @@ def main(repository: Path, folder: Path) -> bool:
         print(
             f"{'blocks' if blocks else 'MISSED':<10}{name}, in {commit[:8]}: {found[0] if found else path}", flush=True
         )
-    print(f"{blocked} of {len(FAULTS)} faults block")
-    return blocked == len(FAULTS)
+    blocked += delete_a_linked_document(scratch, unused[0])
+    print(f"{blocked} of {len(FAULTS) + 1} faults block")
+    return blocked > len(FAULTS)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Config, and the commands that set a project up."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from harness import CORPUS, ROLLBACK, found, needs_corpus
@@ -176,3 +178,17 @@ def test_init_writes_a_config_that_works_and_overwrites_nothing(bare):
     assert bare.json("init")["written"] == []
     assert "left as it is" in bare.refused("init", "--cli", "claude")
     assert bare.read(".poor-dev/config.json") == '{"theirs": 1}'
+
+
+@pytest.mark.parametrize("key", ["project", "Project"])
+def test_last_is_the_configured_projects_and_is_found_without_pydantic(project, key):
+    runs = {}
+    for name in ("one", "two"):
+        project.configure(**{key: name})
+        runs[name] = project.review()["run"]
+    project.configure(**{key: "one"})
+    code = (
+        "import sys, relook.engine as e; print(e.Relook().show('last')['run'], 'pydantic' in sys.modules)"
+    )
+    out = subprocess.check_output([sys.executable, "-c", code], cwd=project.root, env=project.env, text=True)
+    assert out.split() == [runs["one"], "False"]

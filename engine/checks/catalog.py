@@ -129,12 +129,14 @@ def inspect(
     before: Mapping[str, bytes] | None = None,
     gone: Collection[str] = (),
     renamed: Mapping[str, str] | None = None,
+    linking: Sequence[str] = (),
 ) -> Inspection:
     """Run the persona's checks, or all of them for an unknown persona. Raises CheckError if one cannot run.
 
     With `before`, a C or H that the base already had is lowered to M. It gives what each file held at the base, by its
     present name, and is read only for files with a C or H. `gone` lists the paths that the change deleted, and
-    `renamed` gives the old name of each file that it moved.
+    `renamed` gives the old name of each file that it moved. `linking` are unchanged documents, in which only the links
+    that the change broke are reported.
     """
     checks = [check for check in CHECKS if persona in check.personas] or CHECKS
     files = Files(root)
@@ -144,9 +146,16 @@ def inspect(
         findings = outcomes[check.name].findings
         if before is not None:
             findings = _against_base(check, files, findings, before, gone, renamed or {})
+        if check.name == "links" and linking:
+            findings += _broken_by(check, files, linking, frozenset((*gone, *(renamed or {}).values())))
         reports += to_reports(check.name, findings)
     reports.sort(key=lambda report: SEVERITIES.index(report.severity))
     return Inspection(reports, {name: outcome.examined for name, outcome in outcomes.items()})
+
+
+def _broken_by(check: Check, files: Files, paths: Sequence[str], absent: frozenset[str]) -> list[CheckFinding]:
+    old = {*check.run(replace(files, gone=absent), paths).findings}
+    return [each for each in check.run(files, paths).findings if each.blocks and each not in old]
 
 
 def _against_base(

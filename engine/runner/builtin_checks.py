@@ -1,12 +1,17 @@
 """What the built-in checks are given when they stand in for a reviewer."""
 
+import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from posixpath import basename
+from urllib.parse import quote
 
 from ...events.files import Content, Step
+from ..analysis.languages import MARKDOWN
 from ..checks import catalog
 from ..workspace.change import versions
+from ..workspace.git import Git
 from ..workspace.workspace import Workspace
 
 Inspector = Callable[[str], catalog.Inspection]
@@ -25,4 +30,14 @@ def inspector(workspace: Workspace, root: Path, content: Content, steps: Sequenc
     before |= {step.path: old[step.before, step.old_path].data for step in edited}
     gone = [step.path for step in first.values() if not step.after]
     renamed = {step.path: step.old_path for step in first.values() if step.old_path != step.path}
-    return partial(catalog.inspect, root=root, paths=paths, before=before, gone=gone, renamed=renamed)
+    linking = [path for path in _naming(root, [*gone, *renamed.values()]) if path not in first and path not in content]
+    return partial(catalog.inspect, root=root, paths=paths, before=before, gone=gone, renamed=renamed, linking=linking)
+
+
+def _naming(root: Path, paths: Sequence[str]) -> list[str]:
+    """Return the tracked documents that hold the name of one of these files."""
+    if not (names := {spelling(basename(path)) for path in paths for spelling in (str, quote)}):
+        return []
+    documents = [f":(icase)*{suffix}" for suffix in MARKDOWN]
+    found = Git(root).run("grep", "-lzIF", "--no-color", "-f", "-", "--", *documents, stdin="\n".join(names).encode())
+    return [os.fsdecode(name) for name in found.stdout.split(b"\0") if name and (root / os.fsdecode(name)).is_file()]
