@@ -22,16 +22,16 @@ with tempfile.TemporaryDirectory() as folder:
 
     run("git", "init", "-qb", "main")
     Path(folder, "plan.md").write_text("# Plan\n")
-    Path(folder, ".poor-dev").mkdir()
-    Path(folder, ".poor-dev/config.json").write_text('{"default": {"cli": "checks"}}')
+    Path(folder, ".git/relook.json").write_text('{"default": {"cli": "checks"}}')
     run("git", "add", "-A")
     run("git", "-c", "user.name=b", "-c", "user.email=b@example.com", "commit", "-qm", "plan")
     ended = json.loads(run(RELOOK, "review", "plan.md", "--json")[1])["run"]
     seconds = {}
     for number in range(ROUNDS):
         Path(folder, f"plan{number}.md").write_text("# Plan\n")
-        run(RELOOK, "review", "plan.md")
-        shown_last = run(RELOOK, "show", "last")[0]
+        run(RELOOK, "review", "plan.md", "--config", ".git/relook.json")
+        # With a config, which may name the project whose last run is meant.
+        shown_last = run(RELOOK, "show", "last", "--config", ".git/relook.json")[0]
         run(RELOOK, "start", f"plan{number}.md", "--depth", "light")
         took = {"python -c pass": run(sys.executable, "-c", "pass")[0]}
         took |= {

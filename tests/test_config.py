@@ -187,8 +187,6 @@ def test_last_is_the_configured_projects_and_is_found_without_pydantic(project, 
         project.configure(**{key: name})
         runs[name] = project.review()["run"]
     project.configure(**{key: "one"})
-    code = (
-        "import sys, relook.engine as e; print(e.Relook().show('last')['run'], 'pydantic' in sys.modules)"
-    )
+    code = "import sys, relook.engine as e; print(e.Relook().show('last')['run'], 'pydantic' in sys.modules)"
     out = subprocess.check_output([sys.executable, "-c", code], cwd=project.root, env=project.env, text=True)
     assert out.split() == [runs["one"], "False"]
