@@ -12,10 +12,7 @@ from ..core.session import Session
 from ..issues.memory import Remembered
 from ..issues.recording import code_of
 from ..loop.earlier_issues import EarlierIssues
-from ..loop.expected_replies import GATE
-from ..loop.review_types import QUALITY
 from ..registry import WORKFLOWS, workflow
-from ..reviewers.files import is_stock_prompt
 from ..support.errors import RelookError
 from ..workspace.bases import find_base, tree_named
 from ..workspace.change import ChangedFile, changed_files, names_of
@@ -23,6 +20,7 @@ from ..workspace.files import is_under
 from ..workspace.kinds import BAD_NAME, DIRTY
 from ..workspace.next_steps import command_to_stage, from_here
 from ..workspace.trees import OpenTree, hook_index, open_tree
+from ..workspace.workspace import REVIEWERS_FOLDER
 from . import hooks
 from .passes import Cover, Passes
 
@@ -112,6 +110,14 @@ class _Report:
             self.commands.insert(0, command_to_stage(self.session.workspace, [each.path for each in closed]))
 
 
+def _is_stock_prompt(file: ChangedFile) -> bool:
+    if not is_under(file.step.path, REVIEWERS_FOLDER):
+        return False
+    from ..reviewers.files import is_stock_prompt
+
+    return is_stock_prompt(file.step.path, file.data)
+
+
 @dataclass(frozen=True)
 class _Verdict:
     file: ChangedFile
@@ -153,9 +159,7 @@ class _Judge:
     def verdicts(self, only: Collection[str] | None) -> Iterator[_Verdict]:
         for file in self._files:
             step = file.step
-            if (only is None or step.path in only or step.old_path in only) and not is_stock_prompt(
-                step.path, file.data
-            ):
+            if (only is None or step.path in only or step.old_path in only) and not _is_stock_prompt(file):
                 yield self._verdict(file)
 
     def _verdict(self, file: ChangedFile) -> _Verdict:
@@ -197,6 +201,9 @@ class _Judge:
 
     def _asking(self, each: Remembered) -> str:
         """Return the review in which an issue's reporter checks the fix."""
+        from ..loop.expected_replies import GATE
+        from ..loop.review_types import QUALITY
+
         issue = each.issue
         if each.type in WORKFLOWS:
             return shlex.join(

@@ -14,7 +14,10 @@ def review(project, monkeypatch):
 
     def review(folder, objector=None):
         def answer(task):
-            return "fixed: []" if task["role"] == "fix" else HIGH if task["agent"] == objector else GO
+            if task["role"] == "fix":
+                project.write({f"{folder}/plan.md": project.read(f"{folder}/plan.md") + "No help.\n"})
+                return "fixed: []"
+            return HIGH if task["agent"] == objector else GO
 
         project.write({f"{folder}/plan.md": PLAN})
         with Relook(project.root) as engine:

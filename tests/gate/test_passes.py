@@ -43,7 +43,7 @@ def test_several_runs_cover_a_change_between_them(project):
 def test_the_latest_run_on_the_content_decides(project):
     project.review("a.py")
     project.script(qa={"exit": 1})
-    project.review("a.py", code=4)
+    project.review("a.py", "--fresh", code=4)
     assert closed(project) == {"a.py": "its last review is failed"}
 
 
@@ -67,7 +67,7 @@ def test_an_accepted_run_opens_the_gate(project):
 def test_taking_a_fix_out_does_not_fall_back_on_an_older_pass(project):
     project.review("a.py")
     project.script(qa={"1": HIGH}, fixer=fixes("QR-001", path="a.py"))
-    project.review("a.py")
+    project.review("a.py", "--fresh")
     assert closed(project) == {}
     project.write({"a.py": "a = 1\n"})
     assert list(closed(project)) == ["a.py"]
@@ -121,7 +121,7 @@ def test_with_policy_from_a_change_cannot_pick_its_reviewers_or_dismiss_its_issu
     fresh = ("--store", project.folder / "runner.db")
     run = project.review("--no-fix", "--policy-from", "main", *fresh, code=1)
     assert "to no effect" in run["warnings"][0]
-    assert project.calls("qa")[-1].prompt.startswith("Be strict.")
+    assert "Be strict." in project.calls("qa")[-1].prompt
     assert (project.folder / "ran").exists()
     assert "not a commit" in project.refused("review", "--policy-from", "nope")
 

@@ -31,7 +31,7 @@ def test_a_conflict_with_both_sides_kept_loses_no_open_issue(project, style, ear
         project.commit()
     theirs = project.clone("theirs")
     project.script(pm=found(("H", ROLLBACK, "plan.md:4"), ("H", TOPICS[0])))
-    project.review("plan.md", "--no-fix", code=1)
+    project.review("plan.md", "--no-fix", "--fresh", code=1)
     project.run("dismiss", "PR-002", "--reason", "fine", code=0)
     project.commit()
     theirs.script(pm=found(("H", TOPICS[1], "other.md:2"), ("C", TOPICS[2], "other.md:3")))

@@ -21,7 +21,7 @@ def test_ids_continue_from_the_highest_in_the_folder_as_numbers(project):
     project.script(pm=found(("M", TOPICS[0] + " as in PR-7000"), ("M", TOPICS[1])))
     assert list(statuses(project.review())) == ["PR-999", "PR-1000"]
     project.script(pm=found(("M", TOPICS[2])))
-    assert list(statuses(project.review()))[-1] == "PR-1001"
+    assert list(statuses(project.review("plan.md", "--fresh")))[-1] == "PR-1001"
 
 
 def test_ids_stay_unique_when_runs_overlap_and_start_without_a_store(project):
@@ -52,6 +52,7 @@ def test_one_problem_in_different_words_is_one_issue(project):
 def test_an_open_issue_raised_to_blocking_keeps_its_id_and_counts_as_new(project):
     project.script(
         pm={"1": found(("H", TOPICS[0]), ("M", ROLLBACK)), "*": found(("H", TOPICS[0]), ("H", ROLLBACK))},
+        fixer={"append": {"plan.md": "No help.\n"}, "reply": "fixed: []\n"},
     )
     run = project.review("plan.md", "--depth", "deep", code=1)
     assert [(issue["id"], issue["severity"]) for issue in run["issues"]] == [("PR-001", "H"), ("PR-002", "H")]
@@ -210,7 +211,7 @@ def test_dismissing_a_small_matter_does_not_dismiss_a_grave_one(project):
     project.review()
     project.run("dismiss", "PR-001", "--reason", "minor", code=0)
     project.script(pm=found(("C", ROLLBACK, "plan.md:4")))
-    assert statuses(project.review(*NO_FIX, code=1)) == {"PR-002": "open"}
+    assert statuses(project.review(*NO_FIX, "--fresh", code=1)) == {"PR-002": "open"}
 
 
 @pytest.mark.parametrize("edit", ["", "One more line.\n"])

@@ -151,7 +151,8 @@ def test_replies_on_files_that_changed_confirm_nothing():
     ],
 )
 def test_what_is_no_fix_makes_no_claim(fix, because, note):
-    run = Loop("a").review(A).fix(**fix).review(GO)
+    run = Loop("a").review(A).fix(**fix)
+    run = run.review(GO) if fix else run
     assert (run.statuses, run.last(ev.IssueLeftOpen).because, run.issue().note) == ({"PR-001": "open"}, because, note)
 
 

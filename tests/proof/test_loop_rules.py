@@ -165,7 +165,14 @@ def test_a_fix_that_brings_back_an_earlier_state_is_oscillation():
 
 
 def test_an_empty_patch_is_no_oscillation():
-    assert Loop("a").review(A).fix(status="cannot_fix").wanted == [LocalTask("capture")]
+    assert Loop("a").review(A).fix(status="rejected").wanted == [LocalTask("capture")]
+
+
+@pytest.mark.parametrize("status", ["cannot_fix", "remaining", "fixed"])
+def test_a_fixer_that_edits_and_claims_nothing_ends_the_run(status):
+    """Field fault 64."""
+    run = Loop("a").review(A).fix(status=status)
+    assert (run.phase, run.state.reason, len(run.state.iterations)) == ("changes_needed", "stalled", 1)
 
 
 @pytest.mark.parametrize(("lines", "oversized"), [(15, False), (16, True)])
