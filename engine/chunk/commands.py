@@ -24,8 +24,8 @@ from ..support.text import storable
 from ..workspace.bases import find_base, incoming, is_last_commit, trunk_if_known
 from ..workspace.change import changed_files, differing
 from ..workspace.config import Config
-from ..workspace.content import changed_since
 from ..workspace.next_steps import command_to_stage, from_here
+from ..workspace.patches import changed_since
 from ..workspace.trees import open_tree
 from .goal import find_chunk, goal_digest, goal_page
 from .machine import CHUNK

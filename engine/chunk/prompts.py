@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from ...projections.state.chunk import ChunkState
 from ...projections.yaml_text import dump_yaml
-from ..runner.prompt_content import fenced
-from ..runner.sections import not_shown
-from ..runner.unseen import reviewed_before
+from ..runner.prompt_content import fenced, not_shown, reviewed_before
 from ..store.blobs import Blobs
 
 _RULES = """## How to decide

@@ -2,8 +2,8 @@
 
 from ...projections.state.committee import CommitteeState
 from ..core.tasks import Task
-from ..runner.prompt_content import split
-from ..runner.unseen import reviewed_before, sections_for, seen_in, unseen, with_all_edits
+from ..runner.prompt_content import reviewed_before, split
+from ..runner.unseen import sections_for, seen_in, unseen, with_all_edits
 from ..store.blobs import Blobs
 from ..workspace.change import with_edits
 from ..workspace.content import recorded_files

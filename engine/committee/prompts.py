@@ -6,8 +6,7 @@ from ...projections.reports import committee_files
 from ...projections.state.committee import CommitteeState
 from ...projections.state.debt import Bias
 from ..core.tasks import Task
-from ..runner.prompt_content import shown
-from ..runner.sections import not_shown
+from ..runner.prompt_content import not_shown, shown
 from ..store.blobs import Blobs
 from .election import OPPONENTS
 from .verdicts import carried_by, to_check

@@ -25,7 +25,7 @@ from ..support.errors import RelookError
 from ..workspace import github
 from ..workspace.change import changed_paths, differing
 from ..workspace.config import COMMITTEE_GROUP
-from ..workspace.content import changed_since
+from ..workspace.patches import changed_since
 from ..workspace.trees import open_tree
 from . import prompts, replies
 from .folder import write_folder

@@ -9,9 +9,7 @@ from ...projections.state.loop import FIXER, LoopState
 from ...projections.words import listed
 from ...projections.yaml_text import dump_yaml
 from ..core.tasks import Task
-from ..runner.prompt_content import assembled, fenced, prompt_capacity, shown
-from ..runner.sections import not_shown
-from ..runner.unseen import reviewed_before
+from ..runner.prompt_content import assembled, fenced, not_shown, prompt_capacity, reviewed_before, shown
 from ..store.blobs import Blobs
 from ..workspace.patches import lines_of, unified_diff
 from .expected_replies import GATE
@@ -33,8 +31,8 @@ _RULES = """## How to report
   with (still: ID). If you merely mention again an issue whose fix is confirmed, end it with (dup: ID).
   Leave out what the log has as rejected or dismissed."""
 
-_OF_A_CHANGE = """Only what the change causes or makes worse blocks it, even where that shows in a line that it did not touch. Give any
-other finding the key `preexisting: true`."""
+_OF_A_CHANGE = """Only what the change causes or makes worse blocks it, even where that shows in a line that it did not
+touch. Give any other finding the key `preexisting: true`."""
 
 _REVIEW_FORMAT = """## Your reply
 

@@ -10,8 +10,6 @@ from ...events.replies import Report, Review
 from ...projections.state.loop import LoopState
 from ..core.aggregate import Aggregate
 from ..support.text import decode, split_lines
-from ..workspace.change import with_edits
-from ..workspace.content import recorded_files
 from ..workspace.workspace import Workspace
 from .expected_replies import unjudged
 
@@ -47,6 +45,9 @@ class Examiner:
         place, state = re.fullmatch(r"(.+):(\d{1,9})(?:[-–](\d{1,9}))?", report.location), self._state
         if not (report.preexisting and report.verified and place and report.severity in "CH") or state.policy.targets:
             return report
+        from ..workspace.change import with_edits
+        from ..workspace.content import recorded_files
+
         first, last = int(place[2]), int(place[3] or place[2])
         steps = [step for step in state.iteration.captured.steps if step.path == place[1]][:1]
         for file in with_edits(recorded_files(self._workspace, self._blobs, steps)):

@@ -10,8 +10,8 @@ from ...projections.state.run import path_in
 from ...projections.state.seen import least_known, reader_of
 from ..core.session import Session
 from ..runner.agent_access import goes_to
-from ..runner.prompt_content import split
-from ..runner.sections import Section, sections_of
+from ..runner.prompt_content import Section, split
+from ..runner.sections import sections_of
 from ..runner.unseen import Unseen, reached, sections_for, unseen, with_all_edits
 from ..store.queries import Seen
 from ..workspace.content import FileContents

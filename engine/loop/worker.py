@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...events import loop as ev
 from ...events.agents import Agent
@@ -23,24 +23,21 @@ from ..core.tasks import LocalTask, Task
 from ..runner.worker import Worker, Workflow
 from ..store.locks import FileLock
 from ..support.errors import RelookError
-from ..support.safe_yaml import load_yaml
 from ..support.secrets import mask
 from ..support.text import decode
-from ..workspace.change import changed_paths, differing
-from ..workspace.content import changed_since
 from ..workspace.files import is_under, read_file, write_file
-from ..workspace.patches import as_change
+from ..workspace.patches import as_change, changed_since
 from ..workspace.snapshots import Difference
-from ..workspace.trees import open_tree
 from ..workspace.workspace import CONFIG_FOLDER
 from .decisions import unfinished_fix
 from .expected_replies import personas_for
-from .folder import Folder, rebuild_logs
-from .log_text import only_relook_wrote
 from .machine import LOOP
 from .narration import narrate
 from .prompts import prompt_for
 from .reports import Examiner, collate
+
+if TYPE_CHECKING:
+    from .folder import Folder
 
 
 class LoopWorker(Worker[LoopState]):
@@ -146,6 +143,8 @@ class LoopWorker(Worker[LoopState]):
         return [folder.log] if folder.write_log(self.state) else []
 
     def log(self, windowed: bool) -> Json:
+        from ..support.safe_yaml import load_yaml
+
         state = self.state
         whole = {"type": state.policy.type, "target": target_label(state), "iterations": iteration_entries(state)}
         text = window(state) if windowed else dump_yaml(whole)
@@ -162,6 +161,8 @@ class LoopWorker(Worker[LoopState]):
 
     def changed(self) -> tuple[str, ...]:
         """Count the files that have joined the target too, but none while a fixer is at work on them."""
+        from ..workspace.change import changed_paths, differing
+        from ..workspace.trees import open_tree
         from .capture import files_in
 
         state = self.state
@@ -201,7 +202,9 @@ class LoopWorker(Worker[LoopState]):
 
         return GitIgnoreSpec.from_lines(self.state.policy.protected).match_file(path)
 
-    def _folder(self) -> Folder:
+    def _folder(self) -> "Folder":
+        from .folder import Folder
+
         return Folder(self.session, self.state.started.project, self.state.policy.folder)
 
     def _check_gate(self, name: str) -> None:
@@ -278,8 +281,16 @@ class LoopWorker(Worker[LoopState]):
 
 
 def _by_another_run(edit: Difference) -> bool:
+    from .log_text import only_relook_wrote
+
     set_aside = ".kept-" in edit.path and edit.before is None
     return set_aside or not edit.path.endswith(".yaml") or only_relook_wrote(edit.before, edit.after)
+
+
+def _rebuild_logs(session: Session) -> list[str]:
+    from .folder import rebuild_logs
+
+    return rebuild_logs(session)
 
 
 WORKFLOW = Workflow(
@@ -289,5 +300,5 @@ WORKFLOW = Workflow(
     narrate=narrate,
     files_after=(ev.IterationEnded, ev.FixEnded),
     parallel=True,
-    rebuild_files=rebuild_logs,
+    rebuild_files=_rebuild_logs,
 )

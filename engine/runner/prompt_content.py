@@ -2,18 +2,30 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from ...events.agents import AgentChoice
-from ...events.files import Part, Span
+from ...events.files import Part, Skipped, Span
+from ...projections.words import spelt_out
 from ..core.tasks import Task
 from ..store.blobs import Blobs
 from ..support.errors import RelookError
-from .sections import Line, Section
 
 CONTEXT_TOKENS = 200_000
 MOST_PARTS = 100
 # Three characters to a token, and half of the context left for the instructions, the log and the reply.
 _CHARACTERS_PER_TOKEN = 1.5
+
+
+class Line(NamedTuple):
+    text: str
+    number: int | None = None
+
+
+class Section(NamedTuple):
+    path: str
+    title: str
+    lines: list[Line]
 
 
 def prompt_capacity(staff: Iterable[AgentChoice]) -> int | None:
@@ -49,6 +61,22 @@ def shown(blobs: Blobs, parts: Sequence[Part], task: Task) -> str:
         "so do not report something as missing only because it is not in this one.\n\n"
     )
     return (note if task.part else "") + blobs.text(parts[max(task.part - 1, 0)].text)
+
+
+def not_shown(skipped: Iterable[Skipped]) -> str:
+    """Return a line for each file that is named in the place of being shown."""
+    lines = [spelt_out(f"- {file.path} ({': '.join(filter(None, [file.reason, file.detail]))})") for file in skipped]
+    return "\n".join(["Also changed, and not shown:", *lines]) if lines else ""
+
+
+def reviewed_before(paths: Iterable[str]) -> str:
+    """Return the note that names the rest of the change."""
+    names = [*map(spelt_out, paths)]
+    more = f", and {len(names) - 200} more" if len(names) > 200 else ""
+    return (
+        f"You have reviewed this change before, so only what is new to you is shown. It may break code that you saw "
+        f"then: read what calls it and what it calls. The whole change is to: {', '.join(names[:200])}{more}."
+    )
 
 
 def assembled(sections: Iterable[str], task: Task) -> str:

@@ -1,26 +1,14 @@
 """Each file as a prompt shows it: whole, as its change, or in one line."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple
 
-from ...events.files import Skipped
 from ...projections.words import spelt_out
 from ..store.blobs import Blobs
 from ..workspace.change import ChangedFile
 from ..workspace.content import FileContents
 from ..workspace.diffs import AROUND, Lines, hunks
 from ..workspace.patches import lines_of
-
-
-class Line(NamedTuple):
-    text: str
-    number: int | None = None
-
-
-class Section(NamedTuple):
-    path: str
-    title: str
-    lines: list[Line]
+from .prompt_content import Line, Section
 
 
 def sections_of(blobs: Blobs, reading: FileContents, known: Collection[str] = ()) -> Iterator[Section]:
@@ -101,9 +89,3 @@ def _lines(found: Iterable[list[tuple[str, int, str]]]) -> list[Line]:
             for sign, number, text in hunk
         )
     return lines
-
-
-def not_shown(skipped: Iterable[Skipped]) -> str:
-    """Return a line for each file that is named in the place of being shown."""
-    lines = [spelt_out(f"- {file.path} ({': '.join(filter(None, [file.reason, file.detail]))})") for file in skipped]
-    return "\n".join(["Also changed, and not shown:", *lines]) if lines else ""

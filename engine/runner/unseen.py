@@ -9,7 +9,8 @@ from ..store.blobs import Blobs
 from ..store.queries import Seen
 from ..workspace.change import ChangedFile, with_edits
 from ..workspace.patches import lines_of
-from .sections import Section, by_path, changes
+from .prompt_content import Section
+from .sections import by_path, changes
 
 Chain = list[Seen]
 """Steps that lead on from the base."""
@@ -125,13 +126,3 @@ def with_all_edits(found: Sequence[Unseen]) -> None:
 def sections_for(found: Unseen) -> Iterator[Section]:
     for files in by_path(sorted(found.files, key=lambda file: file.step.path)).values():
         yield from changes(files, _SINCE if files[0].is_follow_up else "")
-
-
-def reviewed_before(paths: Iterable[str]) -> str:
-    """Return the note that names the rest of the change."""
-    names = [ascii(path) if not path.isprintable() else path for path in paths]
-    more = f", and {len(names) - 200} more" if len(names) > 200 else ""
-    return (
-        f"You have reviewed this change before, so only what is new to you is shown. It may break code that you saw "
-        f"then: read what calls it and what it calls. The whole change is to: {', '.join(names[:200])}{more}."
-    )

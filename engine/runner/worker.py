@@ -22,7 +22,6 @@ from ...projections.state.phases import Phase
 from ...projections.state.run import Json, RunState
 from ..agents import drivers
 from ..agents.contract import AgentCall, Answer
-from ..agents.drivers.base import locate
 from ..core.aggregate import Aggregate
 from ..core.budget import left
 from ..core.rules import AggregateType
@@ -31,15 +30,14 @@ from ..core.tasks import LocalTask, Task
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import one_line, storable
-from ..workspace.checkouts import Checkout
-from ..workspace.content import changed_since
-from ..workspace.patches import changes_meanwhile
+from ..workspace.patches import changed_since, changes_meanwhile
 from ..workspace.snapshots import Snapshot
 from ..workspace.workspace import CONFIG_FOLDER
 from .agent_access import goes_to
 from .masking import Masker
 
 if TYPE_CHECKING:
+    from ..workspace.checkouts import Checkout
     from .builtin_checks import Inspector
 
 S = TypeVar("S", bound=RunState)
@@ -154,6 +152,8 @@ class Worker(ABC, Generic[S]):
         if self.is_in_working_tree:
             return self.workspace.root
         if self._checkout is None:
+            from ..workspace.checkouts import Checkout
+
             evidence, commit = self.state.evidence(), self.tree.commit
             assert evidence and self.base
             steps = () if commit else evidence.steps
@@ -324,7 +324,11 @@ class Worker(ABC, Generic[S]):
         agent, polling, remaining = self.agent_for(task), self.session.config.settings.polling, left(self.state)
         if agent.cli == "checks":
             return _timed_checks(self.builtin(task))
-        if not self.is_in_working_tree and agent.command and (program := locate(agent.command[0], self.workspace.root)):
+        if (
+            not self.is_in_working_tree
+            and agent.command
+            and (program := drivers.locate(agent.command[0], self.workspace.root))
+        ):
             # A relative path means the user's program, and not one in a temporary checkout.
             agent = agent.model_copy(update={"command": (program, *agent.command[1:])})
         request = AgentCall(

@@ -1,6 +1,5 @@
 """Reading the config, and choosing each agent from it."""
 
-import difflib
 import json
 import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -252,6 +251,8 @@ def _near_misses(section: Section, prefix: str) -> Iterator[str]:
 
 
 def _close_to(names: Collection[str], ours: Collection[str], prefix: str) -> Iterator[str]:
-    for name in names:
-        if name not in ours and (close := difflib.get_close_matches(name.lower(), list(ours), 1, 0.8)):
+    for name in (name for name in names if name not in ours):
+        import difflib
+
+        if close := difflib.get_close_matches(name.lower(), list(ours), 1, 0.8):
             yield f"the config key {prefix}{name} is not relook's; did you mean {prefix}{close[0]}?"

@@ -181,7 +181,3 @@ def recorded_files(workspace: Workspace, blobs: Blobs, steps: Sequence[Step]) ->
         else ChangedFile(step)
         for step in steps
     ]
-
-
-def changed_since(workspace: Workspace, content: Content) -> tuple[str, ...]:
-    return tuple(path for path, digest in content.items() if workspace.fingerprint(path) != digest)

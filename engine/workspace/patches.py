@@ -11,11 +11,14 @@ from ...projections.words import spelt_out
 from ..store.blobs import Blobs
 from ..support.errors import RelookError
 from ..support.text import decode, digest_of, encoding_of, split_lines
-from .content import changed_since
 from .diffs import edits_of, hunks
 from .git import Git
 from .snapshots import Difference, Snapshot
 from .workspace import Workspace, is_credential
+
+
+def changed_since(workspace: Workspace, content: Content) -> tuple[str, ...]:
+    return tuple(path for path, digest in content.items() if workspace.fingerprint(path) != digest)
 
 
 def as_change(blobs: Blobs, difference: Difference) -> FileChange:

@@ -17,7 +17,7 @@ SECTIONS = {
     "Review loop": {"review": "review resume resolve dismiss undo", "gate": "gate"},
     "Chunks and reviewers": {"chunk": "chunk", "reviewer": "reviewer", "inbox": "mark inbox"},
     "Committee": {"committee": "committee debt", "analyze": "analyze"},
-    "From inside an agent": {"steps": "start next submit", "setup": "mcp"},
+    "From inside an agent": {"review": "start", "steps": "next submit", "setup": "mcp"},
     "History": {
         "history": "runs show events log rebuild",
         "proof": "replay audit why recall",

@@ -47,6 +47,19 @@ def review_command(context: Context, reporting: Reporting, dry_run: bool, **opti
     return finish(context, context.engine.review(dry_run=False, **options), reporting)
 
 
+@command("start", "start plan.md --runtime claude")
+@click.option("--runtime", metavar="CLI", help="The host's own CLI: its tasks go to the host. By default all do.")
+@click.option("--reuse", is_flag=True, help="Rely on what any host was shown in earlier runs: it is the same reviewer.")
+@review_options
+def start_command(context: Context, runtime: str | None, **options: Any) -> int:
+    """Start a review whose tasks you answer with `next` and `submit`."""
+    run = context.engine.start(runtime=runtime, **options)
+    context.print(
+        run, lambda it: print_result(it) if it["outcome"] else say(f"run {it['run']} · relook next {it['run']}")
+    )
+    return exit_code(run)
+
+
 @command("resume", "resume last")
 @click.argument("run")
 @reporting_options

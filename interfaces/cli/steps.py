@@ -1,27 +1,12 @@
-"""The commands with which an agent drives a run."""
+"""The commands with which an agent drives a started run."""
 
 import sys
-from typing import Any
 
 import click
 
 from .options import Context, command, exit_code
 from .output import Json, say, section
-from .review import review_options
 from .run_view import print_result
-
-
-@command("start", "start plan.md --runtime claude")
-@click.option("--runtime", metavar="CLI", help="The host's own CLI: its tasks go to the host. By default all do.")
-@click.option("--reuse", is_flag=True, help="Rely on what any host was shown in earlier runs: it is the same reviewer.")
-@review_options
-def start_command(context: Context, runtime: str | None, **options: Any) -> int:
-    """Start a review whose tasks you answer with `next` and `submit`."""
-    run = context.engine.start(runtime=runtime, **options)
-    context.print(
-        run, lambda it: print_result(it) if it["outcome"] else say(f"run {it['run']} · relook next {it['run']}")
-    )
-    return exit_code(run)
 
 
 @command("next", "next last --json")

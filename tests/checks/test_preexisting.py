@@ -38,7 +38,7 @@ def test_an_old_finding_on_an_untouched_line_is_advisory(change):
     [
         (OLD, OLD + NEW, "MH"),
         (OLD, NEW + OLD, "HM"),
-        (OLD * 5, OLD * 5 + NEW, "MMMMMH"),
+        (OLD * 2, OLD * 2 + NEW, "MMH"),
         (OLD + "x = 1\n", "x = 1\n" + OLD, "M"),
         (OLD, OLD.replace("missing", "missing + 1"), "M"),
         (OLD.replace("\n", "\r\n"), OLD.replace("    ", "\t"), "M"),
@@ -89,3 +89,15 @@ def test_only_the_same_credential_is_old(change, noise):
 def test_the_base_of_a_file_with_no_blocker_is_not_read(review, tmp_path):
     reports = review({"a.py": "import os\n"})
     assert inspect("", tmp_path, ["a.py"], {"a.py": None}).reports == reports
+
+
+def test_many_findings_of_one_cause_are_one_report_that_lists_its_places(review):
+    """Field fault 65."""
+    tasks = "".join(f"- [ ] T{number:03} Do it (depends on T9{number:02})\n" for number in range(1, 48))
+    (report,) = [each for each in review({"tasks.md": tasks}) if each.severity in "CH"]
+    assert report.location == "tasks.md:1"
+    assert f"46 more like it in this file (lines {', '.join(map(str, range(2, 48)))})" in report.description
+    (more,) = [
+        each for each in review({"tasks.md": tasks + "- [ ] T048 Go (depends on T948)\n"}) if each.severity in "CH"
+    ]
+    assert more.key != report.key
