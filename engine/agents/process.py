@@ -8,9 +8,8 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Literal, NamedTuple
 
 Ending = Literal["exited", "missing", "idle", "timeout", "cancelled", "too_large"]
 
@@ -23,8 +22,7 @@ _GRACE = 0.2
 _WATCHDOG = ("/bin/sh", "-c", 'read group || exit; read _; kill -s KILL -- "-$group"')
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(NamedTuple):
     """How a program ended. A negative `returncode` is a signal, and 127 means that it could not start."""
 
     returncode: int

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ...events.agents import Role
 from ...projections.state.run import Call, RunState
@@ -41,8 +41,7 @@ CLOSE_ROUND = LocalTask("close")
 Work = Task | LocalTask | Cancel
 
 
-@dataclass(frozen=True)
-class ExpectedReply:
+class ExpectedReply(NamedTuple):
     """One answer that is wanted, with the calls made for it so far."""
 
     agent: str

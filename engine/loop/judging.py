@@ -1,8 +1,7 @@
 """From reports to issues, and from claims to closed issues."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ...events import loop as ev
 from ...events.base import Event
@@ -14,8 +13,7 @@ from .expected_replies import GATE, answered, unjudged
 Fate = Literal["new", "regression", "repeat", "fixed", "dismissed"]
 
 
-@dataclass(frozen=True)
-class Sighting:
+class Sighting(NamedTuple):
     by: str
     report: Report
     fate: Fate

@@ -12,7 +12,6 @@ from ...events.policy import Base, Tree
 from ...events.replies import Parsed, Review
 from ...events.run import TaskDispatched
 from ...projections.reports.progress import line
-from ...projections.review_log import iteration_entries, target_label, window
 from ...projections.state.loop import FIXER, LoopPhase, LoopState
 from ...projections.state.run import Json
 from ...projections.yaml_text import dump_yaml
@@ -143,6 +142,7 @@ class LoopWorker(Worker[LoopState]):
         return [folder.log] if folder.write_log(self.state) else []
 
     def log(self, windowed: bool) -> Json:
+        from ...projections.review_log import iteration_entries, target_label, window
         from ..support.safe_yaml import load_yaml
 
         state = self.state

@@ -3,10 +3,10 @@
 import threading
 import time
 from collections.abc import Generator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from ...events.agents import Usage
 from ...events.run import TaskCancelled
@@ -16,6 +16,9 @@ from ..support.errors import RelookError
 from .interrupts import Interrupted, deferred_interrupts
 from .worker import Result, Worker
 
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
 _TICK = 0.1
 _DYING_TICKS = 10
 
@@ -24,7 +27,7 @@ _DYING_TICKS = 10
 class _Flight:
     task: Task
     cancel: threading.Event
-    result: Future[Result]
+    result: "Future[Result]"
 
 
 def _take_over(hold: Lock) -> bool:
@@ -64,13 +67,21 @@ class Runner:
         self._worker = worker
         self._flights: dict[str, _Flight] = {}
         self._width = worker.session.config.settings.concurrency
+        self._cleanup = ExitStack()
+
+    @cached_property
+    def _pool(self) -> "ThreadPoolExecutor":
+        """Made at the first call, since a host's `next` mostly makes none."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        return self._cleanup.enter_context(ThreadPoolExecutor(self._width))
 
     def drive(self) -> None:
         worker = self._worker
         try:
-            with deferred_interrupts(worker.stop), ThreadPoolExecutor(self._width) as pool:
+            with deferred_interrupts(worker.stop), self._cleanup:
                 try:
-                    while not worker.stop.is_set() and self._step(pool):
+                    while not worker.stop.is_set() and self._step():
                         pass
                 finally:
                     for flight in self._flights.values():
@@ -84,7 +95,7 @@ class Runner:
         if worker.stop.is_set() and worker.run.state.outcome is None:
             raise Interrupted(worker.run.id)
 
-    def _step(self, pool: ThreadPoolExecutor) -> bool:
+    def _step(self) -> bool:
         """Do the next piece of work, and return whether there is more to do here."""
         worker = self._worker
         wanted = worker.run.type.next_tasks(worker.run.state)
@@ -107,11 +118,13 @@ class Runner:
                 ):
                     cancel = threading.Event()
                     call = worker.call(work, worker.dispatch(work), cancel)
-                    self._flights[work.id] = _Flight(work, cancel, pool.submit(call))
+                    self._flights[work.id] = _Flight(work, cancel, self._pool.submit(call))
                 case _:
                     pass
         if not self._flights:
             return self._hand_over([work for work in wanted if isinstance(work, Task)])
+        from concurrent.futures import FIRST_COMPLETED, wait
+
         results = [flight.result for flight in self._flights.values()]
         while not wait(results, _TICK, FIRST_COMPLETED).done and not worker.stop.is_set():
             worker.snapshot.keep_watch()

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from ...events.agents import Agent, AgentChoice, Usage
 from ...events.base import Closing, Event, Observation
@@ -43,8 +43,7 @@ if TYPE_CHECKING:
 S = TypeVar("S", bound=RunState)
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(NamedTuple):
     answer: Answer
     seconds: float
     # The built-in checks have no text to be read.

@@ -8,13 +8,19 @@ Every pattern starts with a literal or at the start of a word, and cannot backtr
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
+from typing import NamedTuple
 
 MASK = "[redacted]"
 _SHORTEST_KNOWN = 4
+
+
+def _pattern(text: str, flags: int = 0) -> Callable[[], re.Pattern[str]]:
+    """Compile at first use, since most commands that import this mask nothing."""
+    return cache(lambda: re.compile(text, flags))
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,32 +63,32 @@ _FORMATS = (
 )
 # These are often public by design, or expired.
 _OFTEN_HARMLESS = ("Google API key", "JSON web token")
-_PRIVATE_KEY = re.compile(
+_PRIVATE_KEY = _pattern(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:\s{1,40}(?:Proc-Type|DEK-Info|Version|Comment): [^\n]{0,80}){0,3}"
     r"""(?:\\[rn]|[\s"'+,>])*+(?P<value>[A-Za-z0-9+/]{40,}+=*+"""
     r"""(?:(?:\\[rn]|[\s"',>])++(?:[A-Za-z0-9+/=]{16,}+|[A-Za-z0-9+/=]++(?=(?:\\[rn]|[\s"',+]){0,40}-----END)))*+)"""
 )
-_URL_PASSWORD = re.compile(r"""://[^\s:/@"'`]{0,100}+:(?P<value>[^\s/@"'`]{1,200}+)@(?P<host>[\w.-]{1,100}+)""")
-_BEARER = re.compile(r"(?:Bearer|Basic) (?P<value>[\w.~+/-]{20,}+=*)", re.ASCII)
-_ASSIGNMENT = re.compile(
+_URL_PASSWORD = _pattern(r"""://[^\s:/@"'`]{0,100}+:(?P<value>[^\s/@"'`]{1,200}+)@(?P<host>[\w.-]{1,100}+)""")
+_BEARER = _pattern(r"(?:Bearer|Basic) (?P<value>[\w.~+/-]{20,}+=*)", re.ASCII)
+_ASSIGNMENT = _pattern(
     r"(?P<name>password|passwd|passphrase|secret|token|(?:api|access|secret|private|account|signing)[_-]?key)"
     r"""["']?\]?(?:: ?str)?[ \t]{0,20}(?::=|=>|==?|:)[ \t]{0,20}"""
     r"""(?:b?(?P<quote>["'])(?P<quoted>[^\s"']{8,512}+)(?P=quote)"""
     r"""|(?P<bare>[\w+/=!@#%^&*~-]{8,512}+)(?=\.?(?:[\s,;)}"'`]|$)))""",
     re.ASCII | re.IGNORECASE,
 )
-_MADE_UP = re.compile(
+_MADE_UP = _pattern(
     r"example|sample|dummy|fake|placeholder|change_?-?me|redacted|your[_-]|xxxx|\*\*\*|\.\.\.|0{6}|123456|abcdef",
     re.IGNORECASE,
 )
-_NOT_A_VALUE = re.compile(r"^[$%<{\[/~]|[{}<>()\\]|://|pass(?:word|wd)|secret|token|test|mock", re.IGNORECASE)
-_LOCAL_HOST = re.compile(r"[^.]*|127\..*|0\.0\.0\.0|(?:.*\.)?(?:example(?:\.\w+)?|test|invalid|local|localhost)")
-_ALLOWED = re.compile(
+_NOT_A_VALUE = _pattern(r"^[$%<{\[/~]|[{}<>()\\]|://|pass(?:word|wd)|secret|token|test|mock", re.IGNORECASE)
+_LOCAL_HOST = _pattern(r"[^.]*|127\..*|0\.0\.0\.0|(?:.*\.)?(?:example(?:\.\w+)?|test|invalid|local|localhost)")
+_ALLOWED = _pattern(
     r"pragma: ?(?:allow|white)list[ -]secret|gitleaks:allow|trufflehog:ignore|\bnosec\b|noqa:[ \w,]{0,80}\bS10[567]\b"
 )
-_NEXT_ALLOWED = re.compile(r"pragma: ?allowlist[ -]nextline[ -]secret")
-_TEST_OR_EXAMPLE = re.compile(
+_NEXT_ALLOWED = _pattern(r"pragma: ?allowlist[ -]nextline[ -]secret")
+_TEST_OR_EXAMPLE = _pattern(
     r"(?:^|[/._-])(?:tests?|testdata|fixtures?|examples?|samples?|mocks?|readme)[/._-]"
     r"|(?:^|/)docs?/|\.spec\.|\.(?:example|sample)$"
 )
@@ -104,9 +110,9 @@ def find_secrets(path: str, text: str) -> list[Secret]:
         return []
     lines = re.split(r"\r\n|\r|\n", text)
     starts = [0, *(line_end.end() for line_end in re.finditer(r"\r\n|\r|\n", text))]
-    allowed = {number for number, line in enumerate(lines, 1) if _ALLOWED.search(line)}
-    allowed |= {number + 1 for number, line in enumerate(lines, 1) if _NEXT_ALLOWED.search(line)}
-    illustrative = _TEST_OR_EXAMPLE.search(path.lower()) is not None
+    allowed = {number for number, line in enumerate(lines, 1) if _ALLOWED().search(line)}
+    allowed |= {number + 1 for number, line in enumerate(lines, 1) if _NEXT_ALLOWED().search(line)}
+    illustrative = _TEST_OR_EXAMPLE().search(path.lower()) is not None
     secrets: list[Secret] = []
     covered = 0
     for match in matches:
@@ -139,8 +145,7 @@ def mask(text: str, known: Iterable[str] = ()) -> str:
     return "".join(pieces) + text[position:]
 
 
-@dataclass(frozen=True)
-class _Match:
+class _Match(NamedTuple):
     kind: str
     start: int
     end: int
@@ -155,22 +160,22 @@ class _Match:
 def _matches(text: str) -> Iterator[_Match]:
     for kind, pattern in _tokens():
         for match in pattern.finditer(text):
-            credible = not _MADE_UP.search(match[0]) and len(set(match[0][-16:])) > 5
+            credible = not _MADE_UP().search(match[0]) and len(set(match[0][-16:])) > 5
             yield _Match(kind, *match.span(), kind not in _OFTEN_HARMLESS, credible, issued=True)
-    for match in _PRIVATE_KEY.finditer(text):
+    for match in _PRIVATE_KEY().finditer(text):
         yield _Match("private key", *match.span("value"), credible=len(set(match["value"])) > 16, header=match.start())
-    for match in _URL_PASSWORD.finditer(text):
+    for match in _URL_PASSWORD().finditer(text):
         if _is_literal(value := match["value"]):
-            credible = len(value) >= 6 and not _LOCAL_HOST.fullmatch(match["host"])
+            credible = len(value) >= 6 and not _LOCAL_HOST().fullmatch(match["host"])
             yield _Match("password in a URL", *match.span("value"), _looks_random(value), credible)
-    for match in _BEARER.finditer(text):
+    for match in _BEARER().finditer(text):
         if _looks_random(match["value"]):
             yield _Match("authorization header", *match.span("value"), False, _is_literal(match["value"]))
     yield from _assignments(text)
 
 
 def _assignments(text: str) -> Iterator[_Match]:
-    for match in _ASSIGNMENT.finditer(text):
+    for match in _ASSIGNMENT().finditer(text):
         group = "quoted" if match["quoted"] else "bare"
         value = match[group]
         random = _looks_random(value)
@@ -183,7 +188,7 @@ def _assignments(text: str) -> Iterator[_Match]:
 
 
 def _is_literal(value: str) -> bool:
-    return value.isascii() and not _MADE_UP.search(value) and not _NOT_A_VALUE.search(value)
+    return value.isascii() and not _MADE_UP().search(value) and not _NOT_A_VALUE().search(value)
 
 
 def _looks_random(value: str) -> bool:

@@ -9,9 +9,8 @@ import os
 import shutil
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..support.text import digest_of, storable
 from .files import is_executable, is_under, read_file, write_file
@@ -24,8 +23,7 @@ _SNAPSHOTS = "snapshots"
 _STATUS = ("status", "--porcelain", "-z", "-uall", "--ignored=matching", "--no-renames", "--ignore-submodules=dirty")
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(NamedTuple):
     path: str
     before: bytes | None
     after: bytes | None

@@ -2,13 +2,16 @@
 
 import atexit
 import gc
+import os
 
 
 def main() -> None:
     # Importing allocates much and frees nothing, so collecting meanwhile only slows the start.
     gc.set_threshold(200_000)
-    # Nor is there any use in collecting on the way out.
-    atexit.register(gc.freeze)
+    codes: list[int] = []
+    # This runs after every other exit handler. Taking the modules apart would cost as much as Python's own start.
+    atexit.register(lambda: codes and os._exit(codes[0]))
     from .app import run
 
-    run()
+    codes.append(run())
+    raise SystemExit(codes[0])

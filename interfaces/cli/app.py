@@ -4,7 +4,6 @@ import os
 import sys
 from contextlib import suppress
 from importlib import import_module
-from typing import NoReturn
 
 import click
 
@@ -65,7 +64,8 @@ def relook(**_: object) -> None:
     """
 
 
-def run() -> NoReturn:
+def run() -> int:
+    """Run the command, flush what it printed, and return its exit code."""
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
@@ -88,7 +88,9 @@ def run() -> NoReturn:
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
         code = _report(RelookError("system", f"{error.strerror}{where}. Check the path, its permissions and the disk."))
-    sys.exit(code if isinstance(code, int) else 0)
+    with suppress(OSError):
+        sys.stderr.flush()
+    return code if isinstance(code, int) else 0
 
 
 def _report(error: RelookError) -> int:

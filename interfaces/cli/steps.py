@@ -6,7 +6,6 @@ import click
 
 from .options import Context, command, exit_code
 from .output import Json, say, section
-from .run_view import print_result
 
 
 @command("next", "next last --json")
@@ -14,7 +13,7 @@ from .run_view import print_result
 def next_command(context: Context, run: str) -> int:
     """Run relook's own tasks, then print the ones that are yours, or the outcome."""
     step = context.engine.next(run)
-    context.print(step, lambda it: _print_tasks(it) if it["tasks"] else print_result(it, context.watcher.warned))
+    context.print(step, lambda it: _print_tasks(it) if it["tasks"] else _print_outcome(context, it))
     return exit_code(step)
 
 
@@ -26,6 +25,12 @@ def submit_command(context: Context, run: str, task: str) -> None:
     if sys.stdin.isatty():
         raise click.UsageError("the reply is read from stdin: pipe it in, or redirect a file.")
     context.print(context.engine.submit(run, task, sys.stdin.buffer.read(2**26)), lambda it: say(it["message"]))
+
+
+def _print_outcome(context: Context, step: Json) -> None:
+    from .run_view import print_result
+
+    print_result(step, context.watcher.warned)
 
 
 def _print_tasks(step: Json) -> None:

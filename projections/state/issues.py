@@ -20,7 +20,7 @@ class Claim:
     upheld_by: tuple[str, ...] = ()
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class IssueBook:
     current: dict[str, Issue] = field(default_factory=dict[str, Issue])
     # From earlier runs. One becomes current when it is carried in or reported again.

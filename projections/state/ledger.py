@@ -14,7 +14,7 @@ class LedgerPhase(StrEnum):
     OPEN = auto()
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class LedgerState(AggregateState):
     project: str = ""
     folder: str = ""

@@ -24,7 +24,7 @@ class LoopPhase(StrEnum):
     FIXING = auto()
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Iteration:
     number: int
     at: str
@@ -68,7 +68,7 @@ class Iteration:
         return tuple(change for change in net.values() if change.before != change.after)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class LoopState(RunState):
     captured: ev.ContentCaptured = field(init=False)
     iterations: list[Iteration] = field(default_factory=list[Iteration])

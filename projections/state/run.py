@@ -88,7 +88,7 @@ class Evidence:
         return self.captures[-1][1] if self.captures else ()
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class AggregateState:
     id: str
     phase: StrEnum = Phase.NEW
@@ -104,7 +104,7 @@ class AggregateState:
         raise NotImplementedError
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class RunState(AggregateState):
     started: ev.RunStarted = field(init=False)
     started_at: str = ""

@@ -5,9 +5,8 @@ import re
 import shutil
 import signal
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from ....events.agents import Agent, Failure
 from ..contract import AgentCall, Answer
@@ -24,8 +23,7 @@ _SCHEMA_WORDS = re.compile(r"response.format|text\.format|schema|structured.outp
 CUT_OFF: tuple[Failure, str] = ("cut_off", "the reply was stopped by the model's token limit.")
 
 
-@dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(NamedTuple):
     ok: bool
     detail: str
 
