@@ -30,7 +30,9 @@ def _has_seen_the_rest(state: ChunkState, now: ChunkSubmitted) -> bool:
     review = state.decided[-1]
     last, said, call, agent = review.submitted, review.judgement, review.call, now.staffing.agent
     return bool(
-        said
+        # No diff would show that a file has left the change, and a criterion may rest on it.
+        {step.path for step in last.steps} <= {step.path for step in now.steps}
+        and said
         and call
         and said.decision == "FEEDBACK"
         and len(said.criteria) >= len(now.goal.criteria)
