@@ -86,8 +86,12 @@ def _last_assessment(state: ChunkState) -> str:
 
 
 def _history(state: ChunkState) -> Iterator[str]:
-    keys = ("iteration", "decision", "summary", "issues")
-    if earlier := [{key: review.describe()[key] for key in keys} for review in state.decided]:
+    keys = ("iteration", "decision", "summary")
+    ids = {issue.concern.description: issue.id for issue in state.issues.values() if issue.open}
+    if earlier := [
+        {**{key: each[key] for key in keys}, "issues": [ids.get(text, text) for text in each["issues"]]}
+        for each in (review.describe() for review in state.decided)
+    ]:
         yield f"## Earlier reviews of this chunk\n\n{fenced(dump_yaml(earlier), 'yaml')}"
     keys = ("id", "location", "description", "suggestion")
     if issues := [{key: issue.describe()[key] for key in keys} for issue in state.issues.values() if issue.open]:
