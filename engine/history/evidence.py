@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...events.files import Step
 from ...events.run import ApprovalRevoked
 from ...projections.state.phases import Phase
 from ...projections.state.run import Call, Json, RunState
@@ -40,11 +41,19 @@ def account(store: Store, state: RunState, path: str) -> Json:
 def _earlier_readers(store: Store, state: RunState, agent: str, path: str) -> Iterator[Json]:
     """Yield the calls in which an agent read a file, in this run and in all that it rests on for that file."""
     states, visited = [state], {state.id}
+    origins = {step.old_path for step in _steps(state) if step.path == path}
     for each in states:
-        calls, runs = each.basis(agent, path)
-        yield from (_reviewer(each, call) for call in reversed(calls))
-        states += [load_run(store, run).state for run in sorted(runs - visited) if store.runs.get(run)]
-        visited |= runs
+        # It may have had another name then.
+        for name in sorted({step.path for step in _steps(each) if step.old_path in origins} or {path}):
+            calls, runs = each.basis(agent, name)
+            yield from (_reviewer(each, call) for call in reversed(calls))
+            states += [load_run(store, run).state for run in sorted(runs - visited) if store.runs.get(run)]
+            visited |= runs
+
+
+def _steps(state: RunState) -> list[Step]:
+    evidence = state.evidence()
+    return [step for _, steps in evidence.captures for step in steps] if evidence else []
 
 
 def _reviewer(state: RunState, call: Call) -> Json:

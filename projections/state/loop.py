@@ -233,7 +233,8 @@ class LoopState(RunState):
             for each in self.iterations
             for call in self.calls_in(each, agent)
             if call.status == "answered" and (parts := each.parts_for(agent))
-            if len(parts) == 1 or any(span.path == path for span in parts[call.sent.part - 1].spans)
+            if any(span.path == path for span in parts[max(call.sent.part - 1, 0)].spans)
+            or (len(parts) == 1 and not each.captured.content.get(path))
         ]
         relied = (each for it in self.iterations if (view := it.view_of(agent)) for each in view.relied)
         return calls, {each.run for each in relied if path in each.paths} - {self.id}
