@@ -11,18 +11,20 @@ def reuse_notes(run: Json) -> list[str]:
     causes: dict[str, set[str]] = {}
     for each in run["reuse"]["shown_again"]:
         causes.setdefault(each["cause"], set()).add(each["path"])
-    again = [f"shown again, as {cause}: {_few(sorted(paths))}" for cause, paths in causes.items()]
+    again = [f"{_few(sorted(paths))} shown again: {cause}" for cause, paths in causes.items()]
     return [*([_reused(run)] if run["reuse"]["reused"] else []), *again]
 
 
 def _reused(run: Json) -> str:
     reuse = run["reuse"]
-    runs = ["this run" if each["run"] == run.get("run") else f"run {each['run']}" for each in reuse["reused"]]
+    earlier = [each["run"] for each in reuse["reused"] if each["run"] != run.get("run")]
+    sources = [f"{'runs' if earlier[1:] else 'run'} {_few(earlier)}"] if earlier else []
+    sources += ["earlier iterations"] if len(earlier) < len(reuse["reused"]) else []
     files, carried = ({path for each in reuse["reused"] for path in each[key]} for key in ("files", "carried"))
     rebased = f" ({len(carried)} carried to a new base)" if carried else ""
     calls = f" and {counted(reuse['calls_saved'], 'call')}" if reuse["calls_saved"] else ""
     saved = kilobytes(reuse["bytes_saved"]) + calls
-    return f"reused what was seen of {counted(len(files), 'file')}{rebased} in {_few(runs)}, which saved {saved}"
+    return f"reused the review of {counted(len(files), 'file')}{rebased} from {' and '.join(sources)}, saving {saved}"
 
 
 def _few(names: list[str]) -> str:

@@ -139,8 +139,8 @@ def _print_plan(plan: Json) -> None:
         say(f"skipped: {skipped['path']} ({skipped['reason']})")
     for note in reuse_notes(plan):
         say(note)
-    size = sum(len(task["prompt"].encode()) for task in plan["tasks"] if task["cli"] != "checks")
-    say(f"would send: {counted(sum(task['cli'] != 'checks' for task in plan['tasks']), 'prompt')}, {kilobytes(size)}")
+    sizes = [len(task["prompt"].encode()) for task in plan["tasks"] if task["cli"] != "checks"]
+    say(f"would send: {counted(len(sizes), 'prompt')}, {kilobytes(sum(sizes))}" if sizes else "would send: nothing")
     for gate in plan["gates"]:
         say(f"gate {gate['name']}: {' '.join(gate['command'])}")
     for task in plan["tasks"]:
