@@ -68,8 +68,8 @@ def shown(project, iteration=None):
 
 
 def shared_prefix(calls):
-    first, second = (call.prompt for call in calls)
-    return first[: next(at for at, character in enumerate(first) if character != second[at])]
+    first, last = min(call.prompt for call in calls), max(call.prompt for call in calls)
+    return first[: next(at for at, character in enumerate(first) if character != last[at])]
 
 
 def to_both(**files):
