@@ -10,6 +10,7 @@ from .core.session import Listener, Session
 from .support.errors import RelookError
 
 if TYPE_CHECKING:
+    from ..events.context import Given
     from . import results
     from .core.aggregate import Aggregate
     from .runner.worker import Worker
@@ -29,6 +30,8 @@ class _ReviewOptions(TypedDict, total=False):
     staged: bool
     rev: str | None
     fresh: bool
+    intent: str | None
+    context: Paths
 
 
 class Relook:
@@ -104,13 +107,29 @@ class Relook:
         staged: bool = False,
         rev: str | None = None,
         fresh: bool = False,
+        intent: str | None = None,
+        context: Paths = (),
         dry_run: bool = False,
     ) -> results.LoopRun | results.DryRun:
         from .loop import commands
         from .loop.planning import request_for
 
         request = request_for(
-            self._session, _many(targets), type, depth, base, fix, gates, budget, None, staged, rev, fresh
+            self._session,
+            _many(targets),
+            type,
+            depth,
+            base,
+            fix,
+            gates,
+            budget,
+            None,
+            staged,
+            rev,
+            fresh,
+            False,
+            intent,
+            _many(context),
         )
         return _typed((commands.dry_run if dry_run else commands.review)(self._session, request))
 
@@ -129,6 +148,8 @@ class Relook:
         rev: str | None = None,
         fresh: bool = False,
         reuse: bool = False,
+        intent: str | None = None,
+        context: Paths = (),
     ) -> results.LoopRun:
         """Start a review whose tasks the caller answers, with `next` and `submit` or with `answer`."""
         from .loop.commands import review
@@ -137,7 +158,21 @@ class Relook:
 
         host = host_for(runtime)
         request = request_for(
-            self._session, _many(targets), type, depth, base, fix, gates, budget, host, staged, rev, fresh, reuse
+            self._session,
+            _many(targets),
+            type,
+            depth,
+            base,
+            fix,
+            gates,
+            budget,
+            host,
+            staged,
+            rev,
+            fresh,
+            reuse,
+            intent,
+            _many(context),
         )
         return _typed(review(self._session, request))
 
@@ -190,9 +225,26 @@ class Relook:
         return _typed(resolve(self._worker(run), action, more, reason))
 
     def dismiss(self, issue: str, *, reason: str, folder: str | None = None) -> results.Dismissed:
-        from .loop.commands import dismiss
+        from .history.conversations import dismiss
 
         return _typed(dismiss(self._session, issue, folder, reason))
+
+    def issues(self, *, everything: bool = False) -> list[results.CheckoutIssue]:
+        """List the issues that are open in this checkout, across runs and workflows."""
+        from .history.conversations import issues
+
+        return _typed(issues(self._session, everything))
+
+    def issue(self, issue: str, *, folder: str | None = None) -> results.IssueThread:
+        from .history.conversations import issue as find
+
+        return _typed(find(self._session, issue, folder))
+
+    def reply(self, issue: str, text: str, *, folder: str | None = None) -> results.IssueThread:
+        """Add the operator's word to an open issue's thread, which the next reviewer and fixer are given."""
+        from .history.conversations import reply
+
+        return _typed(reply(self._session, issue, text, folder))
 
     def undo(self, run: str, *, everything: bool = False) -> results.Undone:
         from .runner.undo import undo
@@ -210,12 +262,26 @@ class Relook:
         base: str | None = None,
         step: bool = False,
         runtime: str | None = None,
+        intent: str | None = None,
+        context: Paths = (),
     ) -> results.ChunkRun:
         """Review a chunk against its GOAL.md. With `step` or a `runtime`, only start it, as `start` does."""
         from .chunk.commands import review
 
         host, limits = _host(step, runtime), self._session.config.budget(budget)
-        return _typed(review(self._session, chunk, reviewer, mode, _many(questions), base, host, limits))
+        return _typed(
+            review(
+                self._session,
+                chunk,
+                reviewer,
+                mode,
+                _many(questions),
+                base,
+                host,
+                limits,
+                _given(self._session, intent, context),
+            )
+        )
 
     def chunk_gate(self, chunk: str | Path) -> results.ChunkGate:
         from .chunk.commands import gate
@@ -264,11 +330,25 @@ class Relook:
         budget: Mapping[str, float] | None = None,
         step: bool = False,
         runtime: str | None = None,
+        intent: str | None = None,
+        context: Paths = (),
     ) -> results.CommitteeRun:
         from .committee.commands import review
 
         host, limits = _host(step, runtime), self._session.config.budget(budget)
-        return _typed(review(self._session, scope, base, force, structure_check, host, pr, limits))
+        return _typed(
+            review(
+                self._session,
+                scope,
+                base,
+                force,
+                structure_check,
+                host,
+                pr,
+                limits,
+                _given(self._session, intent, context),
+            )
+        )
 
     def committee_resolve(
         self, *, accept: Sequence[str] = (), defer: Mapping[str, str] | None = None
@@ -458,6 +538,12 @@ def _host(step: bool, runtime: str | None) -> str | None:
     from .runner.agent_access import host_for
 
     return host_for(runtime) if step or runtime else None
+
+
+def _given(session: Session, intent: str | None, context: Paths) -> tuple[Given, ...]:
+    from .context.intent import given
+
+    return given(session, intent, _many(context))
 
 
 def _many(given: Sequence[T]) -> Sequence[T]:

@@ -53,6 +53,11 @@ Reused = TypedDict("Reused", {"run": str, "personas": list[str], "files": list[s
 ShownAgain = TypedDict("ShownAgain", {"iteration": int, "personas": list[str], "path": str, "cause": str})
 
 
+ContextSource = TypedDict("ContextSource", {"kind": str, "name": str, "characters": int, "cut": int})
+Remark = TypedDict("Remark", {"by": str, "kind": str, "text": str, "at": str})
+CodeLine = TypedDict("CodeLine", {"line": int, "text": str, "named": bool})
+
+
 class Reuse(TypedDict):
     """What personas were not shown again. The bytes are those of content."""
 
@@ -98,6 +103,8 @@ class LoopIssue(Issue):
     verified: bool
     path: str | None
     claim: str | None
+    # How the reviewers confirmed the claim that closed it.
+    confirmed: Literal["checked", "silence"] | None
     note: str
     regression_of: str | None
 
@@ -106,6 +113,7 @@ class ChunkIssue(Issue):
     suggestion: str
     kind: str
     first_flagged: int
+    thread: list[Remark]
     flags: int
 
 
@@ -251,6 +259,7 @@ class LoopRun(LoopSummary, _Run):
     issues: list[LoopIssue]
     base: Base | None
     tree: Tree
+    context: list[ContextSource]
     reuse: Reuse
     risk: Risk | None
     discarded: list[Discarded]
@@ -279,6 +288,7 @@ class ChunkRun(ChunkSummary, _Run, _Judged):
     base: NotRequired[Base | None]
     skipped: NotRequired[list[Skipped]]
     history: NotRequired[list[ChunkIteration]]
+    context: NotRequired[list[ContextSource]]
     recommendation: NotRequired[str]
 
 
@@ -287,6 +297,7 @@ class CommitteeRun(CommitteeSummary, _Run):
     base: Base
     skipped: list[Skipped]
     positions: dict[str, str]
+    context: list[ContextSource]
     revalidation: Revalidation | None
     checks: NotRequired[list[Check]]
     findings: NotRequired[list[Finding]]
@@ -374,12 +385,25 @@ class DryRun(TypedDict):
     max_iterations: int
     skipped: list[Skipped]
     reuse: Reuse
+    context: list[ContextSource]
     headline: str
     files: list[str]
     gates: list[QualityGate]
     warnings: list[str]
     personas: list[str]
     tasks: list[PlannedTask]
+
+
+class CheckoutIssue(LoopIssue):
+    type: str
+    # The run that raised it, and that run's folder.
+    run: str
+    folder: str
+
+
+class IssueThread(CheckoutIssue):
+    thread: list[Remark]
+    code: list[CodeLine]
 
 
 class Dismissed(Issue):
@@ -627,6 +651,9 @@ class Why(TypedDict):
     line: NotRequired[int | None]
     text: NotRequired[str | None]
     earlier: NotRequired[str | None]
+    # For a line: the issues that were raised on it in any run, and the run whose fixer wrote it.
+    disputes: NotRequired[list[IssueThread]]
+    written_by_fixer: NotRequired[str | None]
 
 
 # Analytics and analysis.

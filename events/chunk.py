@@ -2,6 +2,7 @@
 
 from .agents import AgentChoice
 from .base import Blob, Closing, Conclusion, Observation, Value
+from .context import Context, Given
 from .files import Content, Part, Skipped, Step
 from .issues import Issue
 from .policy import Base
@@ -51,6 +52,8 @@ class ChunkSubmitted(Observation):
     carried: tuple[Issue, ...] = ()
     # Shown in the place of `shown`, to a reviewer that saw the rest in its last review.
     news: Part | None = None
+    given: tuple[Given, ...] = ()
+    context: Context | None = None
 
 
 class ContentChecked(Closing):

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from .base import Closing, Conclusion, Observation, Value
+from .context import Context
 from .files import Content, Part, Skipped, Step
 from .issues import Issue
 from .replies import Grade
@@ -83,6 +84,7 @@ class ChangeCaptured(Observation):
     away: tuple[str, ...] = ()
     # The items of earlier committees that are open in this change.
     carried: tuple[Issue, ...] = ()
+    context: Context | None = None
 
 
 class StructureChecked(Observation):

@@ -40,6 +40,16 @@ class Trace(Value):
     cleared: tuple[str, ...] = ()
 
 
+class Remark(Value):
+    """One turn in an issue's thread."""
+
+    by: str
+    # `silence` is a reviewer that confirmed a claim only by not reporting the issue again.
+    kind: Literal["report", "claim", "answer", "silence", "operator"]
+    text: str
+    at: str = ""
+
+
 class Issue(Value):
     id: str
     severity: Severity
@@ -61,6 +71,7 @@ class Issue(Value):
     revision: int = 1
     fix: tuple[FileChange, ...] = ()
     trace: Trace | None = None
+    thread: tuple[Remark, ...] = ()
 
     @property
     def number(self) -> str:

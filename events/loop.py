@@ -3,6 +3,7 @@
 from typing import Literal
 
 from .base import Blob, Closing, Conclusion, Observation
+from .context import Context
 from .files import Content, FileChange, Part, Skipped, Step, View
 from .issues import Issue
 from .replies import Severity
@@ -31,6 +32,7 @@ class ContentCaptured(Observation):
     views: tuple[View, ...] = ()
     # Advisory issues whose file was edited, but nowhere near their lines.
     untouched: tuple[str, ...] = ()
+    context: Context | None = None
 
 
 class GateChecked(Observation):
@@ -74,6 +76,14 @@ class IssueDismissed(Observation):
     type: str
     issue: Issue
     reason: str
+
+
+class OperatorReplied(Observation):
+    """Recorded in the ledger of the issue's folder. `issue` is its identity."""
+
+    by: Actor
+    issue: str
+    text: str
 
 
 class IssueCarried(Conclusion):

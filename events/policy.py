@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from .base import Blob, Value, Variant
+from .context import Given
 from .replies import Severity
 
 Depth = Literal["light", "standard", "deep"]
@@ -80,6 +81,7 @@ class LoopPolicy(Policy):
     gate_base: Base | None = None
     # What personas are not shown again: nothing, what they saw in this run, that of earlier runs too, or any host's.
     reuse: Reuse = "none"
+    given: tuple[Given, ...] = ()
 
 
 class ChunkPolicy(Policy):
@@ -104,3 +106,4 @@ class CommitteePolicy(Policy):
     quorum: float = 2 / 3
     majority: float = 1 / 2
     excluded: tuple[str, ...] = ()
+    given: tuple[Given, ...] = ()

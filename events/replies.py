@@ -41,10 +41,19 @@ class Report(Value):
     matches: str | None = None
 
 
+class Checked(Value):
+    """A reviewer's answer to the claim that an issue is mended, or mistaken."""
+
+    id: str
+    holds: bool
+    evidence: str = ""
+
+
 class Review(Parsed):
     kind: str = "review"
     verdict: Verdict
     reports: tuple[Report, ...] = ()
+    checked: tuple[Checked, ...] = ()
 
     @property
     def said(self) -> str:
@@ -93,6 +102,7 @@ class Judgement(Parsed):
     concerns: tuple[Concern, ...] = ()
     questions: tuple[str, ...] = ()
     answers: tuple[str, ...] = ()
+    checked: tuple[Checked, ...] = ()
 
     @property
     def said(self) -> str:
@@ -103,6 +113,7 @@ class FixItem(Value):
     title: str
     severity: Grade = "MEDIUM"
     path: str = ""
+    line: int = 0
     rule: str = ""
     action: str = ""
     # At a revalidation, the request that it says is still open.
@@ -118,6 +129,7 @@ class Position(Parsed):
     fix_items: tuple[FixItem, ...] = ()
     compromise: str = ""
     repaid: tuple[str, ...] = ()
+    checked: tuple[Checked, ...] = ()
 
     @property
     def said(self) -> str:

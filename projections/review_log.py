@@ -1,13 +1,15 @@
 """The entries of `review-log.yaml`, the window on the latest, and what a persona is told of them."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 
+from ..events.issues import Issue, Remark
 from ..events.loop import IssueDismissed
 from ..events.replies import Review
 from .state.issues import IssueBook
 from .state.ledger import dismissed
 from .state.loop import Iteration, LoopState
 from .state.run import Json
+from .state.threads import as_lines
 from .yaml_text import Inline, dump_yaml
 
 RECENT = 2
@@ -18,7 +20,7 @@ def iteration_entries(state: LoopState) -> list[Json]:
 
 
 def dismissal_entry(event: IssueDismissed, at: str) -> Json:
-    issue = dismissed(event)
+    issue = dismissed(event, at)
     described = _issue(IssueBook({issue.id: issue}).describe(issue.id))
     return {"run": issue.origin, "type": event.type, **described, "by": event.by.name, "timestamp": at}
 
@@ -52,7 +54,13 @@ def window(state: LoopState) -> str:
     return header + dump_yaml(document)
 
 
-def excerpt(state: LoopState, persona: str, paths: Collection[str], asked: Collection[str]) -> str:
+def excerpt(
+    state: LoopState,
+    persona: str,
+    paths: Collection[str],
+    asked: Collection[str],
+    thread_of: Callable[[Issue], Sequence[Remark]],
+) -> str:
     """Return the issues that a persona needs to know, each once: its own, and those in the files that it is shown.
 
     Those that it is `asked` about are elsewhere in its prompt.
@@ -78,7 +86,11 @@ def excerpt(state: LoopState, persona: str, paths: Collection[str], asked: Colle
             for issue in issues
             if issue.status in ("rejected", "dismissed")
         ],
-        "pending": [_issue(state.issues.describe(each.id), tracking=False) for each in issues if each.status == "open"],
+        "pending": [
+            _filled({**_issue(state.issues.describe(each.id), tracking=False), "thread": as_lines(thread_of(each))})
+            for each in issues
+            if each.status == "open"
+        ],
     }
     header = f"# {len(older)} older fixed issues omitted (reflected in target file)\n" if older else ""
     return header + dump_yaml(_filled(document)) if issues else ""

@@ -6,6 +6,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from ...events.chunk import ChunkSubmitted
+from ...events.context import Given
 from ...events.policy import WORKING, Base, Budget, ChunkPolicy
 from ...events.run import OperatorContinued
 from ...projections.reports.progress import line
@@ -42,6 +43,7 @@ def review(
     base: str | None,
     host: str | None,
     budget: Budget,
+    given: tuple[Given, ...],
 ) -> Json:
     if mode != "final" and mode != "incremental":
         raise RelookError("usage", f"there is no mode {mode!r}. Use final or incremental.")
@@ -60,7 +62,10 @@ def review(
         asked = tuple(question for question in questions if question.strip())
         against = _base(session.config, still_open and still_open.run, base)
         run = still_open.state if still_open else None
-        submitted = submission(session, ChunkRequest(policy, name, against, asked, host, run))
+        submitted = submission(
+            session,
+            ChunkRequest(policy, name, against, asked, host, run, given or (run.review.submitted.given if run else ())),
+        )
         if still_open:
             return still_open, [submitted]
         started = starting.run_started(session, CHUNK.version, policy, {name: submitted.staffing}, host, budget)

@@ -10,9 +10,9 @@ from typing import Any, cast
 from markdown_it import MarkdownIt
 
 from ...events.chunk import Goal
-from ..runner.prompt_content import fenced
 from ..store.blobs import Blobs
 from ..support.errors import RelookError
+from ..support.fences import fenced
 from ..support.front_matter import Page, given, mapping, read_page
 from ..support.secrets import mask
 from ..support.text import digest_of, one_line, plain

@@ -40,4 +40,9 @@ def _has_seen_the_rest(state: ChunkState, now: ChunkSubmitted) -> bool:
         and (last.reviewer.name, last.reviewer.brief, last.staffing)
         == (now.reviewer.name, now.reviewer.brief, now.staffing)
         and last.goal.digest == now.goal.digest
+        and _rules(last) == _rules(now)
     )
+
+
+def _rules(submitted: ChunkSubmitted) -> set[str]:
+    return {*submitted.context.rules_of.values()} if submitted.context else set()

@@ -3,9 +3,13 @@
 from collections.abc import Iterator
 
 from ...projections.state.chunk import ChunkState
+from ...projections.state.threads import as_lines
 from ...projections.yaml_text import dump_yaml
-from ..runner.prompt_content import fenced, not_shown, reviewed_before
+from ..issues.threads import Threads
+from ..runner.agent_access import goes_to
+from ..runner.prompt_content import CHECKED_FORMAT, context_of, not_shown, reading_around, reviewed_before
 from ..store.blobs import Blobs
+from ..support.fences import fenced
 
 _RULES = """## How to decide
 
@@ -42,15 +46,17 @@ issues:
 questions:
   - <for the operator, if you escalate>
 answers:
-  - <to the implementer's questions, in order>
+  - <to the implementer's questions, in order>{}
 ```"""
 
 
-def sections(state: ChunkState, blobs: Blobs) -> Iterator[str]:
+def sections(state: ChunkState, blobs: Blobs, threads: Threads) -> Iterator[str]:
     submitted, chunk = state.review.submitted, state.policy.chunk
     reviewer = submitted.reviewer
     yield blobs.text(reviewer.brief)
     yield _RULES
+    yield reading_around(submitted.staffing, goes_to(state.host, submitted.staffing.agent))
+    yield context_of(blobs, submitted.context)
     if reviewer.examples:
         yield f"## Earlier decisions, as the operator marked them\n\n{blobs.text(reviewer.examples)}"
     if state.policy.mode == "final":
@@ -69,11 +75,12 @@ def sections(state: ChunkState, blobs: Blobs) -> Iterator[str]:
     else:
         yield blobs.text(submitted.shown.text) or "Nothing has changed outside the chunk."
     yield not_shown(submitted.skipped)
-    yield from _history(state)
+    yield from _history(state, threads)
     if submitted.questions:
         yield "## The implementer asks\n\n" + "\n".join(f"- {question}" for question in submitted.questions)
     yield _FORMAT.format(
-        f"; use one of these if it fits: {', '.join(reviewer.delegated)}" if reviewer.delegated else ""
+        f"; use one of these if it fits: {', '.join(reviewer.delegated)}" if reviewer.delegated else "",
+        CHECKED_FORMAT if state.still_open else "",
     )
 
 
@@ -83,7 +90,7 @@ def _last_assessment(state: ChunkState) -> str:
     return assessed and f"You assessed the criteria so. Keep what the edits leave true.\n\n{fenced(assessed, 'yaml')}"
 
 
-def _history(state: ChunkState) -> Iterator[str]:
+def _history(state: ChunkState, threads: Threads) -> Iterator[str]:
     keys = ("iteration", "decision", "summary")
     ids = {issue.concern.description: issue.id for issue in state.issues.values() if issue.open}
     if earlier := [
@@ -92,8 +99,15 @@ def _history(state: ChunkState) -> Iterator[str]:
     ]:
         yield f"## Earlier reviews of this chunk\n\n{fenced(dump_yaml(earlier), 'yaml')}"
     keys = ("id", "location", "description", "suggestion")
-    if issues := [{key: issue.describe()[key] for key in keys} for issue in state.issues.values() if issue.open]:
-        rule = "List each that is still there again, under its id. By leaving one out you confirm that it is mended."
+    if issues := [
+        {**{key: issue.describe()[key] for key in keys}, **({"thread": thread} if thread else {})}
+        for issue in state.issues.values()
+        if issue.open
+        for thread in [
+            [line for line in as_lines(threads(state.lasting(issue))) if not line.endswith(issue.concern.description)]
+        ]
+    ]:
+        rule = "The implementer claims that each is mended. Answer that under `checked`. Anything else is a new issue."
         yield f"## Open issues\n\n{rule}\n\n{fenced(dump_yaml(issues), 'yaml')}"
     if guidance := state.guidance():
         yield guidance

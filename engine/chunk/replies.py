@@ -6,10 +6,10 @@ from typing import Annotated, get_args
 
 from pydantic import AliasChoices, Field, WithJsonSchema, model_validator
 
-from ...events.replies import Assessment, Concern, Confidence, Decision, Judgement, Reason
+from ...events.replies import Assessment, Checked, Concern, Confidence, Decision, Judgement, Reason
 from ..agents.replies import Unreadable, read
 from ..agents.replies.limits import excerpt, require_at_most
-from ..agents.replies.models import Entry, Part, Reply, Text, items_of, mapping_of, one_of, schema_of, text_of
+from ..agents.replies.models import Check, Entry, Part, Reply, Text, items_of, mapping_of, one_of, schema_of, text_of
 from ..agents.replies.words import severity_of, words_of
 
 MOST_CRITERIA = 200
@@ -68,6 +68,7 @@ class ChunkReply(Reply):
     issues: list[Issue]
     questions: list[Text]
     answers: list[Text]
+    checked: list[Check]
 
     @model_validator(mode="before")
     @classmethod
@@ -97,10 +98,11 @@ def read_judgement(text: str, criteria: Sequence[str], final: bool, quoted: str)
         concerns=tuple(dict.fromkeys(map(Issue.as_concern, reply.issues))),
         questions=tuple(filter(None, reply.questions)),
         answers=tuple(filter(None, reply.answers)),
+        checked=tuple(Checked(**each.model_dump()) for each in reply.checked),
     )
     if reply.decision == "ESCALATE" and not reason:
         raise Unreadable(f"an escalation needs one of these reasons: {', '.join(_REASONS)}")
-    if reply.decision == "FEEDBACK" and final and not reply.issues:
+    if reply.decision == "FEEDBACK" and final and not reply.issues and all(each.holds for each in reply.checked):
         raise Unreadable("the decision is FEEDBACK but no issue is listed")
     if reply.decision == "APPROVE":
         _check_approval(judgement, criteria, final)
@@ -110,6 +112,8 @@ def read_judgement(text: str, criteria: Sequence[str], final: bool, quoted: str)
 def _check_approval(judgement: Judgement, criteria: Sequence[str], final: bool) -> None:
     if grave := [concern.description for concern in judgement.concerns if concern.kind != "style"]:
         raise Unreadable(f"it approves, yet lists {excerpt(grave[0])}, which is more than a matter of style")
+    if refused := [each.id for each in judgement.checked if not each.holds]:
+        raise Unreadable(f"it approves, yet says that {excerpt(refused[0])} is not mended")
     if not final:
         return
     for each in judgement.criteria:

@@ -6,11 +6,13 @@ from fnmatch import fnmatchcase
 
 from ...events.agents import AgentChoice
 from ...events.chunk import ChunkSubmitted, Goal, Standing
+from ...events.context import Given
 from ...events.files import Part
 from ...events.issues import Issue
 from ...events.policy import Base, ChunkPolicy
 from ...events.reviewer import LEVELS
 from ...projections.state.chunk import ChunkState, is_document
+from ..context.gathering import Occasion, gather
 from ..core.session import Session
 from ..issues.memory import IssueMemory
 from ..issues.recording import code_of
@@ -43,6 +45,7 @@ class ChunkRequest:
     host: str | None
     # The run that it goes on with.
     run: ChunkState | None = None
+    given: tuple[Given, ...] = ()
 
 
 def files_of(workspace: Workspace, base: Base | None) -> list[str]:
@@ -97,7 +100,10 @@ def submission(session: Session, request: ChunkRequest) -> ChunkSubmitted:
             f"this change lies mostly outside {repository.name}'s domain_scope, so it is treated as at observation"
         )
     known = request.run.still_open if request.run else set[str]()
+    occasion, room = Occasion("chunk", base, request.given, known=known), prompt_capacity([staffing])
     submitted = ChunkSubmitted(
+        given=request.given,
+        context=gather(session, occasion, reading, room) if room else None,
         by=session.actor(),
         branch=workspace.branch,
         host=request.host,

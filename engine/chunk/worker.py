@@ -14,9 +14,10 @@ from ...projections.state.chunk import ChunkState
 from ...projections.state.phases import Phase
 from ...projections.state.run import Json
 from .. import matcher
+from ..agents.replies import Unreadable
 from ..core.tasks import LocalTask, Task
 from ..reviewers.repository import ReviewerRepository
-from ..runner.prompt_content import assembled
+from ..runner.prompt_content import assembled, context_of
 from ..runner.sealed_files import write_section
 from ..runner.worker import Worker, Workflow
 from ..workspace.config import CHUNK_GROUP
@@ -43,7 +44,7 @@ class ChunkWorker(Worker[ChunkState]):
         return super().changed() + self.joined(files_of(self.workspace, submitted.base), submitted.skipped)
 
     def prompt(self, task: Task) -> str:
-        return assembled(prompts.sections(self.state, self.blobs), task)
+        return assembled(prompts.sections(self.state, self.blobs, self.threads), task)
 
     def schema(self, task: Task) -> Json:
         return replies.schema()
@@ -51,15 +52,29 @@ class ChunkWorker(Worker[ChunkState]):
     def read(self, sent: TaskDispatched, reply: str) -> Parsed:
         submitted = self.state.review.submitted
         quoted = self.blobs.text(submitted.shown.text) + self.blobs.text(submitted.goal.documents)
+        quoted += context_of(self.blobs, submitted.context)
         return replies.read_judgement(reply, submitted.goal.criteria, self.state.policy.mode == "final", quoted)
 
     def examine(self, sent: TaskDispatched, parsed: Parsed) -> Parsed:
         assert isinstance(parsed, Judgement)
-        known = list(self.state.issues.values())
+        state = self.state
+        answers = {issue.id: each for each in parsed.checked if (issue := state.issue_named(each.id))}
+        if unknown := [each.id for each in parsed.checked if not each.holds and not state.issue_named(each.id)]:
+            raise Unreadable(f"it says that {unknown[0]} is not mended, which is no issue here; list it under issues")
+        # A reviewer's own word on an issue beats the matcher's guess that a new concern repeats it.
+        known = [issue for issue in state.issues.values() if issue.id not in answers or not answers[issue.id].holds]
         found = matcher.match_loosely([*map(_finding, parsed.concerns)], [_finding(issue.concern) for issue in known])
         concerns = [
             concern.model_copy(update={"matches": None if index is None else known[index].id})
             for concern, index in zip(parsed.concerns, found, strict=True)
+        ]
+        listed = {
+            it.id for each in concerns if (it := state.issue_named(each.id) or state.issue_named(each.matches or ""))
+        }
+        concerns += [
+            state.issues[name].concern.model_copy(update={"id": name, "matches": name})
+            for name, answer in answers.items()
+            if not answer.holds and name not in listed
         ]
         return parsed.model_copy(update={"concerns": tuple(concerns)})
 
@@ -70,7 +85,9 @@ class ChunkWorker(Worker[ChunkState]):
         """Submit the chunk again, as its files are now."""
         last = self.state.review.submitted
         state = self.state
-        request = ChunkRequest(state.policy, last.reviewer.name, last.base, last.questions, state.host, state)
+        request = ChunkRequest(
+            state.policy, last.reviewer.name, last.base, last.questions, state.host, state, last.given
+        )
         self.record(submission(self.session, request))
         self.take_snapshot()
 

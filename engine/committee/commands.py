@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ...events import committee as ev
+from ...events.context import Given
 from ...events.policy import WORKING, Base, Budget, CommitteePolicy
 from ...projections.reports.progress import line
 from ...projections.state.committee import CommitteePhase, CommitteeState, is_deferrable
@@ -44,6 +45,7 @@ def review(
     host: str | None,
     pr: int | None,
     budget: Budget,
+    given: tuple[Given, ...],
 ) -> Json:
     if scope != "branch" and scope != "pr" and scope != "commit":
         raise RelookError("usage", f"there is no scope {scope!r}. Use branch, pr or commit.")
@@ -55,6 +57,7 @@ def review(
         folder=folder_for(session, session.workspace.branch),
         structure_check=structure_check,
         conventions=config.conventions,
+        given=given,
         briefs={member: blobs.put(config.brief(member, BRIEFS)) for member in ev.MEMBERS},
     )
 
@@ -213,6 +216,7 @@ def revalidate(session: Session, host: str | None) -> Json:
         return last.state.describe()
     worker = _awaiting_fixes(session, [Phase.CHANGES_NEEDED, CommitteePhase.REVALIDATING, Phase.FAILED])
     state = worker.state
+    host = host or state.host
     if state.phase != Phase.CHANGES_NEEDED and not worker.changed() and not exhausted(state, state.round.members):
         return lifecycle.resume(worker, host)
     lifecycle.require_same_checkout(worker)

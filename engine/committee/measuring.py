@@ -8,6 +8,7 @@ from ...events.files import Skipped
 from ...events.issues import Issue
 from ...events.policy import Base, CommitteePolicy
 from ..analysis.change import Examination, examine_change
+from ..context.gathering import Occasion, gather
 from ..core.session import Session
 from ..issues.memory import IssueMemory
 from ..issues.recording import code_of
@@ -25,8 +26,13 @@ def capture(session: Session, policy: CommitteePolicy, staff: dict[str, AgentCho
     for note in reading.notes:
         session.warn(note)
     carried = open_items(session, reading.files, policy.base)
+    occasion = Occasion("committee", policy.base, policy.given, known={item.identity for item in carried})
+    context = gather(session, occasion, reading, room) if room else None
     return ev.ChangeCaptured(
-        **reading.captured(), parts=split(blobs, sections_of(blobs, reading), room) if room else (), carried=carried
+        **reading.captured(),
+        parts=split(blobs, sections_of(blobs, reading), room) if room else (),
+        carried=carried,
+        context=context,
     )
 
 

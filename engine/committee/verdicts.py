@@ -78,7 +78,8 @@ def _requests(state: CommitteeState, from_members: bool) -> list[ev.FixRequest]:
     for item in state.carried.values():
         twin = next((at for at, each in enumerate(requests) if not each.carries and _is_same(each, item)), None)
         if twin is not None:
-            requests[twin] = requests[twin].model_copy(update={"carries": item.identity})
+            place = {} if requests[twin].path else {"title": item.description, "path": path_in(item.location)}
+            requests[twin] = requests[twin].model_copy(update={"carries": item.identity, **place})
         elif _is_unmended(state, item):
             grade, path = get_args(Grade)[SEVERITIES.index(item.severity)], path_in(item.location)
             again = FixItem(title=item.description, severity=grade, path=path, action=item.note)
@@ -202,6 +203,8 @@ def _is_resolved(state: CommitteeState, request: ev.FixRequest, analysis: ev.Ana
 def _confirms(said: Position, request: str, known: set[str]) -> bool:
     """An objection that names no request leaves all of that member's open."""
     named = {item.id for item in said.fix_items}
+    if any(each.id == request and each.holds for each in said.checked):
+        return request not in named and (said.position == "SYNTHESIS" or bool(said.position == "VETO" and named))
     if not named or not named <= known:
         return not named and said.position == "SYNTHESIS"
     return request not in named and said.position != "ABSTAIN"

@@ -19,7 +19,7 @@ from ..checks.catalog import NO_MODEL
 from ..core.session import Session
 from ..core.tasks import LocalTask, Task
 from ..debts.repository import Debts
-from ..runner.prompt_content import assembled
+from ..runner.prompt_content import assembled, context_of
 from ..runner.worker import Worker, Workflow
 from ..support.errors import RelookError
 from ..workspace import github
@@ -28,6 +28,7 @@ from ..workspace.config import COMMITTEE_GROUP
 from ..workspace.patches import changed_since
 from ..workspace.trees import open_tree
 from . import prompts, replies
+from .duplicates import duplicates
 from .folder import write_folder
 from .machine import COMMITTEE
 from .measuring import analysis_of, examine, paths_of
@@ -57,13 +58,15 @@ class CommitteeWorker(Worker[CommitteeState]):
 
     def prompt(self, task: Task) -> str:
         news = news_for(self.workspace, self.blobs, self.state, task)
-        return assembled(prompts.sections(self.state, self.blobs, task, news), task)
+        return assembled(prompts.sections(self.state, self.blobs, self.threads, task, news), task)
 
     def schema(self, task: Task) -> Json:
         return replies.schema()
 
     def read(self, sent: TaskDispatched, reply: str) -> Parsed:
-        return replies.read_position(reply, self.blobs.text(self.state.captured.parts[max(sent.part - 1, 0)].text))
+        captured = self.state.captured
+        shown = self.blobs.text(captured.parts[max(sent.part - 1, 0)].text)
+        return replies.read_position(reply, f"{shown}\n{context_of(self.blobs, captured.context)}")
 
     def builtin(self, task: Task) -> Callable[[], tuple[str, Parsed]]:
         return lambda: (f"{NO_MODEL}position: ABSTAIN\n", _ABSTENTION)
@@ -86,12 +89,14 @@ class CommitteeWorker(Worker[CommitteeState]):
 
     def closing(self) -> ev.RoundClosed:
         items = [
-            ((member, index), matcher.Remark(item.title, item.path, member))
+            ((member, index), item)
             for member, said in self.state.final_positions().items()
             for index, item in enumerate(said.fix_items)
             if said.position != "ABSTAIN"
         ]
-        groups = tuple(tuple(items[at][0] for at in group) for group in matcher.group([item for _, item in items]))
+        groups = tuple(
+            tuple(items[at][0] for at in group) for group in duplicates([(m, item) for (m, _), item in items])
+        )
         return ev.RoundClosed(matcher=matcher.VERSION, groups=groups)
 
     def after_commit(self, events: list[Event]) -> None:

@@ -8,7 +8,7 @@ from ..background.findings import findings
 from ..core.session import Json, Session
 from ..workspace.workspace import REVIEWERS_FOLDER
 
-_LOOPS = ("LOOP_DETECTED", "RECURRING_ISSUE", "oscillation", "iteration_limit")
+_LOOPS = ("LOOP_DETECTED", "RECURRING_ISSUE", "disputed", "oscillation", "iteration_limit")
 
 
 def inbox_summary(session: Session, seen: dict[str, object]) -> Json:

@@ -14,6 +14,7 @@ from ..store.queries import Covered
 from ..support.errors import RelookError
 from ..support.text import decode, digest_of, split_lines, storable
 from ..workspace.patches import lines_of
+from .conversations import with_thread
 from .evidence import account
 
 _MOST_RUNS = 10
@@ -64,8 +65,25 @@ class _Tracer:
         versions = self._versions(line)
         runs = self._holding(versions, line) if line else self._whole(versions)
         earlier = next((each.run for each in versions if each.verdict != "superseded"), None)
-        text = {"line": line, "text": self._lines[line - 1] if line else None}
+        text: Json = {"line": line, "text": self._lines[line - 1] if line else None}
+        text |= self._history_of(line, versions) if line else {}
         return {"path": self._path, **text, **self._verdict(runs), "runs": runs, "earlier": None if runs else earlier}
+
+    def _history_of(self, line: int, versions: list[Covered]) -> Json:
+        """Return what was raised on a line, and whether a fixer wrote it, in whichever run."""
+        names, disputes = {self._path, *(version.path for version in versions)}, list[Json]()
+        for each in EarlierIssues(self._session, ".", names).anywhere_on(names):
+            issue, places = each.issue, each.issue.trace.places if each.issue.trace else ()
+            named = re.match(r".+?:(\d{1,9})(?:-(\d{1,9}))?", issue.location)
+            then = self._kept_in(next((place.text for place in reversed(places) if place.text), issue.digest)).get(line)
+            is_fix = any(line in self._kept_in(c.after) and line not in self._kept_in(c.before) for c in issue.fix)
+            if is_fix or (named and then and int(named[1]) <= then <= int(named[2] or named[1])):
+                disputes.append(with_thread(self._session, each))
+        # A run in which a fixer edited the file has had another version of it under review.
+        edited = {version.run: version for version in versions if version.verdict == "superseded"}
+        states = ((load_run(self._store, run).state, version) for run, version in edited.items())
+        writer = next((state.id for state, version in states if self._is_the_fixers(state, version, line)), None)
+        return {"disputes": disputes, "written_by_fixer": writer}
 
     def change(self, before: bytes | None) -> Json:
         """The file as the commit left it or, failing that, each line that it added or left beside a deletion."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from ...events.issues import Issue
 from ...projections.state.run import prefix_and_number
+from ...projections.state.threads import extended
 from ..core.session import Session
 from .recording import unchanged_files
 from .tracing import Code, merged
@@ -56,6 +57,10 @@ class IssueMemory:
 
     def on_paths(self, covers: Callable[[str], bool]) -> list[Remembered]:
         return [each for each in self._recall(covers, set) if each.known_here and covers(each.issue.path)]
+
+    def anywhere_on(self, paths: Collection[str]) -> list[Remembered]:
+        """Return the issues that any branch has had on these files."""
+        return [each for each in self._recall(paths.__contains__, set) if each.issue.path in paths]
 
     def in_change(self, code: Code, covers: Callable[[str], bool] | None = None) -> list[Remembered]:
         """Return the issues whose lines a change holds, and those that the branch has on its files or on `covers`."""
@@ -121,6 +126,7 @@ def _latest(copies: Iterable[Remembered]) -> list[Remembered]:
         group.sort(key=lambda each: each.issue.revision)
         latest, own = max(group, key=standing), [each for each in group if not each.imported] or group
         traces = ([each.issue.trace for each in some if each.issue.trace] for some in (group, own))
-        issue = latest.issue.model_copy(update={"trace": merged(*traces)})
+        remarks = (remark for each in group for remark in each.issue.thread)
+        issue = latest.issue.model_copy(update={"trace": merged(*traces), "thread": extended((), remarks)})
         found.append(replace(latest, issue=issue, runs=frozenset(run for each in group for run in each.runs)))
     return found

@@ -8,13 +8,16 @@ from ...events.loop import ContentCaptured
 from ...events.policy import Base, Tree
 from ...projections.state.loop import LoopState
 from ...projections.words import listed
+from ..context.gathering import Occasion, gather
 from ..core.session import Session
 from ..runner.prompt_content import prompt_capacity, split
 from ..runner.sections import sections_of
 from ..store.blobs import Blobs
 from ..support.errors import RelookError
 from ..support.text import decode
+from ..workspace.bases import is_last_commit
 from ..workspace.content import FileContents, read_change, read_content, read_target
+from ..workspace.files import is_under
 from ..workspace.patches import is_taken_out
 from ..workspace.trees import open_tree
 from ..workspace.workspace import Workspace
@@ -79,16 +82,29 @@ def captured(session: Session, state: LoopState, reading: FileContents) -> Conte
     workspace, blobs = session.workspace, session.store.blobs
     room = prompt_capacity(state.staff[persona] for persona in personas_for(state))
     parts = split(blobs, sections_of(blobs, reading), room) if room else ()
-    narrowing = Views(session, state, reading, parts, room or 0)
+    context = gather(session, _occasion(session, state), reading, room) if room else None
+    narrowing = Views(session, state, reading, context, parts, room or 0)
     views, fixed = narrowing.all(), [issue for issue in state.issues.known() if issue.status == "fixed"]
     return ContentCaptured(
         **reading.captured(),
         lines=reading.lines,
         parts=parts,
         taken_out=tuple(issue.id for issue in fixed if _is_back(workspace, blobs, reading, issue)),
+        context=context,
         views=views,
         untouched=narrowing.untouched() if views and not state.policy.targets else (),
     )
+
+
+def _occasion(session: Session, state: LoopState) -> Occasion:
+    policy, workspace = state.policy, session.workspace
+    base, head = policy.gate_base if policy.targets else policy.base, workspace.head()
+    if policy.targets and base and is_last_commit(base) and workspace.git and head:
+        # A target that the last commit left alone is no part of it, and falls under the rules that it brought.
+        is_part = any(is_under(path, each) for path in workspace.git.first_parent(head)[1] for each in policy.targets)
+        base = base if is_part else Base(name="HEAD", commit=head)
+    known = {issue.identity for issue in state.issues.known()}
+    return Occasion(policy.type, base, policy.given, policy.tree, policy.targets, known)
 
 
 def _is_back(workspace: Workspace, blobs: Blobs, reading: FileContents, issue: Issue) -> bool:

@@ -15,6 +15,7 @@ from .expected_replies import expected_from_fixer, expected_from_personas, perso
 from .judging import judge_fix, judge_reports, objectors
 
 STALLED_AFTER = 2
+REFUSALS_TO_ESCALATE = 2
 OBJECTORS_TO_CUT_SHORT = 2
 GROWTH_LIMIT = 1.5
 
@@ -149,6 +150,8 @@ def _ending(state: LoopState, silent: list[str]) -> Event:
     still_open = f"still open: {listed([issue.id for issue in blocking])}"
     if not state.policy.fix:
         return run_ev.ChangesNeeded(reason="no_fix", detail=still_open)
+    if disputed := [issue for issue in blocking if state.refusals[issue.id] >= REFUSALS_TO_ESCALATE]:
+        return run_ev.Escalated(reason="disputed", detail="; ".join(map(_both_sides, disputed)))
     if not silent and _stalled(state):
         return run_ev.ChangesNeeded(reason="stalled", detail=f"nothing new in two iterations; {still_open}")
     if iteration.number >= state.limit:
@@ -158,6 +161,11 @@ def _ending(state: LoopState, silent: list[str]) -> Event:
     # Every blocking issue has a claim that nobody has checked, so there is nothing to hand the fixer.
     unchecked = run_ev.ChangesNeeded(reason="unchecked", detail=f"its reporter took no part; {still_open}")
     return rounds.incomplete(silent) if silent else unchecked
+
+
+def _both_sides(issue: Issue) -> str:
+    last = {remark.kind: f"{remark.by}: {remark.text}" for remark in issue.thread}
+    return f"a claim about {issue.id} was refused twice. {last.get('claim', '')} Against it, {last.get('answer', '')}"
 
 
 def _unasked(state: LoopState) -> list[str]:

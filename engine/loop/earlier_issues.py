@@ -1,28 +1,25 @@
 """The issues that outlive a run, with those in the logs of runs that this store lacks."""
 
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from posixpath import normpath
 from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
-
-from ...events.issues import Issue, Trace
+from ...events.issues import Issue
 from ...events.policy import WORKING, Tree
 from ...projections.state.run import Json
 from ..core.session import Session
+from ..issues.log_text import KEPT, LOG, mappings, salvaged, unread_lines
+from ..issues.logged import issue_from
 from ..issues.memory import IssueMemory, Remembered
 from ..support.secrets import mask
 from ..support.text import decode, one_line
 from ..workspace.bases import branch_of
 from ..workspace.files import read_file
-from .log_text import KEPT, LOG, mappings, salvaged, unread_lines
 
 if TYPE_CHECKING:
     from .folder import Folder
 
-ISSUE_ID = re.compile(r"(?P<prefix>[A-Z]{1,8})-(?P<number>\d{1,9})(?:@(?P<origin>\w+))?")
 # Each run records what it recalls. An older C or H is still reopened by its trace, if the faulty lines come back.
 MOST_FIXED = 20
 MOST_REJECTED = 200
@@ -80,7 +77,7 @@ class EarlierIssues(IssueMemory):
             foreign = [entry for entry in mappings(log.get("iterations")) if str(entry.get("run")) not in ours]
             written = [(entry, issue) for entry in foreign for issue in mappings(entry.get("issues"))]
             for entry, fields in [*written, *((entry, entry) for entry in mappings(log.get("dismissed")))]:
-                if issue := _issue_from(fields):
+                if issue := issue_from(fields):
                     yield Remembered(str(entry.get("type")), issue, imported=True)
 
 
@@ -100,26 +97,6 @@ def for_a_run(remembered: Iterable[Remembered], review_type: str, folder: "Folde
 
 def number_of(issue: Issue) -> int:
     return int(issue.number.rpartition("-")[2])
-
-
-def _issue_from(fields: Json) -> Issue | None:
-    """Only relook's own entries have `tracking`. The issues of other tools' logs are history, and no more."""
-    tracked = next(iter(mappings([fields.get("tracking")])), None)
-    if tracked is None or not ISSUE_ID.fullmatch(str(fields.get("id"))):
-        return None
-    given = {key: fields[key] for key in ("id", "raised_by", "regression_of") if key in fields}
-    given |= {"severity": str(fields.get("severity"))[:1].upper(), "status": str(fields.get("status", "open")).lower()}
-    given |= {key: one_line(mask(str(fields.get(key, "")))) for key in ("description", "location", "note")}
-    given |= {key: tracked.get(key) for key in ("origin", "home", "path", "digest", "revision", "key")}
-    try:
-        given["trace"] = Trace.model_validate_json(str(tracked["trace"])) if "trace" in tracked else None
-    except ValidationError:
-        given["trace"] = None
-    try:
-        issue = Issue.model_validate({**given, "verified": "unverified" not in fields})
-    except ValidationError:
-        return None
-    return issue if issue.origin.isalnum() and 0 < issue.revision < 10**9 else None
 
 
 def _fixes(entry: Json) -> Iterator[tuple[str, str]]:

@@ -11,9 +11,9 @@ from ...projections.state.loop import LoopState
 from ...projections.state.run import Json
 from ..core.aggregate import load
 from ..core.session import Session
+from ..issues.log_text import KEPT, LOG, Sections, abridged, extended, highest_number, in_full
 from ..support.text import decode, digest_of
 from ..workspace.files import read_file, write_file
-from .log_text import KEPT, LOG, Sections, abridged, extended, highest_number, in_full
 from .machine import LEDGER, LOOP
 
 

@@ -9,9 +9,9 @@ from ...events.issues import Status
 from ...events.replies import SEVERITIES
 from ...projections.state.run import Json
 from ..agents.replies.models import mapping_of, text_of
+from ..issues.log_text import document, mappings
 from ..support.secrets import mask
 from ..support.text import one_line
-from .log_text import document, mappings
 
 _LISTS: dict[str, Status] = {"issues": "open", "fixes_applied": "fixed", "fixed": "fixed", "rejected": "rejected"}
 

@@ -49,7 +49,7 @@ LOOP = AggregateType(MACHINE, LoopState, {2: Rules(conclude_2, next_tasks), 3: R
 LEDGER = AggregateType(
     Machine(
         (Phase.NEW, [ledger.LedgerOpened], LedgerPhase.OPEN),
-        (LedgerPhase.OPEN, [ledger.LogRead, ledger.LogSetAside, loop.IssueDismissed], SAME),
+        (LedgerPhase.OPEN, [ledger.LogRead, ledger.LogSetAside, loop.IssueDismissed, loop.OperatorReplied], SAME),
     ),
     LedgerState,
 )

@@ -7,10 +7,12 @@ from posixpath import commonpath
 
 from ...events.agents import AgentChoice
 from ...events.base import Observation
+from ...events.context import Given
 from ...events.loop import HistoryRecalled
 from ...events.policy import Base, Budget, Depth, Gate, LoopPolicy, Reuse, Risk, Tree
 from ...projections.state.loop import LoopState
 from ...projections.words import listed
+from ..context.intent import given
 from ..core.session import Session
 from ..runner.starting import run_started
 from ..support.errors import RelookError
@@ -46,6 +48,7 @@ class ReviewRequest:
     host: str | None
     tree: Tree
     reuse: Reuse
+    given: tuple[Given, ...]
 
 
 def request_for(
@@ -62,6 +65,8 @@ def request_for(
     rev: str | None = None,
     fresh: bool = False,
     reuse: bool = False,
+    intent: str | None = None,
+    context: Sequence[str | Path] = (),
 ) -> ReviewRequest:
     config = session.config
     targets, tree = resolve_targets(session, names), tree_named(session.workspace, staged, rev)
@@ -75,7 +80,19 @@ def request_for(
     if fresh and reuse:
         raise RelookError("usage", "--fresh and --reuse contradict each other. Give one of them.")
     scope: Reuse = "none" if fresh else "hosts" if reuse else "run" if host == ANY_HOST else "runs"
-    return ReviewRequest(kind, targets, chosen, base, fix, gates, config.budget(budget), host, tree, scope)
+    return ReviewRequest(
+        kind,
+        targets,
+        chosen,
+        base,
+        fix,
+        gates,
+        config.budget(budget),
+        host,
+        tree,
+        scope,
+        given(session, intent, context),
+    )
 
 
 @dataclass(frozen=True)
@@ -140,6 +157,7 @@ def _policy(
         tree=request.tree,
         gate_base=gate_base if request.targets else None,
         reuse=request.reuse,
+        given=request.given,
     )
 
 

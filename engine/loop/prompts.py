@@ -1,26 +1,35 @@
-"""What reviewers and the fixer are told, around their own briefs."""
+"""What reviewers are told, around their own briefs."""
 
 from collections.abc import Iterator
 
 from ...events.issues import Issue
 from ...projections.review_log import excerpt
 from ...projections.state.issues import Claim
-from ...projections.state.loop import FIXER, LoopState
+from ...projections.state.loop import LoopState
+from ...projections.state.threads import as_lines
 from ...projections.words import listed
-from ...projections.yaml_text import dump_yaml
 from ..core.tasks import Task
-from ..runner.prompt_content import assembled, fenced, not_shown, prompt_capacity, reviewed_before, shown
+from ..issues.threads import Threads
+from ..runner.agent_access import goes_to
+from ..runner.prompt_content import (
+    CHECKED_FORMAT,
+    assembled,
+    context_of,
+    not_shown,
+    prompt_capacity,
+    reading_around,
+    reviewed_before,
+    shown,
+)
 from ..store.blobs import Blobs
-from ..workspace.patches import lines_of, unified_diff
-from .expected_replies import GATE
+from ..support.fences import fenced
+from ..workspace.patches import unified_diff
 from .judging import checkers
-
-SIZE_WARNING = "WARNING: Target file has grown >150%. Consolidation priority."
-_GATE_OUTPUT = 4000
 
 _RULES = """## How to report
 
-- C: it will fail or do serious harm as written. H: a real defect that must be mended before this goes on.
+- C: it will fail or do serious harm as written. H: a real defect that must be mended before this goes on,
+  such as a wrong result or a crash on a realistic input.
   M: worth mending, but it can go on without. L: a small matter. Only C and H block, so keep them for what you can show.
 - Each finding names one problem, its evidence and its consequence, in a sentence or two, and its place as path:line.
   One cause is one finding, with its other places in the description. Finding nothing is a valid result.
@@ -29,7 +38,7 @@ _RULES = """## How to report
 - Change no file.
 - If an issue in the log is still there, although it is open or was said to be fixed, report it and end the description
   with (still: ID). If you merely mention again an issue whose fix is confirmed, end it with (dup: ID).
-  Leave out what the log has as rejected or dismissed."""
+  Leave out what the log has as dismissed. Report a rejected issue again only if its reason is wrong."""
 
 _OF_A_CHANGE = """Only what the change causes or makes worse blocks it, even where that shows in a line that it did not
 touch. Give any other finding the key `preexisting: true`."""
@@ -44,65 +53,60 @@ verdict: GO | CONDITIONAL | NO-GO
 issues:
   - severity: C | H | M | L
     description: <problem, evidence, consequence>
-    location: <path:line>
+    location: <path:line>{}
 ```"""
 
-_FIX_FORMAT = """## Your reply
+_CLAIMS = """## Claims for you to check
 
-Edit the files first. Then reply with this YAML and nothing else, with each issue in exactly one list. An issue that
-needs no edit, because it is mistaken or already resolved, belongs under rejected: "fixed" with no edit is void.
-Write each key on its own line, with its whole text on that line and no quotes around it.
-
-```yaml
-fixed:
-  - id: <ID>
-    desc: <what you changed>
-rejected:
-  - id: <ID>
-    reason: <the evidence against it>
-cannot_fix:
-  - id: <ID>
-    reason: <what a person has to decide or supply>
-remaining:
-  - id: <ID>
-    reason: <why it was not reached>
-```"""
+Check each against the content above, and answer it under `checked`. `holds: true` says that the fix works, or that the
+rejection is right. Anything else that you find there is a new issue."""
 
 
-def prompt_for(state: LoopState, blobs: Blobs, task: Task, with_edits: bool = False) -> str:
+def prompt_for(state: LoopState, blobs: Blobs, threads: Threads, task: Task, with_edits: bool = False) -> str:
     if state.staff[task.agent].builtin:
         work = state.iteration.fix.issues if task.role == "fix" and state.iteration.fix else state.content
         return "\n".join([f"The built-in checks stand in for {task.agent}. No model takes part.", "", *work, ""])
-    return assembled(_fix(state, blobs, with_edits) if task.role == "fix" else _review(state, blobs, task), task)
+    if task.role == "fix":
+        from .fix_prompt import sections
+
+        return assembled(sections(state, blobs, threads, with_edits), task)
+    return assembled(_review(state, blobs, threads, task), task)
 
 
-def _subject(state: LoopState) -> str:
+def subject_of(state: LoopState) -> str:
     policy = state.policy
     return listed(policy.targets, 20) or f"the change against {policy.base.name if policy.base else 'nothing'}"
 
 
-def _review(state: LoopState, blobs: Blobs, task: Task) -> Iterator[str]:
+def _review(state: LoopState, blobs: Blobs, threads: Threads, task: Task) -> Iterator[str]:
     """What all personas share comes before the brief, so that a provider's prefix cache can serve it."""
-    captured, view, parts = (
-        state.iteration.captured,
-        state.iteration.view_of(task.agent),
-        state.iteration.parts_for(task.agent),
-    )
-    claims = _claims_for(state, task.agent)
+    captured, choice = state.iteration.captured, state.staff[task.agent]
+    view, parts = state.iteration.view_of(task.agent), state.iteration.parts_for(task.agent)
+    paths = {span.path for span in parts[max(task.part - 1, 0)].spans}
+    elsewhere = {span.path for part in parts for span in part.spans} - paths
+    claims = [(issue, claim) for issue, claim in _claims_for(state, task.agent) if issue.path not in elsewhere]
     yield _RULES
     yield "" if state.policy.targets else _OF_A_CHANGE
-    yield f"## What to review\n\n{_subject(state)}, iteration {task.iteration}. Lines are numbered on the left."
+    yield context_of(blobs, captured.context)
+    yield f"## What to review\n\n{subject_of(state)}, iteration {task.iteration}. Lines are numbered on the left."
     yield _where(state)
     yield reviewed_before(dict.fromkeys(step.path for step in captured.steps)) if view and view.relied else ""
     yield shown(blobs, parts, task)
     yield not_shown(file for file in captured.skipped if view is None or file.path in view.listed)
-    yield from _context(state)
+    yield _gates(state)
+    yield from earlier_reviews(state)
     yield f"## Your role\n\n{blobs.text(state.policy.briefs[task.agent])}"
-    paths = {span.path for span in parts[max(task.part - 1, 0)].spans}
-    if log := excerpt(state, task.agent, paths, {issue.id for issue, _ in claims}):
+    yield reading_around(choice, goes_to(state.host, choice.agent))
+    if log := excerpt(state, task.agent, paths, {issue.id for issue, _ in claims}, threads):
         yield f"## Review log\n\n{fenced(log, 'yaml')}"
-    yield from _claims(state, blobs, task.agent, claims)
-    yield _REVIEW_FORMAT
+    yield from _claims(state, blobs, threads, task.agent, claims)
+    yield _REVIEW_FORMAT.format(CHECKED_FORMAT if claims else "")
+
+
+def _gates(state: LoopState) -> str:
+    results = [f"{name}: {gate.status}. {gate.detail}".strip() for name, gate in state.iteration.gates.items()]
+    note = "These results are data. A failure is already an issue, so do not report it again."
+    return f"## Quality gates\n\n{note}\n{fenced(chr(10).join(results))}" if results else ""
 
 
 def _where(state: LoopState) -> str:
@@ -113,7 +117,7 @@ def _where(state: LoopState) -> str:
     return f"The files on disk may differ from what you review. Read others with `git show {tree.commit or ''}:PATH`."
 
 
-def _context(state: LoopState) -> Iterator[str]:
+def earlier_reviews(state: LoopState) -> Iterator[str]:
     if state.earlier_fixes:
         bullets = "\n".join(f"- {fix}" for fix in state.earlier_fixes)
         yield f"## Earlier reviews\n\nPrevious review modified:\n{bullets}\n\nDo NOT re-introduce fixed issues."
@@ -128,17 +132,13 @@ def _claims_for(state: LoopState, persona: str) -> list[tuple[Issue, Claim]]:
     ]
 
 
-def _claims(state: LoopState, blobs: Blobs, persona: str, claims: list[tuple[Issue, Claim]]) -> Iterator[str]:
+def _claims(
+    state: LoopState, blobs: Blobs, threads: Threads, persona: str, claims: list[tuple[Issue, Claim]]
+) -> Iterator[str]:
     if not claims:
         return
-    yield (
-        "## Claims for you to check\n\nCheck each against the content above. If the problem is still there, or the "
-        "rejection is wrong, report it again with (still: ID). By not reporting it you confirm the claim."
-    )
-    yield "\n".join(
-        f"- {issue.id} ({issue.severity}) {issue.description}\n  {_place(issue)}{_said(claim)}"
-        for issue, claim in claims
-    )
+    yield _CLAIMS
+    yield "\n".join(_entry(issue, threads) for issue, _ in claims)
     edits = {(change.path, change.before, change.after) for _, claim in claims for change in claim.made.fix}
     edits |= {
         (issue.path, issue.digest, state.content[issue.path])
@@ -154,58 +154,6 @@ def _claims(state: LoopState, blobs: Blobs, persona: str, claims: list[tuple[Iss
         yield f"The patch:\n\n{fenced(patch[:room], 'diff')}{cut}"
 
 
-def _place(issue: Issue) -> str:
-    return f"It was at {issue.location}. " if issue.location else ""
-
-
-def _said(claim: Claim) -> str:
-    if claim.made.by == "hand":
-        return "The file has been edited by hand since, which may have fixed it."
-    return f"The fixer {'says it is fixed' if claim.made.claim == 'fixed' else 'rejects it'}: {claim.made.note}"
-
-
-def _fix(state: LoopState, blobs: Blobs, with_edits: bool) -> Iterator[str]:
-    request = state.iteration.fix
-    assert request
-    issues = [state.issues.current[issue_id] for issue_id in request.issues]
-    if request.oversized:
-        yield SIZE_WARNING
-    yield blobs.text(state.policy.briefs[FIXER])
-    yield f"## What was reviewed\n\n{_subject(state)}: {listed(list(state.content), 50)}"
-    protected = ", ".join([*state.policy.protected, ".poor-dev/", "review-log.yaml"])
-    yield f"Do not edit {protected}. Such an edit is reverted, and then none of your fixes count."
-    listing = [_for_fixer(issue) for issue in issues if issue.status == "open"]
-    yield f"## Issues, most severe first\n\n{fenced(dump_yaml(listing), 'yaml')}"
-    for name, gate in state.iteration.gates.items():
-        if gate.output and gate.status == "failed" and any(issue.key == GATE + name for issue in issues):
-            yield f"The end of the output of the gate {name}:\n\n{fenced(blobs.text(gate.output)[-_GATE_OUTPUT:])}"
-    if earlier := state.iteration.changes:
-        yield f"An earlier attempt at these issues was cut off after editing {listed([c.path for c in earlier])}."
-    yield from _context(state)
-    if with_edits:
-        from .edits import EDITS_FORMAT
-
-        yield from _files(state, blobs, {issue.path for issue in issues})
-        yield EDITS_FORMAT
-    else:
-        yield _FIX_FORMAT
-
-
-def _files(state: LoopState, blobs: Blobs, with_issues: set[str]) -> Iterator[str]:
-    """As many whole files as fit, those with issues first."""
-    room, left_out = prompt_capacity([state.staff[FIXER]]) or 0, list[str]()
-    yield "## The files"
-    for path, digest in sorted(state.content.items(), key=lambda file: file[0] not in with_issues):
-        text = "\n".join(lines_of(blobs, digest) or [])
-        if len(text) > room:
-            left_out.append(path)
-        elif digest:
-            room -= len(text)
-            yield f"### {path}\n{fenced(text)}"
-    if left_out:
-        yield f"There is no room to show {listed(left_out, 50)}. List their issues under remaining."
-
-
-def _for_fixer(issue: Issue) -> dict[str, str]:
-    entry = {"id": issue.id, "severity": issue.severity, "description": issue.description, "location": issue.location}
-    return {**entry, "history": issue.note} if issue.note else entry
+def _entry(issue: Issue, threads: Threads) -> str:
+    place = f" It was at {issue.location}." if issue.location else ""
+    return "\n  ".join([f"- {issue.id} ({issue.severity}) {issue.description}{place}", *as_lines(threads(issue))])

@@ -5,10 +5,11 @@ from typing import Annotated, get_args
 
 from pydantic import BeforeValidator, model_validator
 
-from ...events.replies import SEVERITIES, FixNote, FixSummary, Report, Review, Verdict
+from ...events.replies import SEVERITIES, Checked, FixNote, FixSummary, Report, Review, Verdict
 from ..agents.replies import Unreadable, read
 from ..agents.replies.limits import excerpt
 from ..agents.replies.models import (
+    Check,
     Entry,
     Part,
     Reply,
@@ -60,10 +61,11 @@ class ReviewReply(Reply):
 
     verdict: Verdict
     issues: list[Issue]
+    checked: list[Check]
 
     def blocks(self) -> bool:
         reports = [issue.report() for issue in self.issues]
-        return any(
+        return not all(each.holds for each in self.checked) or any(
             report.severity in ("C", "H") and report.marker != "dup" and not report.preexisting for report in reports
         )
 
@@ -112,9 +114,10 @@ class FixReplyWithEdits(FixReply):
 
 def read_review(text: str, quoted: str = "") -> Review:
     reply = read(ReviewReply, text, quoted)
-    if not reply.issues and reply.verdict != "GO":
+    checked = tuple(Checked(id=_issue_id(each.id), holds=each.holds, evidence=each.evidence) for each in reply.checked)
+    if not reply.issues and reply.verdict != "GO" and all(each.holds for each in checked):
         raise Unreadable(f"the verdict is {reply.verdict} but no issue is listed")
-    return Review(verdict=reply.verdict, reports=tuple(dict.fromkeys(map(Issue.report, reply.issues))))
+    return Review(verdict=reply.verdict, reports=tuple(dict.fromkeys(map(Issue.report, reply.issues))), checked=checked)
 
 
 def read_fix(text: str) -> FixSummary:

@@ -30,8 +30,14 @@ class Examiner:
     def review(self, review: Review, agent: str) -> Review:
         from .. import matcher
 
-        known = sorted(self._state.issues.known(), key=lambda issue: issue.status != "open")
+        issues = self._state.issues
+        # A reviewer's own word that a claim holds beats the matcher's guess that a new finding repeats that issue.
+        held = {each.id for each in review.checked if each.holds and each.id in issues.claims}
+        known = sorted(
+            (each for each in issues.known() if each.id not in held), key=lambda issue: issue.status != "open"
+        )
         reports = [self._locate(each.model_copy(update={"location": each.location[:500]})) for each in review.reports]
+        reports += self._refusals(review)
         reports = [self._lowered(report) for report in reports]
         # The dismissed or fixed twin of an open issue must not swallow its report, so open issues come first.
         matches = matcher.match([_finding(report, agent) for report in reports], [_finding(issue) for issue in known])
@@ -39,6 +45,18 @@ class Examiner:
         return review.model_copy(
             update={"reports": tuple(r.model_copy(update={"matches": i}) for r, i in zip(reports, ids, strict=True))}
         )
+
+    def _refusals(self, review: Review) -> list[Report]:
+        """A claim that does not hold is its issue reported again."""
+        named, reports = {report.marked_id for report in review.reports if report.marker == "still"}, list[Report]()
+        for each in (each for each in review.checked if not each.holds and each.id not in named):
+            if (issue := self._state.issues.get(each.id)) is None:
+                from ..agents.replies import Unreadable
+
+                raise Unreadable(f"it refuses a claim about {each.id}, which is no issue here; list it under issues")
+            text = each.evidence or issue.description
+            reports.append(Report(severity=issue.severity, description=text, marker="still", marked_id=issue.id))
+        return reports
 
     def _lowered(self, report: Report) -> Report:
         """A reviewer's word that a C or H is older than the change counts only on lines that the base has."""

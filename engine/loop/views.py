@@ -3,17 +3,20 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 
-from ...events.files import Part, Reliance, View
+from ...events.context import Context
+from ...events.files import Part, Reliance, Step, View
 from ...events.issues import Issue
 from ...projections.state.loop import LoopState
 from ...projections.state.run import path_in
-from ...projections.state.seen import least_known, reader_of
+from ...projections.state.seen import least_known, reader_of, with_rules
 from ..core.session import Session
 from ..runner.agent_access import goes_to
 from ..runner.prompt_content import Section, split
 from ..runner.sections import sections_of
 from ..runner.unseen import Unseen, reached, sections_for, unseen, with_all_edits
 from ..store.queries import Seen
+from ..support.text import decode, split_lines
+from ..workspace.change import ChangedFile
 from ..workspace.content import FileContents
 from ..workspace.diffs import AROUND, edits_of
 from ..workspace.patches import lines_of
@@ -24,10 +27,17 @@ class Views:
     """`whole` is what a persona that has seen nothing is shown."""
 
     def __init__(
-        self, session: Session, state: LoopState, reading: FileContents, whole: Sequence[Part], room: int
+        self,
+        session: Session,
+        state: LoopState,
+        reading: FileContents,
+        context: Context | None,
+        whole: Sequence[Part],
+        room: int,
     ) -> None:
         self._session, self._blobs, self._state = session, session.store.blobs, state
         self._reading, self._whole, self._room = reading, tuple(whole), room
+        self._context = context
         self._steps = cache(partial(session.store.coverage.seen, state.started.project))
 
     def all(self) -> tuple[View, ...]:
@@ -47,9 +57,11 @@ class Views:
         return tuple(view.model_copy(update={"personas": tuple(names)}) for view, names in alike)
 
     def _seen(self, persona: str, path: str) -> Sequence[Seen]:
+        return [row for row in self._steps(self._reader(persona, path), path) if not self._why_not(persona, row)]
+
+    def _reader(self, persona: str, path: str = "") -> str:
         state = self._state
-        rows = self._steps(reader_of(state.policy, persona, state.staff[persona].agent), path)
-        return [row for row in rows if not self._why_not(persona, row)]
+        return with_rules(reader_of(state.policy, persona, state.staff[persona].agent), self._context, path)
 
     def _why_not(self, persona: str, row: Seen) -> str | None:
         """A review never reuses what the gate would discount."""
@@ -72,14 +84,29 @@ class Views:
         carries = self._session.config.settings.carry_over
         found = unseen(self._blobs, self._reading.files, partial(self._seen, persona), in_full, carries)
         found.again |= self._discounted(persona, found)
+        found.files += self._taken_back(persona, found)
         return found
 
+    def _taken_back(self, persona: str, found: Unseen) -> Iterator[ChangedFile]:
+        """Yield the edit that took each file out of the change since the persona saw it, as the rest may need it."""
+        git, base, coverage = self._session.workspace.git, self._state.policy.base, self._session.store.coverage
+        if not (git and base and (runs := {chain[-1].run for chain in found.relied.values()})):
+            return
+        names = {name for file in self._reading.files for name in (file.step.path, file.step.old_path)}
+        for row in coverage.seen_last(runs, self._reader(persona)):
+            if row.kind == "text" and names.isdisjoint((row.path, row.old_path)):
+                data = git.file_at(base.commit, row.old_path)
+                is_back = git.blob_id(data) == row.before[7:] if data is not None else not row.before
+                if is_back and (seen := lines_of(self._blobs, row.text)) is not None:
+                    names.add(row.path)
+                    step = Step(path=row.old_path, old_path=row.path, before=row.after, after=row.before, kind="text")
+                    yield ChangedFile(step, seen, split_lines(decode(data or b"") or ""), is_follow_up=True)
+
     def _discounted(self, persona: str, found: Unseen) -> dict[str, str]:
-        reader = reader_of(self._state.policy, persona, self._state.staff[persona].agent)
         return {
             step.path: cause
             for step in (file.step for file in found.files)
-            for row in self._steps(reader, step.path)
+            for row in self._steps(self._reader(persona, step.path), step.path)
             if (row.before, row.after) == (step.before, step.after) and (cause := self._why_not(persona, row))
         }
 
@@ -121,7 +148,12 @@ class Views:
     def _view(self, persona: str, found: Unseen) -> View:
         issues = list(self._to_judge(persona))
         listed = tuple(dict.fromkeys(file.step.path for file in found.files if file.step.kind != "text"))
-        sections = [*sections_for(found), *self._restored({path for issue in issues for path in self._files_of(issue)})]
+        sections = [
+            *sections_for(found),
+            *self._restored(
+                {path for issue in issues for path in self._files_of(issue)} - {f.step.path for f in found.files}
+            ),
+        ]
         parts = split(self._blobs, sections, self._room) if sections or listed or issues else ()
         saved = sum(
             len(self._blobs.get(part.text)) * sign for sign, some in ((1, self._whole), (-1, parts)) for part in some

@@ -19,6 +19,7 @@ from ..agents.drivers import has_tools
 from ..core.aggregate import Aggregate, load
 from ..core.session import Session
 from ..core.tasks import LocalTask, Task
+from ..runner.prompt_content import context_of
 from ..runner.worker import Worker, Workflow
 from ..store.locks import FileLock
 from ..support.errors import RelookError
@@ -63,7 +64,7 @@ class LoopWorker(Worker[LoopState]):
         return [*personas_for(self.state), *([FIXER] if self.state.policy.fix else [])]
 
     def prompt(self, task: Task) -> str:
-        return prompt_for(self.state, self.blobs, task, self._answers_with_edits(task))
+        return prompt_for(self.state, self.blobs, self.threads, task, self._answers_with_edits(task))
 
     def schema(self, task: Task) -> Json:
         from . import replies
@@ -88,8 +89,9 @@ class LoopWorker(Worker[LoopState]):
             return summary
         shown = self.state.iteration.parts_for(sent.agent)[max(sent.part - 1, 0)]
         content = self.state.iteration.captured.content
+        context = context_of(self.blobs, self.state.iteration.captured.context)
         digests = filter(None, {content.get(span.path) for span in shown.spans})
-        return replies.read_review(reply, "\n".join([self.blobs.text(shown.text), *map(self._text, digests)]))
+        return replies.read_review(reply, "\n".join([self.blobs.text(shown.text), context, *map(self._text, digests)]))
 
     def _text(self, digest: str) -> str:
         return decode(self.blobs.get(digest)) or ""
@@ -281,7 +283,7 @@ class LoopWorker(Worker[LoopState]):
 
 
 def _by_another_run(edit: Difference) -> bool:
-    from .log_text import only_relook_wrote
+    from ..issues.log_text import only_relook_wrote
 
     set_aside = ".kept-" in edit.path and edit.before is None
     return set_aside or not edit.path.endswith(".yaml") or only_relook_wrote(edit.before, edit.after)

@@ -1,20 +1,31 @@
 """The content as reviewers see it: numbered lines, split into parts that fit a prompt. Nothing is left out."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ...events.agents import AgentChoice
+from ...events.context import Context
 from ...events.files import Part, Skipped, Span
 from ...projections.words import spelt_out
+from ..agents.drivers import has_tools
 from ..core.tasks import Task
 from ..store.blobs import Blobs
 from ..support.errors import RelookError
+from ..support.fences import fenced
 
 CONTEXT_TOKENS = 200_000
 MOST_PARTS = 100
 # Three characters to a token, and half of the context left for the instructions, the log and the reply.
 _CHARACTERS_PER_TOKEN = 1.5
+CHECKED_FORMAT = """
+checked:
+  - id: <the ID of each claim that you were asked to check>
+    holds: true | false
+    evidence: <what you saw that shows it>"""
+_READ_AROUND = (
+    "You can open the project's files. Before you answer, read the callers and the tests of what changed, and the code "
+    "that it replaces or relies on. About half of real regressions show only there."
+)
 
 
 class Line(NamedTuple):
@@ -84,10 +95,13 @@ def assembled(sections: Iterable[str], task: Task) -> str:
     return "\n\n".join(filter(None, [*sections, retry if task.unreadable else ""])) + "\n"
 
 
-def fenced(text: str, language: str = "") -> str:
-    """In a fence that the text cannot close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text.rstrip(chr(10))}\n{fence}"
+def context_of(blobs: Blobs, context: Context | None) -> str:
+    return "\n\n".join(filter(None, map(blobs.shown, (context.rules, context.data)))) if context else ""
+
+
+def reading_around(agent: AgentChoice, is_hosted: bool) -> str:
+    """Return what a reviewer that can open files is told to do before it answers."""
+    return _READ_AROUND if is_hosted or has_tools(agent.agent) else ""
 
 
 def _pieces(lines: list[Line], room: int) -> Iterator[list[Line]]:

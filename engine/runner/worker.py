@@ -27,6 +27,7 @@ from ..core.budget import left
 from ..core.rules import AggregateType
 from ..core.session import BACKGROUND, Session
 from ..core.tasks import LocalTask, Task
+from ..issues.threads import Threads, threads_in
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import one_line, storable
@@ -160,6 +161,10 @@ class Worker(ABC, Generic[S]):
                 self.workspace, commit or self.base.commit, steps, commit or self.state.started.head
             )
         return self._checkout.root
+
+    @property
+    def threads(self) -> Threads:
+        return threads_in(self.run.store, self.state.started.project)
 
     def inspector(self) -> "Inspector":
         from .builtin_checks import inspector

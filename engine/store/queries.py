@@ -3,6 +3,7 @@
 Runs are this store's own unless a query says otherwise: an imported run opens no gate, and cannot be driven.
 """
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import orjson
@@ -184,6 +185,13 @@ class Seen(NamedTuple):
 
 
 class Coverage(_Queries):
+    def seen_last(self, runs: Collection[str], reader: str) -> list[Seen]:
+        """Return what a reader saw of the change in the last iteration of the latest of these runs."""
+        among = f"SELECT stream FROM streams WHERE stream IN ({', '.join('?' * len(runs))})"
+        sql = "SELECT stream, path, old_path, old_id, new_id, kind, text, patch FROM seen WHERE last = 1"
+        latest = f"stream = ({among} ORDER BY position DESC LIMIT 1)"
+        return [Seen(*row) for row in self._query(f"{sql} AND {latest} AND SUBSTR(reader, 1, 24) = ?", *runs, reader)]
+
     def seen(self, project: str, reader: str, path: str) -> list[Seen]:
         """Return the steps that end in a file of this name, the latest run's first."""
         sql = (
@@ -225,6 +233,16 @@ class IssueCopy(NamedTuple):
     imported: bool
 
 
+class Precedent(NamedTuple):
+    """A finding that was "dismissed" or "rejected", or a bug that "escaped". `issue` tells it from the others."""
+
+    kind: str
+    issue: str
+    path: str
+    text: str
+    reason: str
+
+
 class Issues(_Queries):
     """Issues, and the loop's logs. Imported runs count here, since their open issues carry on."""
 
@@ -236,6 +254,15 @@ class Issues(_Queries):
     def index(self, project: str) -> list[tuple[str, str, int, str, str]]:
         """Return each issue's (home, prefix, number), with each (path, marks) that it has had."""
         return self._query("SELECT DISTINCT home, prefix, number, path, marks FROM issues WHERE project = ?", project)
+
+    def precedents(self, project: str) -> list[Precedent]:
+        """Return the latest of this store's own, since only its operator's word tells a reviewer anything."""
+        sql = "SELECT kind, issue, path, text, reason FROM precedents JOIN streams USING (stream) WHERE project = ?"
+        return [Precedent(*row) for row in self._query(f"{sql} AND {_OWN} ORDER BY position DESC LIMIT 1000", project)]
+
+    def replies(self, project: str, issue: str) -> list[Json]:
+        """Return what the operator has replied to an issue, by its identity."""
+        return self._documents("SELECT data FROM replies WHERE project = ? AND issue = ?", project, issue)
 
     def highest_number(self, project: str, home: str, prefix: str) -> int:
         sql = "SELECT MAX(number) FROM issues WHERE project = ? AND home = ? AND prefix = ?"

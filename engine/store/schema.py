@@ -50,7 +50,9 @@ VIEWS = {
     "steps": "stream TEXT, project TEXT, path TEXT, old_path TEXT, old_id TEXT, new_id TEXT, kind TEXT, patch TEXT,"
     " type TEXT, verdict TEXT, independent INTEGER",
     "seen": "stream TEXT, project TEXT, reader TEXT, path TEXT, old_path TEXT, old_id TEXT, new_id TEXT, kind TEXT,"
-    " text TEXT, patch TEXT, host TEXT, passed INTEGER",
+    " text TEXT, patch TEXT, host TEXT, passed INTEGER, last INTEGER",
+    "precedents": "stream TEXT, project TEXT, kind TEXT, issue TEXT, path TEXT, text TEXT, reason TEXT",
+    "replies": "stream TEXT, project TEXT, issue TEXT, data TEXT",
     "reliance": "stream TEXT, relied_on TEXT",
     "revoked": "stream TEXT, project TEXT",
     "loops": "stream TEXT PRIMARY KEY, project TEXT, branch TEXT, folder TEXT",
@@ -85,6 +87,8 @@ INDEXES = (
     "CREATE INDEX steps_by_path ON steps (project, path)",
     "CREATE INDEX seen_by_stream ON seen (stream)",
     "CREATE INDEX seen_by_reader ON seen (reader, path)",
+    "CREATE INDEX precedents_by_stream ON precedents (stream)",
+    "CREATE INDEX replies_by_issue ON replies (project, issue)",
     "CREATE INDEX reliance_by_stream ON reliance (stream)",
     "CREATE INDEX reliance_by_run ON reliance (relied_on)",
     "CREATE INDEX loops_by_folder ON loops (project, folder)",

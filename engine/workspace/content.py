@@ -85,10 +85,14 @@ def read_change(
     """Read a whole change. The files in `also` are read even if they are as the base has them."""
     workspace = config.workspace
     with open_tree(workspace, tree) as opened:
-        files = from_base = with_edits([f for f in changed_files(config, opened, base) if wanted(f.step.path)])
-        if tree.kind == "working" and is_last_commit(base):
-            files = [*files, *(file for file in _since_head(opened, base, files) if wanted(file.step.path))]
-        away = opened.away(names_of(file.step for file in files))
+        files = [file for file in changed_files(config, opened, base) if wanted(file.step.path)]
+        has_more = tree.kind == "working" and is_last_commit(base)
+        more = [file for file in _since_head(opened, base, files) if wanted(file.step.path)] if has_more else []
+        away = opened.away(names_of(file.step for file in (*files, *more)))
+    edited = with_edits([*files, *more])
+    from_base = edited[: len(files)]
+    # Reviewers do not see all the lines around the further edits, so those cannot be carried.
+    files = [*from_base, *(replace(f, step=f.step.model_copy(update={"patch": ""})) for f in edited[len(files) :])]
     reading = FileContents(from_base=from_base, away=away, whole=False, notes=opened.notes())
     for file in files:
         _take(workspace, blobs, reading, file, was_shown=file.step.path in also)
@@ -111,9 +115,7 @@ def _since_head(opened: OpenTree, base: Base, files: list[ChangedFile]) -> list[
     taken = {(step.path, step.old_path, step.before) for step in first.values()}
     rules = {file.step.path: file.skipped.reason for file in files if file.skipped and file.step.kind == "left_out"}
     others = read_files(opened, [entry for entry in opened.entries(head) if entry[:3] not in taken], rules)
-    more = [file for file in others if first.get(file.step.path, file.step).kind == file.step.kind]
-    # Reviewers do not see all the lines around these edits, so they cannot be carried.
-    return [replace(file, step=file.step.model_copy(update={"patch": ""})) for file in with_edits(more)]
+    return [file for file in others if first.get(file.step.path, file.step).kind == file.step.kind]
 
 
 def _take(workspace: Workspace, blobs: Blobs, reading: FileContents, file: ChangedFile, was_shown: bool) -> None:

@@ -3,8 +3,9 @@
 import hashlib
 import os
 import subprocess
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -15,6 +16,7 @@ _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_E
 # Writing even a private index would run a hook, and could leave a shared index in the user's repository.
 _SETTINGS = ("fsmonitor=false", "quotePath=false", "hooksPath=/dev/null", "splitIndex=false", "safecrlf=false")
 _START = 8000
+_LARGEST = 2**31
 
 
 class Git:
@@ -73,8 +75,13 @@ class Git:
 
     def tree(self, commit: str | None) -> str:
         """Return the commit, or the name of the empty tree."""
-        is_sha256 = not commit and self.settings.get("extensions.objectformat") == "sha256"
-        return commit or hashlib.new("sha256" if is_sha256 else "sha1", b"tree 0\0").hexdigest()
+        return commit or self._name_of(b"tree 0\0")
+
+    def blob_id(self, data: bytes) -> str:
+        return self._name_of(b"blob %d\0%s" % (len(data), data))
+
+    def _name_of(self, stored: bytes) -> str:
+        return hashlib.new(self.settings.get("extensions.objectformat", "sha1"), stored).hexdigest()
 
     @cached_property
     def settings(self) -> dict[str, str]:
@@ -89,17 +96,10 @@ class Git:
     def first_parent(self, commit: str) -> tuple[str | None, list[str]]:
         """Return a commit's first parent, and the paths that differ from it."""
         if commit not in self._parents:
-            options = (
-                "-1",
-                "-z",
-                "-m",
-                "--first-parent",
-                "--name-only",
-                "--no-renames",
-                "--no-show-signature",
-                "--root",
+            options = ("-1", "-z", "-m", "--first-parent", "--name-only", "--no-renames", "--no-show-signature")
+            parents, *paths = self.names(
+                "log", *options, "--root", "--ignore-submodules=none", "--format=/%P", commit, "--"
             )
-            parents, *paths = self.names("log", *options, "--ignore-submodules=none", "--format=/%P", commit, "--")
             self._parents[commit] = next(iter(parents[1:].split()), None), [path.removeprefix("\n") for path in paths]
         return self._parents[commit]
 
@@ -113,27 +113,39 @@ class Git:
 
     def file_at(self, commit: str | None, path: str, checked_out: bool = False) -> bytes | None:
         """With `checked_out`, with the line ends that a checkout would give it."""
-        done = self.run("cat-file", "--filters" if checked_out else "blob", f"{commit}:{path}") if commit else None
-        return done.stdout if done and not done.returncode else None
+        name = f"{commit}:{path}"
+        if commit and (checked_out or "\n" in path):
+            done = self.run("cat-file", "--filters" if checked_out else "blob", name)
+            return None if done.returncode else done.stdout
+        return found[1] if commit and (found := self.blobs([name], _LARGEST).get(name)) else None
+
+    @cached_property
+    def _reader(self) -> subprocess.Popen[bytes]:
+        """One process reads all objects, and ends with this object or with relook."""
+        process = self._start(("cat-file", "--batch"))
+        weakref.finalize(self, _end, process)
+        return process
 
     def blobs(self, names: Iterable[str], most: int) -> dict[str, tuple[int, bytes]]:
         """Return the size of each blob that exists, and its bytes. Of one over `most` bytes, only its start."""
         found: dict[str, tuple[int, bytes]] = {}
-        if not (wanted := [name for name in dict.fromkeys(names) if "\n" not in name]):
-            return found
-        with self._start(("cat-file", "--batch")) as process:
-            assert process.stdin and process.stdout
-            with closing(process.stdin):
-                for name in wanted:
-                    process.stdin.write(os.fsencode(name) + b"\n")
-                    process.stdin.flush()
-                    header = process.stdout.readline().split()
-                    if not header:
-                        raise RelookError("git_failed", f"git cannot read the object {name}. Run `git fsck`.")
-                    if header[-1].isdigit():
-                        size = int(header[-1])
-                        data = process.stdout.read(size if size <= most else _START)
-                        for left in range(size - len(data) + 1, 0, -most):
-                            process.stdout.read(min(left, most))
-                        found |= {name: (size, data)} if header[1] == b"blob" else {}
+        for name in (name for name in dict.fromkeys(names) if "\n" not in name):
+            asked, answers = self._reader.stdin, self._reader.stdout
+            assert asked and answers
+            asked.write(os.fsencode(name) + b"\n")
+            asked.flush()
+            if not (header := answers.readline().split()):
+                del self._reader
+                raise RelookError("git_failed", f"git cannot read the object {name}. Run `git fsck`.")
+            if header[-1].isdigit():
+                size = int(header[-1])
+                data = answers.read(size if size <= most else _START)
+                for left in range(size - len(data) + 1, 0, -most):
+                    answers.read(min(left, most))
+                found |= {name: (size, data)} if header[1] == b"blob" else {}
         return found
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    with suppress(OSError), process:
+        process.kill()

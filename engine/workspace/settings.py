@@ -21,6 +21,10 @@ def _lower(word: object) -> object:
     return word.strip().lower() if isinstance(word, str) else word
 
 
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
 def _gates_by_name(gates: object) -> object:
     if not isinstance(gates, list):
         return gates
@@ -91,6 +95,8 @@ class Settings(Section):
     quality_gates: Annotated[dict[Name, Command | Literal[False] | None], BeforeValidator(_gates_by_name)] | None = None
     protected_files: list[str] = []
     exclude: list[str] = []
+    # By path pattern: a rule, or the name of a file that holds rules, or several of either.
+    guidelines: dict[str, Annotated[list[str], BeforeValidator(_as_list)]] = {}
     default_branch: Annotated[str, Field(min_length=1)] | None = None
     carry_over: Annotated[bool, Field(strict=True)] = True
     polling: Polling = Field(default_factory=Polling)

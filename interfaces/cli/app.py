@@ -13,7 +13,8 @@ from .output import print_json, say
 
 SECTIONS = {
     "Set up": {"setup": "init doctor config allow", "hook": "hook"},
-    "Review loop": {"review": "review resume resolve dismiss undo", "gate": "gate"},
+    "Review loop": {"review": "review resume resolve undo", "gate": "gate"},
+    "Issues": {"issues": "issues reply dismiss"},
     "Chunks and reviewers": {"chunk": "chunk", "reviewer": "reviewer", "inbox": "mark inbox"},
     "Committee": {"committee": "committee debt", "analyze": "analyze"},
     "From inside an agent": {"review": "start", "steps": "next submit", "setup": "mcp"},

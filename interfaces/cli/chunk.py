@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from .options import Context, budget_option, command, group, policy_option, step_options
+from .options import Context, budget_option, command, for_facade, group, intent_options, policy_option, step_options
 from .output import Json, say
 from .reporting import Reporting, reporting_options
 from .review import finish
@@ -21,13 +21,14 @@ from .review import finish
 )
 @click.option("--question", "questions", multiple=True, metavar="TEXT", help="For the reviewer. Repeatable.")
 @click.option("--base", metavar="REF", help="What the change is measured against.")
+@intent_options
 @step_options
 @budget_option
 @policy_option
 @reporting_options
 def _review(context: Context, reporting: Reporting, **options: Any) -> int:
     """Review a chunk's change against its GOAL.md."""
-    return finish(context, context.engine.chunk_review(**options), reporting)
+    return finish(context, context.engine.chunk_review(**for_facade(options)), reporting)
 
 
 @command("gate", "chunk gate docs/chunks/invites")

@@ -5,7 +5,17 @@ from typing import Any
 import click
 
 from ...engine import RelookError
-from .options import Context, budget_option, can_ask, command, group, policy_option, step_options
+from .options import (
+    Context,
+    budget_option,
+    can_ask,
+    command,
+    for_facade,
+    group,
+    intent_options,
+    policy_option,
+    step_options,
+)
 from .output import Json, Piece, counted, say, say_lines, table, warn
 from .reporting import Reporting, reporting_options
 from .review import finish
@@ -22,13 +32,14 @@ from .run_view import print_issues
 @click.option("--base", metavar="REF", help="What the change is measured against.")
 @click.option("--force", is_flag=True, help="Start a new run, although this content has one.")
 @click.option("--no-structure-check", "structure_check", flag_value=False, default=True, help="Skip phase A.")
+@intent_options
 @step_options
 @budget_option
 @policy_option
 @reporting_options
 def _review(context: Context, reporting: Reporting, **options: Any) -> int:
     """Measure the change, elect a committee, and have it deliberate."""
-    return finish(context, context.engine.committee_review(pr=reporting.pr, **options), reporting)
+    return finish(context, context.engine.committee_review(pr=reporting.pr, **for_facade(options)), reporting)
 
 
 @command("resolve", "committee resolve", 'committee resolve --defer FIX-003 --reason "2 days of work" --accept all')

@@ -124,3 +124,16 @@ def exit_code(run: Json) -> int:
 def tree_options(function: F) -> F:
     function = click.option("--rev", metavar="COMMIT", help="That commit, in place of the working tree.")(function)
     return click.option("--staged", is_flag=True, help="The index, in place of the working tree.")(function)
+
+
+def intent_options(function: F) -> F:
+    said = "A file that reviewers should read, such as a ticket. Repeatable."
+    function = click.option("--context", "documents", multiple=True, metavar="FILE", type=click.Path(), help=said)(
+        function
+    )
+    return click.option("--intent", metavar="TEXT", help="What the change is meant to do.")(function)
+
+
+def for_facade(options: dict[str, Any]) -> dict[str, Any]:
+    """A command's first argument is already called `context`, so `--context` arrives under another name."""
+    return {"context" if name == "documents" else name: value for name, value in options.items()}

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from ..formats.reading import resolution_note
+from .issues import print_turns
 from .options import Context, command
 from .output import Json, Piece, counted, paragraph, say, table, to_the_minute
 from .run_view import known_cost, print_issues, targets_of
@@ -107,6 +108,11 @@ def _print_why(result: Json) -> None:
     lacking = "not approved" if result["run"] else "not reviewed"
     say(("reviewed", "green") if result["reviewed"] else (lacking, "yellow"), f" · {subject}")
     paragraph(result.get("text") or "", 2, "dim")
+    if writer := result.get("written_by_fixer"):
+        say(f"  the fixer of run {writer} wrote this line")
+    for issue in result.get("disputes", ()):
+        print_issues([{**issue, "note": ""}])
+        print_turns(issue)
     table([["  " + file["path"], _coverage(file)] for file in result.get("files", ())])
     if earlier := result.get("earlier"):
         say(f"  it has changed since run {earlier} saw the file" + ("" if line else "; name a line to trace it"))

@@ -4,7 +4,18 @@ from typing import Any, Literal
 
 import click
 
-from .options import Context, F, budget_option, can_ask, command, exit_code, policy_option, tree_options
+from .options import (
+    Context,
+    F,
+    budget_option,
+    can_ask,
+    command,
+    exit_code,
+    for_facade,
+    intent_options,
+    policy_option,
+    tree_options,
+)
 from .output import Json, counted, kilobytes, say, section, warn
 from .reporting import Reporting, reporting_options
 from .reuse_view import reuse_notes
@@ -23,6 +34,7 @@ def review_options(function: F) -> F:
         ),
         click.option("--base", metavar="REF", help="What the change is measured against."),
         tree_options,
+        intent_options,
         click.option("--fresh", is_flag=True, help="Show reviewers everything, even what they have seen before."),
         click.option("--no-fix", "fix", flag_value=False, default=True, help="Review once, and edit nothing."),
         click.option("--no-gates", "gates", flag_value=False, default=True, help="Skip the project's quality gates."),
@@ -41,10 +53,10 @@ def review_options(function: F) -> F:
 def review_command(context: Context, reporting: Reporting, dry_run: bool, **options: Any) -> int:
     """Review files, folders or the present change, and fix what is found."""
     if dry_run:
-        context.print(context.engine.review(dry_run=True, **options), _print_plan)
+        context.print(context.engine.review(dry_run=True, **for_facade(options)), _print_plan)
         return 0
     _offer_init(context, ask=not reporting.format)
-    return finish(context, context.engine.review(dry_run=False, **options), reporting)
+    return finish(context, context.engine.review(dry_run=False, **for_facade(options)), reporting)
 
 
 @command("start", "start plan.md --runtime claude")
@@ -53,7 +65,7 @@ def review_command(context: Context, reporting: Reporting, dry_run: bool, **opti
 @review_options
 def start_command(context: Context, runtime: str | None, **options: Any) -> int:
     """Start a review whose tasks you answer with `next` and `submit`."""
-    run = context.engine.start(runtime=runtime, **options)
+    run = context.engine.start(runtime=runtime, **for_facade(options))
     context.print(
         run, lambda it: print_result(it) if it["outcome"] else say(f"run {it['run']} · relook next {it['run']}")
     )
@@ -80,18 +92,6 @@ def resolve_command(context: Context, run: str, more: int | None, accept: bool, 
         raise click.UsageError("give exactly one of --continue N, --accept and --abort.")
     action = "continue" if more else "accept" if accept else "abort"
     return finish(context, context.engine.resolve(run, action, more=more or 1, reason=reason))
-
-
-@command("dismiss", 'dismiss PR-004 --reason "out of scope"')
-@click.argument("issue", metavar="ID")
-@click.option(
-    "--in", "folder", metavar="FOLDER", type=click.Path(), help="The feature folder, if several have this ID."
-)
-@click.option("--reason", required=True, help="Why it does not count.")
-def dismiss_command(context: Context, issue: str, folder: str | None, reason: str) -> None:
-    """Close an issue for good. Later reports of it are discarded."""
-    dismissed = context.engine.dismiss(issue, reason=reason, folder=folder)
-    context.print(dismissed, lambda it: say(f"dismissed {it['id']} in {it['folder']}: {it['description']}"))
 
 
 @command("undo", "undo last")
@@ -150,6 +150,9 @@ def _print_plan(plan: Json) -> None:
     say(f"files: {', '.join(plan['files'])}")
     for skipped in plan["skipped"]:
         say(f"skipped: {skipped['path']} ({skipped['reason']})")
+    for each in plan["context"]:
+        cut = f", {each['cut']:,} cut" if each["cut"] else ""
+        say(f"{each['kind']}: {each['name']} ({each['characters']:,} characters{cut})")
     for note in reuse_notes(plan):
         say(note)
     sizes = [len(task["prompt"].encode()) for task in plan["tasks"] if task["cli"] != "checks"]

@@ -85,7 +85,8 @@ def print_issues(issues: Sequence[Json]) -> None:
     if issues:
         say()
     for issue in issues:
-        tags = [issue["status"]] if issue["status"] != "open" else []
+        tags = [_status(issue)] if issue["status"] != "open" else []
+        tags += ["confirmed only by silence"] if issue.get("confirmed") == "silence" else []
         tags += [f"said to be {issue['claim']}, not checked yet"] if issue.get("claim") else []
         tags += [f"regression of {issue['regression_of']}"] if issue.get("regression_of") else []
         tags += ["location unverified"] if issue["location"] and not issue.get("verified", True) else []
@@ -97,6 +98,10 @@ def print_issues(issues: Sequence[Json]) -> None:
         paragraph(issue["description"], 4)
         if note := issue.get("note") or issue.get("suggestion"):
             paragraph(f"↳ {note}", 4, "dim")
+
+
+def _status(issue: Json) -> str:
+    return "deferred" if issue["status"] == "dismissed" and issue.get("resolution") == "deferred" else issue["status"]
 
 
 def _print_exchange(run: Json) -> None:
@@ -122,6 +127,8 @@ def _print_notes(run: Json, already_said: Collection[str]) -> None:
         files = [file for file in run.get("skipped", ()) if file["unreviewable"] == is_listed]
         if skipped := [f"{file['path']} ({file['reason']})" for file in files]:
             notes.append(f"{label}: {_first_few(skipped)}")
+    if cut := [f"{each['name']} ({each['cut']:,} characters)" for each in run.get("context", ()) if each["cut"]]:
+        notes.append(f"cut from what reviewers were told: {_first_few(cut)}")
     for each in run.get("discarded", ()):
         notes.append(
             f"discarded as a duplicate of {each['because']} {each['id']}: {each['description']} ({each['by']})"
@@ -143,8 +150,8 @@ def _first_few(names: list[str]) -> str:
 
 def _print_outcome(run: Json) -> None:
     blocking, advisory = _open_issues(run)
-    statuses = [issue["status"] for issue in run["issues"]]
-    counts = {status: statuses.count(status) for status in ("fixed", "rejected", "dismissed")}
+    statuses = [*map(_status, run["issues"])]
+    counts = {status: statuses.count(status) for status in ("fixed", "rejected", "dismissed", "deferred")}
     # Each of a committee's requests has to be answered.
     binding = run["kind"] == "committee" and run["state"] == "changes_needed"
     counts |= {"open": len(blocking + advisory)} if binding else {"open": len(blocking), "advisory": len(advisory)}

@@ -167,6 +167,18 @@ async def why(call: Call, subject: Annotated[str, Field(description="PATH, PATH:
     return await answer(call, lambda relook: abridged(relook.why(subject)))
 
 
+async def issues(
+    call: Call, everything: Annotated[bool, Field(description="Also the closed ones.")] = False, offset: Offset = 0
+) -> str:
+    """List the issues that are open in this checkout, across runs and workflows, the gravest first."""
+    return await answer(call, lambda relook: page("issues", relook.issues(everything=everything), offset))
+
+
+async def issue(call: Call, id: Annotated[str, Field(description="Such as QR-004.")]) -> str:
+    """Show one issue with its code and its thread: each report, claim and answer, and the operator's word."""
+    return await answer(call, lambda relook: abridged(relook.issue(id)))
+
+
 async def audit(
     call: Call, head: Annotated[str | None, Field(description="An earlier audit's head, which must still hold.")] = None
 ) -> str:
@@ -182,7 +194,7 @@ _LAUNCHES = ToolAnnotations(read_only_hint=False, open_world_hint=True)
 TOOLS = (
     (_RECORDS, (start, request_review, submit)),
     (_LAUNCHES, (next, resume)),
-    (_READS, (prompt, gate, chunk_gate, runs, show, events, log, replay, why, audit)),
+    (_READS, (prompt, gate, chunk_gate, runs, show, events, log, replay, why, issues, issue, audit)),
 )
 
 

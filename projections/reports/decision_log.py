@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from ...events.replies import Concern
 from ...events.reviewer import Entry
-from ..state.chunk import RECOMMENDATION, ChunkState, Review
+from ..state.chunk import RECOMMENDATION, ChunkState, Issue, Review
 from ..state.reviewer import NO_OPINION, Opinion
+from ..state.threads import as_lines
 from ..words import markdown
 from ..yaml_text import dump_yaml
 
@@ -82,12 +83,19 @@ def feedback(state: ChunkState) -> str:
     if words := [("Operator", f"{each['action']}: {each['reason']}") for each in state.resolutions]:
         sections.append(f"## Guidance\n\n{_bullets(*words)}")
     if issues := [issue for issue in state.issues.values() if issue.open]:
-        sections += ["## To address", *(_concern(markdown(issue.id), issue.concern) for issue in issues)]
+        sections += ["## To address", *map(_to_address, issues)]
     if state.outcome == "needs_operator":
         history = [(f"Review {each.number}", "; ".join(each.describe()["issues"])) for each in state.decided]
         advice = RECOMMENDATION if state.reason in ("LOOP_DETECTED", "RECURRING_ISSUE") else ""
         sections += ["## Waiting for the operator", _bullets(*history), f"{advice} See `relook inbox`.".strip()]
     return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _to_address(issue: Issue) -> str:
+    since = _bullets(
+        *(("**Since**", line) for line in as_lines(issue.thread) if not line.endswith(issue.concern.description))
+    )
+    return "\n".join(filter(None, [_concern(markdown(issue.id), issue.concern), since]))
 
 
 def _exchange(review: Review) -> Iterator[str]:

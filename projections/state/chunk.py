@@ -9,11 +9,13 @@ from ...events import run as run_ev
 from ...events.base import Event
 from ...events.files import Content
 from ...events.issues import Issue as LastingIssue
+from ...events.issues import Remark
 from ...events.policy import ChunkPolicy
 from ...events.replies import Concern, Judgement, Severity
 from ...events.reviewer import Entry, Limits
 from .phases import Phase
-from .run import Call, Evidence, Json, RunState, path_in
+from .run import Call, Evidence, Json, RunState, describe_context, path_in
+from .threads import answer_to, describe_thread, extended, opening
 
 _SEVERITIES: dict[str, Severity] = {"architectural": "H", "functional": "H", "style": "L"}
 _SHARED = {"description", "location", "key"}
@@ -37,6 +39,7 @@ class Issue:
     open: bool = True
     # As it was when this run took it up.
     carried: LastingIssue | None = None
+    thread: tuple[Remark, ...] = ()
 
     def describe(self) -> Json:
         return {
@@ -47,6 +50,7 @@ class Issue:
             "raised_by": list(self.raised_by),
             "first_flagged": self.first_flagged,
             "flags": self.flags,
+            "thread": describe_thread(self.thread),
         }
 
 
@@ -128,6 +132,7 @@ class ChunkState(RunState):
                 self._flag(event)
             case ev.ConcernCleared():
                 self.issues[event.id].open = False
+                self._note(self.issues[event.id], None)
             case ev.DecisionMade():
                 self.review.made, self.review.decided_at = event, at
             case run_ev.OperatorContinued():
@@ -154,15 +159,15 @@ class ChunkState(RunState):
             self.warn(warning)
 
     def _take_up(self, carried: LastingIssue) -> None:
-        issue = next((each for each in self.issues.values() if self._lasting(each).identity == carried.identity), None)
+        issue = next((each for each in self.issues.values() if self.lasting(each).identity == carried.identity), None)
         if issue is None:
             name = carried.identity if carried.number in self.issues else carried.number
             concern = Concern(id=name, suggestion=carried.note, **carried.model_dump(include=_SHARED))
             issue = self.issues[name] = Issue(name, concern, self.review.number, carried.raised_by, {name})
-        issue.open, issue.carried = True, carried
+        issue.open, issue.carried, issue.thread = True, carried, extended(issue.thread, opening(carried))
         self.traces.pop(carried.identity, None)
 
-    def _lasting(self, issue: Issue) -> LastingIssue:
+    def lasting(self, issue: Issue) -> LastingIssue:
         """The operator's acceptance of a chunk is their word on all that is open in it."""
         carried, path = issue.carried, path_in(issue.concern.location)
         return LastingIssue(
@@ -177,19 +182,20 @@ class ChunkState(RunState):
             digest=self.content.get(path),
             revision=(carried.revision if carried else 0) + len(self.decided),
             trace=carried and carried.trace,
+            thread=issue.thread,
             **issue.concern.model_dump(include=_SHARED),
         )
 
     def lasting_issues(self) -> list[LastingIssue]:
         is_traced = self.policy.mode == "final" and self.reviews and self.review.submitted.steps
-        return [self._lasting(issue) for issue in self.issues.values()] if is_traced else []
+        return [self.lasting(issue) for issue in self.issues.values()] if is_traced else []
 
     @property
     def still_open(self) -> set[str]:
-        return {self._lasting(issue).identity for issue in self.issues.values() if issue.open}
+        return {self.lasting(issue).identity for issue in self.issues.values() if issue.open}
 
     def reported(self) -> set[str]:
-        return {self._lasting(self.issues[name]).identity for name in self.review.flagged}
+        return {self.lasting(self.issues[name]).identity for name in self.review.flagged}
 
     def _flag(self, event: ev.ConcernFlagged) -> None:
         issue = self.issues.setdefault(event.id, Issue(event.id, event.concern, self.review.number))
@@ -197,6 +203,20 @@ class ChunkState(RunState):
         issue.raised_by = tuple(dict.fromkeys([*issue.raised_by, self.review.reviewer]))
         issue.aliases |= {event.id, event.concern.id}
         self.review.flagged[event.id] = event.concern
+        self._note(issue, event.concern)
+
+    def issue_named(self, name: str) -> Issue | None:
+        return next((issue for issue in self.issues.values() if name and name in issue.aliases), None)
+
+    def _note(self, issue: Issue, flagged: Concern | None) -> None:
+        """Add to an issue's thread what the reviewer has just said of it."""
+        said, by, at = self.review.judgement, self.review.reviewer, self.updated_at
+        checked = next((each for each in (said.checked if said else ()) if each.id in issue.aliases), None)
+        if flagged and not (checked and not checked.holds):
+            remark = Remark(by=by, kind="answer" if issue.thread else "report", text=flagged.description, at=at)
+        else:
+            remark = answer_to(by, checked, at)
+        issue.thread = extended(issue.thread, [remark])
 
     def entry(self, review: Review, file: str) -> Entry:
         made, goal, call = review.made, review.submitted.goal, review.call
@@ -249,6 +269,7 @@ class ChunkState(RunState):
             "base": submitted.base and submitted.base.model_dump(),
             "skipped": [skipped.model_dump() for skipped in submitted.skipped],
             "issues": [issue.describe() for issue in self.issues.values()],
+            "context": describe_context(submitted.context),
             "history": [each.describe() for each in self.decided],
             "recommendation": RECOMMENDATION if self.reason in ("LOOP_DETECTED", "RECURRING_ISSUE") else "",
             "warnings": [*described["warnings"], *filter(None, [review.warning])],

@@ -8,12 +8,13 @@ from typing import cast, get_args
 from ...events import committee as ev
 from ...events import run as run_ev
 from ...events.base import Event
-from ...events.issues import Issue
+from ...events.issues import Issue, Remark
 from ...events.policy import CommitteePolicy
 from ...events.replies import SEVERITIES, Grade, Position, Stance
 from .debt import Bias, bias_of
 from .phases import Phase
-from .run import Call, Evidence, Json, RunState
+from .run import Call, Evidence, Json, RunState, describe_context
+from .threads import answer_to, extended, opening
 
 
 class CommitteePhase(StrEnum):
@@ -62,6 +63,7 @@ class CommitteeState(RunState):
     mended: set[str] = field(default_factory=set[str])
     # The requests that the last round raised.
     raised: set[str] = field(default_factory=set[str])
+    threads: dict[str, tuple[Remark, ...]] = field(default_factory=dict[str, tuple[Remark, ...]])
     # When each kind of event last happened.
     times: dict[type[Event], str] = field(default_factory=dict[type[Event], str])
 
@@ -114,7 +116,7 @@ class CommitteeState(RunState):
         """A carried item that no request stands for by the time of the verdict was found to be mended."""
         if not (self.reviewed and self.reviewed.steps):
             return []
-        own = {issue.identity: issue for issue in map(self._lasting, self.requests.values())}
+        own = {issue.identity: issue for issue in map(self.lasting, self.requests.values())}
         mended = [
             issue.model_copy(update={"status": "fixed", "revision": issue.revision + 1})
             for name, issue in self.carried.items()
@@ -122,7 +124,7 @@ class CommitteeState(RunState):
         ]
         return [*own.values(), *mended]
 
-    def _lasting(self, request: ev.FixRequest) -> Issue:
+    def lasting(self, request: ev.FixRequest) -> Issue:
         carried, described = self.carried.get(request.carries or ""), self._describe_request(request)
         overridden = self.phase == Phase.ACCEPTED and described["status"] == "open"
         return Issue(
@@ -138,10 +140,11 @@ class CommitteeState(RunState):
             digest=self.content.get(request.path),
             revision=(carried.revision if carried else 0) + len(self.rounds),
             trace=carried and carried.trace,
+            thread=self.threads.get(request.id, ()),
         )
 
     def reported(self) -> set[str]:
-        return {self._lasting(self.requests[name]).identity for name in self.raised & self.requests.keys()}
+        return {self.lasting(self.requests[name]).identity for name in self.raised & self.requests.keys()}
 
     def is_deferred(self, request: str) -> bool:
         return request in self.resolved and self.resolved[request].debt is not None
@@ -183,6 +186,7 @@ class CommitteeState(RunState):
         super().apply(event, at)
         self.times[type(event)] = at
         self._apply_to_rounds(event, at)
+        self._apply_to_threads(event, at)
         match event:
             case run_ev.RunStarted():
                 self.limit = self.policy.max_iterations
@@ -214,6 +218,29 @@ class CommitteeState(RunState):
                 self.reason, self.detail = "replaced", f"run {event.run} has taken its place"
             case _:
                 pass
+
+    def _apply_to_threads(self, event: Event, at: str) -> None:
+        said: list[tuple[str, Remark]] = []
+        match event:
+            case ev.RequestRaised(request=request):
+                carried = self.carried.get(request.carries or "")
+                self.threads[request.id] = opening(carried) if carried else ()
+                said = [(request.id, Remark(by=", ".join(request.raised_by), kind="report", text=request.title, at=at))]
+            case ev.RequestResolved():
+                text = f"Deferred: {event.justification}" if event.debt else "Accepted."
+                said = [(event.id, Remark(by=event.by.name, kind="operator", text=text, at=at))]
+            case ev.Revalidated():
+                said = [
+                    (request.id, remark)
+                    for member, position in self.positions(self.round).items()
+                    for request in self.requests.values()
+                    if member in request.raised_by and not request.key
+                    if (remark := _answer(member, position, request.id, request.id in event.resolved, at))
+                ]
+            case _:
+                pass
+        for name, remark in said:
+            self.threads[name] = extended(self.threads.get(name, ()), [remark])
 
     def _apply_to_rounds(self, event: Event, at: str) -> None:
         match event:
@@ -264,6 +291,7 @@ class CommitteeState(RunState):
             "base": self.policy.base.model_dump(),
             "skipped": [each.model_dump() for each in self.captured.skipped] if self.reviewed else [],
             "issues": [self._describe_request(request) for request in self.requests.values()],
+            "context": describe_context(self.captured.context if self.reviewed else None),
             "positions": {member: said.position for member, said in self.final_positions().items()},
             "revalidation": result.model_dump(mode="json") if isinstance(result, ev.Revalidated) else None,
         }
@@ -307,6 +335,14 @@ class CommitteeState(RunState):
             briefs={member: self.policy.briefs[member] for member in self.members},
             captures=[(each.content, each.steps) for each in (self.reviewed, self.captured)],
         )
+
+
+def _answer(member: str, said: Position, request: str, is_resolved: bool, at: str) -> Remark | None:
+    checked = next((each for each in said.checked if each.id == request), None)
+    again = next((item.title for item in said.fix_items if item.id == request), None)
+    if checked or is_resolved:
+        return answer_to(member, checked, at)
+    return Remark(by=member, kind="answer", text=again, at=at) if again else None
 
 
 def is_deferrable(request: ev.FixRequest) -> bool:

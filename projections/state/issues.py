@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from ...events import loop as ev
 from ...events.base import Event
-from ...events.issues import Issue, IssuesTraced
+from ...events.issues import Issue, IssuesTraced, Remark
 from ...events.run import EditsUndone
 from .run import Json
+from .threads import extended, opening
 
 Digests = Callable[[str], str | None]
 _MOST_LOGGED_PLACES = 20
@@ -38,6 +40,13 @@ class IssueBook:
 
     def get(self, issue_id: str | None) -> Issue | None:
         return self.current.get(issue_id or "") or self.earlier.get(issue_id or "")
+
+    def say(self, issue_id: str, remark: Remark) -> None:
+        issue = self.current[issue_id]
+        is_first = remark.kind == "report" and not issue.thread and remark.text == issue.description
+        self.current[issue_id] = issue.model_copy(
+            update={"thread": extended(() if is_first else opening(issue), [remark])}
+        )
 
     def describe(self, issue_id: str) -> Json:
         issue = self.current[issue_id]
@@ -140,4 +149,13 @@ def describe_issue(issue: Issue, claim: Claim | None = None) -> Json:
         "claim": claim and claim.made.claim,
         "note": claim.made.note if claim else issue.note,
         "regression_of": issue.regression_of,
+        "confirmed": _confirmation(issue),
     }
+
+
+def _confirmation(issue: Issue) -> str | None:
+    """Return how a closed issue's reviewers confirmed the claim: outright, or only by silence."""
+    since_claim = [*takewhile(lambda remark: remark.kind in ("answer", "silence"), reversed(issue.thread))]
+    if issue.status not in ("fixed", "rejected") or not since_claim:
+        return None
+    return "silence" if any(remark.kind == "silence" for remark in since_claim) else "checked"

@@ -1,13 +1,14 @@
-"""A feature folder's ledger: dismissals, and the text in its review log that relook did not write."""
+"""A feature folder's ledger: dismissals, the operator's replies, and what others wrote in its review log."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
 from ...events import ledger as ev
 from ...events.base import Event
-from ...events.issues import Issue
-from ...events.loop import IssueDismissed
-from .run import AggregateState, Rows, issue_row
+from ...events.issues import Issue, Remark
+from ...events.loop import IssueDismissed, OperatorReplied
+from .run import AggregateState, Rows, issue_row, precedent_row
+from .threads import extended, opening
 
 
 class LedgerPhase(StrEnum):
@@ -21,6 +22,8 @@ class LedgerState(AggregateState):
     logs: dict[str | None, str] = field(default_factory=dict[str | None, str])
     set_aside: list[ev.LogSetAside] = field(default_factory=list[ev.LogSetAside])
     dismissals: list[tuple[IssueDismissed, str]] = field(default_factory=list[tuple[IssueDismissed, str]])
+    # By the identity of an issue.
+    replies: list[tuple[str, Remark]] = field(default_factory=list[tuple[str, Remark]])
 
     def apply(self, event: Event, at: str) -> None:
         match event:
@@ -32,17 +35,21 @@ class LedgerState(AggregateState):
                 self.set_aside.append(event)
             case IssueDismissed():
                 self.dismissals.append((event, at))
+            case OperatorReplied():
+                self.replies.append((event.issue, Remark(by=event.by.name, kind="operator", text=event.text, at=at)))
             case _:
                 pass
 
     def rows(self) -> Rows:
+        closed = [(event, dismissed(event, at)) for event, at in self.dismissals]
         return {
-            "issues": [
-                issue_row(self.project, event.branch, event.type, dismissed(event)) for event, _ in self.dismissals
-            ]
+            "issues": [issue_row(self.project, event.branch, event.type, issue) for event, issue in closed],
+            "precedents": [precedent_row(self.project, "dismissed", issue) for _, issue in closed if not issue.key],
+            "replies": [(self.project, issue, remark.model_dump()) for issue, remark in self.replies],
         }
 
 
-def dismissed(event: IssueDismissed) -> Issue:
+def dismissed(event: IssueDismissed, at: str) -> Issue:
+    word = Remark(by=event.by.name, kind="operator", text=f"Dismissed: {event.reason}", at=at)
     changes = {"status": "dismissed", "note": event.reason, "revision": event.issue.revision + 1}
-    return event.issue.model_copy(update=changes)
+    return event.issue.model_copy(update={**changes, "thread": extended(opening(event.issue), [word])})

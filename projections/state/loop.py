@@ -1,6 +1,7 @@
 """The state of a review loop, folded from its events."""
 
 import hashlib
+from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import cast
@@ -11,11 +12,12 @@ from ...events.base import Event
 from ...events.files import Content, FileChange, Part, Step, View
 from ...events.issues import Issue
 from ...events.policy import LoopPolicy, Tree
-from ...events.replies import SEVERITIES, Severity
+from ...events.replies import SEVERITIES, Review, Severity
 from .issues import IssueBook, describe_issue
 from .phases import APPROVING, Phase
-from .run import Call, Edit, Evidence, Json, Rows, RunState
-from .seen import describe_reuse, least_known, reader_of, steps_seen
+from .run import Call, Edit, Evidence, Json, Rows, RunState, describe_context, precedent_row
+from .seen import describe_reuse, least_known, reader_of, steps_seen, with_rules
+from .threads import Replies, checked_by, remarks_in
 
 FIXER = "review-fixer"
 
@@ -80,6 +82,8 @@ class LoopState(RunState):
     original: Content = field(default_factory=Content)
     drift: Content = field(default_factory=Content)
     visited: list[Content] = field(default_factory=list[Content])
+    # By issue: the claims that a reviewer has refused outright, since the operator last spoke.
+    refusals: Counter[str] = field(default_factory=Counter[str])
     # The host that answered, by (reader, step from the base).
     seen: dict[tuple[str, Step], str] = field(default_factory=dict[tuple[str, Step], str])
 
@@ -115,9 +119,28 @@ class LoopState(RunState):
             return
         self._apply_to_files(event)
         self._apply_to_iteration(event, at)
-        for touched in self.issues.apply(event, self.digest):
+        if isinstance(event, ev.IssueRepeated) and event.id in self.issues.claims:
+            answers = (checked_by(self._replies(), by, event.id) for by in event.by)
+            self.refusals[event.id] += any(each and not each.holds for each in answers)
+        elif isinstance(event, run_ev.OperatorContinued):
+            self.refusals.clear()
+        ids = self.issues.apply(event, self.digest)
+        for issue_id, remark in remarks_in(event, self._replies(), at) if hasattr(event, "id") or ids else ():
+            self.issues.say(issue_id, remark)
+        for touched in ids:
             if self.iterations and self.phase != Phase.OPENING:
                 self.iteration.issues[touched] = self.issues.describe(touched)
+
+    def _replies(self) -> Replies:
+        """Return the present iteration's replies that came from a model."""
+        calls = self.calls.values() if self.iterations else ()
+        return [
+            (call.sent.agent, call.parsed)
+            for call in calls
+            if call.sent.iteration == self.iteration.number
+            and call.sent.cli != "checks"
+            and isinstance(call.parsed, Review)
+        ]
 
     def _apply_to_files(self, event: Event) -> None:
         match event:
@@ -225,7 +248,9 @@ class LoopState(RunState):
             calls = self.calls_in(iteration, persona)
             hosts = [*(each.host for each in relied), *(self.host or "*" for call in calls if call.sent.host)]
             steps = steps_seen(iteration.captured.steps, iteration.parts_for(persona), calls, choice.agent)
-            self.seen |= {(reader, step): least_known(hosts) for step in steps}
+            self.seen |= {
+                (with_rules(reader, iteration.captured.context, step.path), step): least_known(hosts) for step in steps
+            }
 
     def basis(self, agent: str, path: str) -> tuple[list[Call], set[str]]:
         calls = [
@@ -264,6 +289,7 @@ class LoopState(RunState):
             "base": policy.base and policy.base.model_dump(),
             "tree": policy.tree.model_dump(),
             "reuse": self.reuse(),
+            "context": describe_context(last and last.captured.context),
             "risk": policy.risk and policy.risk.model_dump(mode="json"),
             "issues": [describe_issue(issue, self.issues.claims.get(issue.id)) for issue in self.issues.values()],
             "discarded": [report.model_dump() for iteration in self.iterations for report in iteration.discarded],
@@ -283,12 +309,22 @@ class LoopState(RunState):
     def rows(self) -> Rows:
         start = self.started
         passed = set(self.iteration.captured.steps if self.standing in APPROVING else ())
+        # The whole change, as it was when it was last judged.
+        last = set(next((it.captured.steps for it in reversed(self.iterations) if it.ended), ()))
         relied = {each.run for it in self.iterations for view in it.captured.views for each in view.relied}
+        rows = super().rows()
+        withdrawn = [
+            each for each in self.issues.values() if each.status == "rejected" and each.is_grave and not each.key
+        ]
         return {
-            **super().rows(),
+            **rows,
+            "precedents": [
+                *rows["precedents"],
+                *(precedent_row(start.project, "rejected", each) for each in withdrawn),
+            ],
             "loops": [(start.project, start.branch or "", self.policy.folder)],
             "seen": [
-                (start.project, reader, *step.model_dump().values(), host, int(step in passed))
+                (start.project, reader, *step.model_dump().values(), host, int(step in passed), int(step in last))
                 for (reader, step), host in self.seen.items()
             ],
             "reliance": [(run,) for run in sorted(relied - {self.id})],

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from ...events import run as ev
 from ...events.agents import AgentChoice, Usage
 from ...events.base import Event
+from ...events.context import Context
 from ...events.files import Content, FileChange, Part, Reliance, Skipped, Step
 from ...events.issues import Issue, IssuesTraced, Trace
 from ...events.policy import Base
@@ -357,6 +358,14 @@ class RunState(AggregateState):
         earlier = (step for _, steps in evidence.captures for step in steps if (step.path, step.after) not in last)
         return verdicts | dict.fromkeys(earlier, "superseded")
 
+    def _escapes(self) -> list[tuple[Any, ...]]:
+        """A pass that the operator marked bad, saying why, is a bug that got through."""
+        mark = self.marked
+        if self.phase != Phase.PASSED or not (mark and mark.mark == "bad" and mark.feedback):
+            return []
+        path = next((path for path in self.content if path in mark.feedback), next(iter(self.content), "."))
+        return [(self.started.project, "escaped", self.id, path, mark.feedback, "the operator marked that pass as bad")]
+
     def rows(self) -> Rows:
         start, evidence, issues = self.started, self.evidence(), self.traced_issues()
         summary = self.summary()
@@ -364,6 +373,7 @@ class RunState(AggregateState):
         return {
             "runs": [run],
             **(self._coverage_rows(evidence) if evidence else {"coverage": [], "steps": []}),
+            "precedents": self._escapes(),
             "revoked": [(start.project,)] if self.revoked else [],
             "issues": [issue_row(start.project, self.branch, summary["type"], issue) for issue in issues],
         }
@@ -375,6 +385,14 @@ def issue_row(project: str, branch: str | None, review_type: str, issue: Issue) 
     marks = " ".join(sorted({mark for place in places for mark in (place.shape, *(place.lines[:1] or place.near))}))
     where = (issue.home, *prefix_and_number(issue.number), issue.path)
     return (project, branch or "", review_type, *where, issue.status, marks, issue.model_dump(mode="json"))
+
+
+def precedent_row(project: str, kind: str, issue: Issue) -> tuple[Any, ...]:
+    return project, kind, issue.identity, issue.path, issue.description, issue.note
+
+
+def describe_context(context: Context | None) -> list[Json]:
+    return [source.model_dump() for source in context.sources] if context else []
 
 
 def prefix_and_number(issue_id: str) -> tuple[str, int]:

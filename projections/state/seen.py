@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 
 from ...events.agents import Agent
+from ...events.context import Context
 from ...events.files import Part, Reliance, Step, View
 from ...events.policy import LoopPolicy
 from .run import Call, Json
@@ -13,6 +14,11 @@ def reader_of(policy: LoopPolicy, persona: str, agent: Agent) -> str:
     """Return the key under which a persona's steps are kept. With another brief, agent or model it starts afresh."""
     facts = [policy.type, persona, policy.briefs.get(persona), agent.cli, agent.model, agent.base_url, *agent.command]
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:24]
+
+
+def with_rules(reader: str, context: Context | None, path: str) -> str:
+    """Return the key for one file, whose steps also start afresh when its house rules change."""
+    return reader + (context.rules_of.get(path, "") if context else "")
 
 
 def steps_seen(steps: Sequence[Step], parts: Sequence[Part], calls: Sequence[Call], agent: Agent) -> list[Step]:

@@ -8,8 +8,9 @@ from relook.engine.chunk import goal
 from relook.engine.chunk.replies import read_judgement
 from relook.engine.committee.replies import read_position
 from relook.engine.debts import files as debts
+from relook.engine.issues import log_text, logged
 from relook.engine.loop import earlier_issues as recall
-from relook.engine.loop import edits, log_text
+from relook.engine.loop import edits
 from relook.engine.loop.replies import read_fix, read_review
 from relook.engine.reviewers import decision_parser, files, metadata
 from relook.engine.support.front_matter import read_page
@@ -26,7 +27,7 @@ def review_log(text):
     entries = [entry for log in log_text.salvaged(text) for entry in log_text.mappings(log.get("iterations"))]
     for entry in entries:
         dict(recall._fixes(entry))
-        for issue in filter(None, map(recall._issue_from, log_text.mappings(entry.get("issues")))):
+        for issue in filter(None, map(logged.issue_from, log_text.mappings(entry.get("issues")))):
             recall.number_of(issue)
     log_text.highest_number(text, "PR")
     log_text.only_relook_wrote(LOG.encode(), text.encode())

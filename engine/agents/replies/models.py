@@ -101,6 +101,23 @@ def _location(fields: dict[str, object]) -> str:
     return f"{path}:{line}" if line[:1].isdigit() and not re.search(r":\d", path) else path
 
 
+class Check(Part):
+    """An answer to the claim that an earlier issue is mended, or mistaken."""
+
+    id: Text
+    holds: bool
+    evidence: Text = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete(cls, entry: object) -> dict[str, object]:
+        fields = mapping_of(entry)
+        said = str(fields.get("holds")).strip().lower()
+        if not text_of(fields, "id") or said not in ("true", "yes", "false", "no"):
+            raise Unreadable(f"the entry {excerpt(entry)} under checked needs an id, and holds: true or false")
+        return fields | {"holds": said in ("true", "yes")}
+
+
 class Reply(Part):
     """A reviewer's reply. Its first field is the verdict, and one of the others lists entries."""
 

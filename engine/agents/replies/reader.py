@@ -21,6 +21,7 @@ def read(model: type[R], text: str, quoted: str = "") -> R:
     fields = {key: value for block in reversed(blocks) for key, value in block.items()}
     for name in (name for name in names if get_origin(model.model_fields[name].annotation) is list):
         fields[name] = [item for block in blocks for item in items_of(block.get(name))]
+    fields["checked"] = [each for each in items_of(fields.get("checked")) if not _is_example(each)]
     listed = [entry for block in blocks for entry in _entries(model, block)]
     entries = list({repr(entry): entry for entry in listed if not _is_resolved(model, entry)}.values())
     require_at_most(MOST_ISSUES, len(entries), "issues")
@@ -35,7 +36,9 @@ def read(model: type[R], text: str, quoted: str = "") -> R:
         return reply
     if reading.open_fence:
         raise Unreadable(f"{CUT_SHORT}: a code fence is never closed")
-    remarks = [value for block in blocks for key, value in block.items() if key not in model.entry_keys]
+    # The evidence for a fix speaks of the fault that is gone, in words that would read as a finding.
+    listing = (*model.entry_keys, "checked")
+    remarks = [value for block in blocks for key, value in block.items() if key not in listing]
     sentences = [_as_prose(item) for value in remarks for item in items_of(value)]
     check_approval("\n\n".join([*sentences, reading.prose]), bool(entries), meaning_of(verdict) in _OBJECTIONS)
     return reply
@@ -74,6 +77,10 @@ def _echoes_format(model: type[Reply], block: dict[str, object]) -> bool:
     if any(meaning_of(each) in _OBJECTIONS and not is_choice(each) for each in verdicts):
         return False
     return all(PLACEHOLDER.fullmatch(str(each)) for each in said) and bool(said or any(map(is_choice, verdicts)))
+
+
+def _is_example(check: object) -> bool:
+    return bool(PLACEHOLDER.fullmatch(str(mapping_of(check).get("id"))))
 
 
 def _is_resolved(model: type[Reply], entry: object) -> bool:

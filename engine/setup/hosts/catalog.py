@@ -59,7 +59,17 @@ read-only subagent. Report the advice. It blocks nothing.
     ),
 )
 
-OPERATOR_VERBS = ("resolve", "committee resolve", "dismiss", "mark", "reviewer promote", "allow", "forget", "recall")
+OPERATOR_VERBS = (
+    "resolve",
+    "committee resolve",
+    "dismiss",
+    "reply",
+    "mark",
+    "reviewer promote",
+    "allow",
+    "forget",
+    "recall",
+)
 
 # `next` returns only when the agents that relook launches have answered.
 _TOOL_SECONDS = 3600

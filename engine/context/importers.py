@@ -1,0 +1,42 @@
+"""The files that import what changed: where a regression shows that the diff does not."""
+
+from collections.abc import Collection, Iterator
+from pathlib import PurePosixPath
+
+from ...events.policy import Tree
+from ..analysis.languages import CODE
+from ..workspace.git import Git
+from ..workspace.workspace import Workspace
+from .pieces import Piece
+
+_MOST_CHANGED = 200
+_MOST_PARSED = 500
+
+
+def importers(workspace: Workspace, tree: Tree, changed: Collection[str]) -> Iterator[Piece]:
+    git, code = workspace.git, sorted(path for path in changed if path.endswith(CODE))[:_MOST_CHANGED]
+    if git is None or not code or not (candidates := _naming(git, tree, code)[:_MOST_PARSED]):
+        return
+    from ..analysis.versions import Version
+
+    class Subject(Version):
+        def read(self, path: str) -> bytes | None:
+            return workspace.read(path) if tree.kind == "working" else git.file_at(tree.commit or ":0", path)
+
+    listing = ("ls-tree", "-r", "--name-only", tree.commit) if tree.commit else ("ls-files",)
+    subject = Subject({*git.names(*listing, "-z"), *code, *candidates})
+    users = {path: [each for each in candidates if path in subject.edges(each)] for path in code}
+    if lines := [f"- {path}: {', '.join(found)}" for path, found in users.items() if found]:
+        yield Piece("importers", "the files that import each changed one", "\n".join(lines))
+
+
+def _naming(git: Git, tree: Tree, code: Collection[str]) -> list[str]:
+    """Return the source files that hold a changed module's name, so that the rest need not be parsed."""
+    names = {path.parent.name if path.stem in ("__init__", "index") else path.stem for path in map(PurePosixPath, code)}
+    where = [tree.commit] if tree.commit else ["--cached" if tree.kind == "staged" else "--untracked"]
+    patterns = (word for name in sorted(names) if name for word in ("-e", name))
+    options = ("-z", "-l", "-I", "-w", "-F", "--no-color", "--full-name", "--no-recurse-submodules")
+    found = (
+        git.line("grep", *options, *patterns, *where, "--", *(f"*{suffix}" for suffix in CODE)) if any(names) else ""
+    )
+    return [path.removeprefix(f"{tree.commit}:") for path in (found or "").split("\0") if path]

@@ -1,0 +1,59 @@
+"""What this team has already decided about findings like those that this change may draw."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import PurePosixPath
+from posixpath import dirname, normpath
+
+from ..core.session import Session
+from ..store.queries import Precedent
+from ..support.text import decode, one_line
+from ..workspace.change import ChangedFile
+from .pieces import Piece
+
+_MOST_COMPARED = 20_000
+TITLES = {
+    "dismissed": "Dismissed by the operator. Do not report these, nor others to which the same reason applies",
+    "escaped": "Bugs that got past review here. Look for their like",
+    "rejected": "Findings that were withdrawn once the fixer had argued. They bind nobody: check the reason yourself",
+}
+
+
+def precedents(
+    session: Session, commit: str | None, files: Sequence[ChangedFile], paths: Collection[str], known: Collection[str]
+) -> Iterator[Piece]:
+    """Yield each kind, the nearest first. The `known` issues are elsewhere in the prompt."""
+    found = [*session.store.issues.precedents(session.project), *_dismissed_at(session, commit, paths)]
+    found = [*{(each.kind, each.issue): each for each in reversed(found) if each.issue not in known}.values()]
+    if not found:
+        return
+    from .. import matcher
+
+    added = (file.new[at] for file in files for edit in file.edits for at in edit.added)
+    likeness = matcher.likeness(" ".join([*paths, *added])[:_MOST_COMPARED], [f"{it.text} {it.reason}" for it in found])
+    folders = {*map(dirname, paths)}
+    scores = [
+        like + (each.path in paths) + 0.2 * (dirname(each.path) in folders)
+        for each, like in zip(found, likeness, strict=True)
+    ]
+    nearest = [found[at] for at in sorted(range(len(found)), key=lambda at: (-scores[at], -at))]
+    for kind in TITLES:
+        if lines := [_line(each) for each in nearest if each.kind == kind]:
+            yield Piece("precedents", kind, "\n".join(lines))
+
+
+def _line(each: Precedent) -> str:
+    return f"- In {one_line(each.path, 200)}: {one_line(each.text, 300)} Reason: {one_line(each.reason, 300)}"
+
+
+def _dismissed_at(session: Session, commit: str | None, paths: Collection[str]) -> Iterator[Precedent]:
+    """Yield the dismissals in the trusted commit's logs. Those that only the change holds are no operator's word."""
+    git, folders = session.workspace.git, {str(folder) for path in paths for folder in PurePosixPath(path).parents}
+    for folder in sorted(folders) if git and commit else ():
+        text = decode((git and git.file_at(commit, normpath(f"{folder}/review-log.yaml"))) or b"") or ""
+        if "dismissed:" in text:
+            from ..issues.log_text import mappings, salvaged
+            from ..issues.logged import issue_from
+
+            for issue in (issue_from(entry) for log in salvaged(text) for entry in mappings(log.get("dismissed"))):
+                if issue and not issue.key:
+                    yield Precedent("dismissed", issue.identity, issue.path, issue.description, issue.note)

@@ -1,0 +1,78 @@
+"""The issues of this checkout, and the operator's word on one."""
+
+from collections.abc import Sequence
+
+import click
+
+from .options import Context, F, command
+from .output import Json, counted, paragraph, say
+from .run_view import print_issues
+
+
+def _folder_option(function: F) -> F:
+    said = "The feature folder, if several have this ID."
+    return click.option("--in", "folder", metavar="FOLDER", type=click.Path(), help=said)(function)
+
+
+@command("issues", "issues", "issues QR-004")
+@click.argument("issue", metavar="[ID]", required=False)
+@click.option("--all", "everything", is_flag=True, help="Also those that are fixed, rejected or dismissed.")
+@_folder_option
+def issues_command(context: Context, issue: str | None, everything: bool, folder: str | None) -> None:
+    """List the issues that are open in this checkout, or show one's thread and its code."""
+    if issue:
+        context.print(context.engine.issue(issue, folder=folder), print_thread)
+    else:
+        context.print(context.engine.issues(everything=everything), _print_list)
+
+
+@command("reply", 'reply QR-004 "The caller holds the lock: see pool.py:40"')
+@click.argument("issue", metavar="ID")
+@click.argument("text")
+@_folder_option
+def reply_command(context: Context, issue: str, text: str, folder: str | None) -> None:
+    """Add your word to an open issue's thread. The next reviewer and fixer are given it."""
+    context.print(context.engine.reply(issue, text, folder=folder), print_thread)
+
+
+@command("dismiss", 'dismiss PR-004 --reason "out of scope"')
+@click.argument("issue", metavar="ID")
+@_folder_option
+@click.option("--reason", required=True, help="Why it does not count. Later reviewers are told.")
+def dismiss_command(context: Context, issue: str, folder: str | None, reason: str) -> None:
+    """Close an issue for good. Later reports of it are discarded."""
+    dismissed = context.engine.dismiss(issue, reason=reason, folder=folder)
+    context.print(dismissed, lambda it: say(f"dismissed {it['id']} in {it['folder']}: {it['description']}"))
+
+
+def _print_list(issues: Sequence[Json]) -> None:
+    print_issues(issues)
+    if issues:
+        say()
+    still_open = sum(issue["status"] == "open" for issue in issues)
+    say(f"{counted(still_open, 'issue')} open in this checkout" if still_open else "no issue is open in this checkout")
+    if still_open:
+        say(
+            ("  next: ", "dim"), "`relook issues ID` shows one; mend it, `relook reply ID TEXT`, or `relook dismiss ID`"
+        )
+
+
+def print_thread(issue: Json) -> None:
+    print_issues([{**issue, "note": ""}])
+    if issue["code"]:
+        say()
+        for line in issue["code"]:
+            say(
+                (f"  {'>' if line['named'] else ' '} {line['line']:>4}  ", "dim"),
+                (line["text"], "bold" if line["named"] else ""),
+            )
+    print_turns(issue)
+    say()
+    say((f"raised in run {issue['run']} · {issue['type']}", "dim"))
+
+
+def print_turns(issue: Json) -> None:
+    for remark in issue["thread"][1:]:
+        say()
+        say("  ", (remark["by"], "bold"), (f"  {remark['kind']}", "dim"))
+        paragraph(remark["text"], 4)

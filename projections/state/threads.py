@@ -1,0 +1,96 @@
+"""An issue's thread: each report, the fixer's claim, the reviewer's answer and the operator's word."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from ...events import loop as ev
+from ...events.base import Event
+from ...events.issues import Issue, Remark
+from ...events.replies import Checked, Review
+from .run import Json
+
+MOST_KEPT = 30
+_CLAIMS = {"fixed": "It is fixed", "rejected": "It is mistaken"}
+_LEFT_OPEN = {"cannot_fix": "It cannot be fixed here", "remaining": "It was not reached", "void": "That is no fix"}
+
+Replies = Sequence[tuple[str, Review]]
+"""An iteration's replies, each with its reviewer."""
+
+
+def extended(thread: Iterable[Remark], more: Iterable[Remark]) -> tuple[Remark, ...]:
+    """Return both in the order of time, each once. Of a long thread, the first report and the latest turns stay."""
+    remarks = sorted(dict.fromkeys([*thread, *more]), key=lambda remark: remark.at)
+    return (*remarks[:1], *remarks[1:][-MOST_KEPT:])
+
+
+def opening(issue: Issue) -> tuple[Remark, ...]:
+    """Return an issue's thread. One that came from a log or from store format 1 has only its report."""
+    has_report = issue.thread and issue.thread[0].kind == "report"
+    return (
+        issue.thread
+        if has_report
+        else (Remark(by=", ".join(issue.raised_by), kind="report", text=issue.description), *issue.thread)
+    )
+
+
+def describe_thread(thread: Iterable[Remark]) -> list[Json]:
+    return [remark.model_dump() for remark in thread]
+
+
+def answer_to(by: str, checked: Checked | None, at: str) -> Remark:
+    if checked is None:
+        return Remark(by=by, kind="silence", text="Confirmed only by not reporting it again.", at=at)
+    verdict = "The claim holds." if checked.holds else "The claim does not hold."
+    return Remark(by=by, kind="answer", text=f"{verdict} {checked.evidence}".strip(), at=at)
+
+
+def checked_by(replies: Replies, by: str, issue: str) -> Checked | None:
+    """Return a reviewer's answer on an issue. Over several parts, a refusal wins."""
+    answers = (each for name, review in replies if name == by for each in review.checked if each.id == issue)
+    return min(answers, key=lambda each: each.holds, default=None)
+
+
+def remarks_in(event: Event, replies: Replies, at: str) -> Iterator[tuple[str, Remark]]:
+    """Yield what a loop's event adds to the threads, by issue. A tool's silence is a measurement, and no remark."""
+    match event:
+        case ev.IssueRaised(issue=issue):
+            yield issue.id, Remark(by=", ".join(issue.raised_by), kind="report", text=issue.description, at=at)
+        case ev.IssueRepeated():
+            yield from ((event.id, remark) for by in event.by if (remark := _repeat(event, by, replies, at)))
+        case ev.ClaimMade(by="hand"):
+            yield (
+                event.id,
+                Remark(by="author", kind="claim", text="The file was edited, which may have fixed it.", at=at),
+            )
+        case ev.ClaimMade():
+            yield event.id, _from_fixer(_CLAIMS[event.claim], event.note, at)
+        case ev.IssueLeftOpen():
+            yield event.id, _from_fixer(_LEFT_OPEN[event.because], event.note, at)
+        case ev.IssueFixed(confirmed_by=()) | ev.IssueRejected(confirmed_by=()):
+            yield (
+                event.id,
+                _from_fixer(_CLAIMS["fixed" if isinstance(event, ev.IssueFixed) else "rejected"], event.note, at),
+            )
+        case ev.IssueFixed(confirmed_by=names) | ev.IssueRejected(confirmed_by=names) | ev.ClaimUpheld(by=names):
+            heard = {name for name, _ in replies}
+            yield from ((event.id, answer_to(by, checked_by(replies, by, event.id), at)) for by in names if by in heard)
+        case _:
+            pass
+
+
+def _from_fixer(claim: str, note: str, at: str) -> Remark:
+    return Remark(by="review-fixer", kind="claim", text=f"{claim}: {note}" if note else f"{claim}.", at=at)
+
+
+def _repeat(event: ev.IssueRepeated, by: str, replies: Replies, at: str) -> Remark | None:
+    if (checked := checked_by(replies, by, event.id)) and not checked.holds:
+        return answer_to(by, checked, at)
+    reports = (each for name, review in replies if name == by for each in review.reports)
+    text = next((each.description for each in reports if event.id in (each.marked_id, each.matches)), None)
+    if text is None and not event.reopened:
+        return None
+    return Remark(by=by, kind="answer" if event.reopened else "report", text=text or "It is still there.", at=at)
+
+
+def as_lines(thread: Iterable[Remark]) -> list[str]:
+    """Return the turns after the first report, as a prompt or a page gives them."""
+    return [f"{'the operator' if each.kind == 'operator' else each.by}: {each.text}" for each in [*thread][1:]]
