@@ -4,6 +4,7 @@ import json
 from collections import namedtuple
 
 import pytest
+from relook.engine.runner.prompt_content import CHECKED_FORMAT
 from chunks import CHUNK, CRITERIA, GOAL
 from harness import CORPUS, needs_corpus
 from relook.engine.agents.replies import Unreadable
@@ -293,9 +294,9 @@ def test_mended_quotes_never_swallow_the_next_entry():
 @pytest.mark.parametrize(
     ("workflow", "form", "schema"),
     [
-        ("loop", loop_prompts._REVIEW_FORMAT, loop.schema("review", False)),
-        ("chunk", chunk_prompts._FORMAT, chunk.schema()),
-        ("committee", committee_prompts._FORMAT, committee.schema()),
+        ("loop", loop_prompts._REVIEW_FORMAT.format(CHECKED_FORMAT), loop.schema("review", False)),
+        ("chunk", chunk_prompts._FORMAT.format("", CHECKED_FORMAT), chunk.schema()),
+        ("committee", committee_prompts._FORMAT.format(CHECKED_FORMAT), committee.schema()),
     ],
     ids=list(WORKFLOWS),
 )

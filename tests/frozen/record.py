@@ -83,6 +83,7 @@ def loops(project, relook):
     relook.resolve(run, "continue")
     relook.resolve(run, "abort")
     project.write({"review-log.yaml": "a: [\n"})
+    relook.reply("PR-001", "It was asked for")
     relook.dismiss("PR-001", reason="Out of scope")
     project.write({"src/a.py": "a = 1\n"})
     script(qa=editing(GO, "src/a.py"))

@@ -120,7 +120,7 @@ def test_only_the_reporters_are_asked_to_check_and_they_see_the_patch_or_reason(
     assert statuses(project.review()) == {"PR-001": "fixed", "PR-002": "rejected"}
     asked = project.calls("pm", 2)[0].prompt
     assert "+Mended PR-001." in asked
-    assert "rejects it: rejected PR-002" in asked
+    assert "It is mistaken: rejected PR-002" in asked
     assert "Claims for you" not in project.calls("critical", 2)[0].prompt
 
 
