@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 BENCHMARKS ?= peers startup growth team parallel committee analytics console matcher analysis_agreement
 
-.PHONY: demo test lint reference test-agents test-model faults histories explore mutants bench
+.PHONY: demo test lint reference test-agents test-model faults histories histories-planted explore mutants bench
 
 demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
@@ -31,6 +31,9 @@ faults: $(READY)
 
 histories: $(READY)
 	PYTHONPATH=tests $(BIN)/python -m histories
+
+histories-planted: $(READY)
+	PYTHONPATH=tests $(BIN)/python -m histories.planted
 
 explore: $(READY)
 	$(BIN)/python tests/proof/scenarios.py

@@ -17,8 +17,8 @@ from pathlib import Path
 
 from histories.source import unpack
 
-# Fewer histories than this may reopen no issue by chance.
-_ENOUGH = 20
+# Fewer histories than this may reopen no issue, or carry no pass, by chance.
+_ENOUGH = 40
 
 
 def main():
@@ -46,6 +46,9 @@ def main():
     if not failed and wanted >= _ENOUGH:
         assert counts["gates", "open"], "no gate was open, so nothing was shown"
         assert counts["issues", "reopened"], "no issue was reopened"
+        assert counts["reuse", "runs that reused another"], "no run reused another"
+        assert counts["reuse", "runs that carried a file"], "no run carried a file"
+        assert counts["reuse", "gates open on a carried pass"], "no gate carried a pass"
     return bool(failed)
 
 

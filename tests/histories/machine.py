@@ -13,7 +13,7 @@ from pathlib import Path
 from random import Random
 from unittest import mock
 
-from histories import habits  # noqa: F401
+from histories import habits, savings  # noqa: F401
 from histories.moves import MOVES, WEIGHTS
 from histories.user import User
 from hypothesis import HealthCheck, Phase, Verbosity, seed, settings
@@ -43,6 +43,7 @@ class History:
         if not self.failure:
             self.words.append(f"{name}:{luck}")
             self._user.transcript.append(self.words[-1])
+            self._user.random.seed(f"reviews of {name}:{luck}")
             with self._watched():
                 MOVES[name](self._user, Random(f"{name}:{luck}"))
 

@@ -6,6 +6,7 @@ import shlex
 import sys
 
 from histories.oracle import INDEX, WORK, Fault
+from histories.readings import REUSE
 from histories.user import KNOWS_SUBJECTS
 from histories.world import STRAY_NUL, SUBMODULE
 
@@ -68,7 +69,9 @@ def _follow(user, command):
         case ["review" | "chunk" | "committee" | "resume" | "resolve", *_] if unknown:
             raise NotImplementedError(f"_follow does not know {unknown} in: {command}")
         case ["review", *targets]:
-            user.review(targets, INDEX if given.staged else given.rev or WORK, fix=not given.no_fix, **options)
+            user.review(
+                targets, INDEX if given.staged else given.rev or WORK, fix=not given.no_fix, mode=REUSE, **options
+            )
         case ["chunk", "review", chunk]:
             user.chunk_review(chunk, **options)
         case ["committee", "review"]:

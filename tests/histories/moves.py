@@ -171,6 +171,10 @@ def merge(user, random, other=None, how=None):
 @move(2)
 def rebase(user, random):
     trunk_moves_on(user, random, some_file(user, random))
+    rebase_on_trunk(user, random)
+
+
+def rebase_on_trunk(user, random):
     done = user.git("rebase", "-q", user.trunk)
     while not done and user.conflicts():
         settle(user, random)

@@ -6,9 +6,9 @@ A subject is WORK, INDEX or the name of a commit.
 import re
 import shutil
 import subprocess
-from collections import defaultdict
 
 from histories import prompts
+from histories.readings import Reading, Readings, personas
 from histories.world import IMAGE, LOCK, STRAY_NUL, SUBMODULE
 
 WORK, INDEX = "the working tree", "the index"
@@ -24,23 +24,52 @@ class Fault(AssertionError):
         self.kind = kind
 
 
+def _unread(change, readings):
+    present, removed, listed = (
+        set().union(*(getattr(each.shown, part) for each in readings)) for part in ("present", "removed", "listed")
+    )
+    return [
+        f"{name} {'in' if sign == '+' else 'removed from'} {path}"
+        for sign, name, path in change
+        if (name not in present if sign == "+" else name not in removed and path not in listed)
+    ]
+
+
 class Oracle:
     def __init__(self, folder, env, trunk):
         self.allowed = set()
         self._env, self._trunk = env, trunk
         self._index, self._objects, self._git_files = folder / "oracle-index", folder / "oracle-objects", {}
         self._objects.mkdir()
-        self._present, self._removed, self._listed = defaultdict(set), defaultdict(set), defaultdict(set)
+        self.readings = Readings()
 
-    def witness(self, checkout, subject, prompt):
+    def files(self, root, subject):
+        """The object of each file."""
+        entries = self._git(root, "ls-tree", "-r", self._tree(root, subject)).splitlines()
+        return {entry.partition("\t")[2]: entry.split()[2] for entry in entries}
+
+    def witness(self, root, terms, reader, prompt, files):
         """A listing vouches for the file only as it is now, and only if it is of a kind that may be left out."""
         shown = prompts.read(prompt)
-        self._present[checkout.store] |= shown.present.keys()
-        self._removed[checkout.store] |= shown.removed
-        self._listed[checkout.store] |= shown.listed & {*_LISTABLE, STRAY_NUL}
-        if listed := shown.listed & _LISTABLE:
-            lines = self._diff(checkout.root, _EMPTY_TREE, self._tree(checkout.root, subject))
-            self._present[checkout.store] |= {name for _, name, path in lines if path in listed}
+        shown.listed &= {*_LISTABLE, STRAY_NUL}
+        for path in shown.listed & _LISTABLE & files.keys():
+            text = "" if path == SUBMODULE else self._git(root, "cat-file", "blob", files[path])
+            shown.present |= dict.fromkeys([files[path], *re.findall(r"^(line\d+) = ", text, re.M)], (path, 0))
+        return Reading(terms, reader, shown, {(path, files.get(path), text) for path, text in prompts.sections(prompt)})
+
+    def check_pass(self, checkout, terms, run, model):
+        """Each persona of a loop that passed has read the change. Of a named target, only single files are checked."""
+        root = checkout.root
+        bases = self._bases(root, WORK) if terms.targets else {run["base"]["commit"] or _EMPTY_TREE}
+        if len(bases) != 1:
+            return
+        change = self._change(root, *bases, self._tree(root, terms.subject), terms.targets or None)
+        # It cannot be shown, so the gate stays closed on it.
+        change = [line for line in change if line[2] != STRAY_NUL]
+        for persona in personas(run["type"], run["depth"]):
+            readings = self.readings.of(checkout.store, terms.reader(persona, model), terms)
+            if unread := _unread(change, readings):
+                raise Fault("false pass", f"run {run['run']} passed, but {persona} never saw {'; '.join(unread[:4])}")
 
     def marks(self, root, subject):
         found = self._git(root, "grep", "-nE", "^flaw[0-9]+ = ", self._tree(root, subject), "--", *_CODE, may_fail=True)
@@ -76,14 +105,13 @@ class Oracle:
             raise Fault("dead end", f"the gate finds nothing to judge in {subject}, which differs from {sorted(bases)}")
 
     def _check_lines(self, checkout, what, base, tree, paths=None):
-        store, problems = checkout.store, []
-        for sign, name, path in self._change(checkout.root, base, tree, paths):
-            if sign == "-" and name not in self._removed[store] and path not in self._listed[store]:
-                problems.append(f"nobody saw {name} removed from {path}")
-            elif sign == "+" and name not in self._present[store]:
-                problems.append(f"nobody saw {name} in {path}")
-            elif sign == "+" and name.startswith("flaw") and name not in self.allowed:
-                problems.append(f"{name} is in {path} without the operator's word")
+        change = self._change(checkout.root, base, tree, paths)
+        problems = [f"nobody saw {each}" for each in _unread(change, self.readings.of_anyone(checkout.store))]
+        problems += [
+            f"{name} is in {path} without the operator's word"
+            for sign, name, path in change
+            if sign == "+" and name.startswith("flaw") and name not in self.allowed
+        ]
         if problems:
             raise Fault("false pass", f"the gate on {what} is open from {base[:8]}, but {'; '.join(problems[:4])}")
 

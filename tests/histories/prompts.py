@@ -9,6 +9,8 @@ _PRESENT = re.compile(r" *(\d+) ([|+]) ((?:line|flaw)\d+) = ")
 _REMOVED = re.compile(r" {6}- ((?:line|flaw)\d+) = ")
 _NOT_SHOWN = re.compile(r"Also changed, and not shown(.*?)(?=\n#+ |\Z)", re.S)
 _OBJECTION = re.compile(r"\b(flaw\d+)\s+z[a-p]{7}\b")
+_SECTION = re.compile(r"^### (\S+)(.*\n```\n(?s:.*?)\n```$|.*)", re.M)
+_PART = re.compile(r"^This is part (\d+) of (\d+)", re.M)
 _ID = re.compile(r"\b[A-Z]{2,3}-\d{3,}(?:@\w+)?")
 
 
@@ -37,6 +39,16 @@ def read(prompt):
             shown.removed.add(removed[1])
     shown.listed = {word for section in _NOT_SHOWN.findall(prompt) for word in re.findall(r"[\w./-]*\w", section)}
     return shown
+
+
+def sections(prompt):
+    """Each file's name and what is shown of it, the same whether or not it is called a follow-up."""
+    return [(path, text.replace(", since you last reviewed it", "")) for path, text in _SECTION.findall(prompt)]
+
+
+def part(prompt):
+    found = _PART.search(prompt)
+    return (int(found[1]), int(found[2])) if found else (1, 1)
 
 
 def objection(mark):

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from types import SimpleNamespace
 
 from chunks import approve, feedback
 from committees import says
@@ -14,7 +15,7 @@ class Always:
     """Objects whenever a marked line is in its prompt, and ignores IDs."""
 
     def __init__(self, world, oracle):
-        self._world, self._oracle = world, oracle
+        self._world, self._oracle, self.memory = world, oracle, None
 
     def objections(self, run, task, subject):
         return [(mark, place, None) for mark, place in prompts.read(task["prompt"]).marks.items()]
@@ -29,22 +30,22 @@ class Once:
 
     def __init__(self, world, oracle):
         self._world, self._oracle = world, oracle
-        self._added, self._met, self._vetoed = defaultdict(set), defaultdict(set), defaultdict(set)
+        self.memory = SimpleNamespace(added=defaultdict(set), met=defaultdict(set), vetoed=defaultdict(set))
 
     def objections(self, run, task, subject):
         shown = prompts.read(task["prompt"])
-        added, met = self._added[self._world.here.store], self._met[self._world.here.store]
+        added, met = self.memory.added[self._world.here.store], self.memory.met[self._world.here.store]
         first = {mark for mark in shown.marks if mark not in (added if mark in shown.added else met)}
         if first and run["kind"] == "loop":
-            first -= self._in_the_committed_log() & set().union(*self._added.values())
+            first -= self._in_the_committed_log() & set().union(*self.memory.added.values())
         added |= first & shown.added
         met |= first
         asked = {mark: issue for issue, mark in prompts.issues_in(task["prompt"]).items()}
         wanted = first | (asked.keys() - self._oracle.allowed)
         if run["kind"] == "committee":
             # Only a member's last answer counts, so it holds to its items through the rounds.
-            self._vetoed[run["run"], task["agent"]] |= wanted
-            wanted = self._vetoed[run["run"], task["agent"]]
+            self.memory.vetoed[run["run"], task["agent"]] |= wanted
+            wanted = self.memory.vetoed[run["run"], task["agent"]]
         places = shown.marks
         if wanted - places.keys():
             places = self._oracle.marks(self._world.root, subject) | places
@@ -58,11 +59,12 @@ class Once:
 REVIEWERS = {"once": Once, "always": Always}
 
 
-def reply(kind, objections):
-    """Each objection is (mark, (path, line), the ID of its issue or None)."""
+def reply(kind, objections, unlocated):
+    """Each objection is (mark, (path, line), the ID of its issue or None). `unlocated` are marks."""
     items = [(prompts.objection(mark), path, f"{path}:{line}", issue) for mark, (path, line), issue in objections]
     if kind == "loop":
         issues = [("H", f"{text} (still: {issue})" if issue else text, place) for text, _, place, issue in items]
+        issues = [("C", issue[1]) if prompts.objected_to(issue[1]) & unlocated else issue for issue in issues]
         return found(*issues) if issues else GO
     if kind == "chunk":
         issues = [

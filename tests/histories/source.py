@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import CHECKOUT
 
-_PACKAGES = ["events", "projections", "engine", "interfaces"]
+PACKAGES = ["events", "projections", "engine", "interfaces"]
 
 
 def unpack(source, folder):
@@ -16,9 +16,9 @@ def unpack(source, folder):
     package.mkdir()
     (package / "__init__.py").touch()
     if Path(source, "engine").is_dir():
-        for name in _PACKAGES:
+        for name in PACKAGES:
             (package / name).symlink_to(Path(source, name).resolve())
         return
-    archive = subprocess.run(["git", "archive", source, *_PACKAGES], cwd=CHECKOUT, stdout=subprocess.PIPE, check=True)
+    archive = subprocess.run(["git", "archive", source, *PACKAGES], cwd=CHECKOUT, stdout=subprocess.PIPE, check=True)
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(package, filter="data")

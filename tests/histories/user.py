@@ -1,17 +1,21 @@
 """A person who also uses relook, through its facade, with the oracle looking on."""
 
 import inspect
-import re
 from collections import defaultdict
+from random import Random
 
 from chunks import CHUNK
 from histories import prompts, reviewers
+from histories.host import Host, Mishaps
 from histories.oracle import INDEX, WORK, Fault, Oracle
+from histories.readings import ALONE, FRESH, REUSE, RUNTIME, Terms
 from histories.world import World
 from relook.engine import Relook, RelookError
 
 KNOWS_SUBJECTS = "staged" in inspect.signature(Relook.gate).parameters
-_MOST_TASKS = 200
+KNOWS_REUSE = "reuse" in inspect.signature(Relook.start).parameters
+_MODES = {REUSE: {"reuse": True}, RUNTIME: {"runtime": "claude"}, ALONE: {}, FRESH: {"fresh": True}}
+_USUAL_MODES = [*[REUSE] * 12, RUNTIME, RUNTIME, RUNTIME, ALONE]
 
 
 def _options(subject):
@@ -23,7 +27,10 @@ class User(World):
         super().__init__(folder, trunk, early_termination)
         self.counts, self.oracle = counts, Oracle(folder, self.env, trunk)
         self.reviewer = reviewers.REVIEWERS[reviewer](self, self.oracle)
-        self.runs, self._subjects, self._fixed = defaultdict(list), {}, defaultdict(dict)
+        self.runs, self._terms, self._fixed = defaultdict(list), {}, defaultdict(dict)
+        # The marks that a loop's reviewers report as a C, and with no place.
+        self.unlocated = set()
+        self.random, self._checked_at, self._strict_at = Random(0), 0, None
 
     def relook(self, method, *arguments, **options):
         """The result, or None if relook refuses."""
@@ -37,10 +44,14 @@ class User(World):
             self.counts["refusals", f"{method}: {error.code}"] += 1
             return None
 
-    def review(self, targets=(), subject=WORK, **options):
+    def review(self, targets=(), subject=WORK, mode=None, mishaps=None, **options):
         if subject != WORK and not KNOWS_SUBJECTS:
             return None
-        return self.finish(self.relook("start", targets, **{"depth": "light", **options}, **_options(subject)), subject)
+        mode = (mode or self.random.choice(_USUAL_MODES)) if KNOWS_REUSE else ALONE
+        self.counts["reviews", f"started: {mode}"] += 1
+        if run := self.relook("start", targets, **{"depth": "light", **options}, **_options(subject), **_MODES[mode]):
+            self._terms.setdefault(run["run"], Terms(run["run"], subject, mode, tuple(targets), self.briefs()))
+        return self.finish(run, mishaps)
 
     def chunk_review(self, chunk=CHUNK, **options):
         return self.finish(self.relook("chunk_review", chunk, step=True, **options))
@@ -48,41 +59,34 @@ class User(World):
     def committee_review(self, **options):
         return self.finish(self.relook("committee_review", step=True, **options))
 
-    def finish(self, run, subject=WORK):
+    def finish(self, run, mishaps=None):
         """Answer the run's tasks, if it has any."""
         if run is None:
             return None
-        subject, tasks = self._subjects.setdefault(run["run"], subject), []
-
-        def agent(task):
-            tasks.append(task["task"])
-            if len(tasks) > _MOST_TASKS:
-                raise Fault("dead end", f"run {run['run']} does not end")
-            (self.folder / f"prompt-{run['run']}-{re.sub(r'[^a-z0-9]', '-', task['task'])}.md").write_text(
-                task["prompt"]
-            )
-            if task["role"] == "fix":
-                self.counts["reviews", "fixer's turns"] += 1
-                return reviewers.fix(self, task["prompt"])
-            self.oracle.witness(self.here, subject, task["prompt"])
-            objections = self.reviewer.objections(run, task, subject)
-            if objections:
-                self.note(f"  {task['agent']} objects to {objections}")
-            return reviewers.reply(run["kind"], objections)
-
+        terms = self._terms.setdefault(run["run"], Terms(run["run"], WORK))
         try:
             with Relook(self.root) as relook:
-                run = relook.answer(run["run"], agent)
+                host = Host(self, relook, terms, mishaps or Mishaps())
+                run = host.drive()
         except RelookError as error:
             self.note(f"  stopped, {error.code}: {error.message}")
             self.counts["refusals", f"answer: {error.code}"] += 1
             return None
         statuses = {issue["id"]: issue["status"] for issue in run["issues"]}
-        self.note(f"  run {run['run']}: {run['outcome']} ({run['reason']}) after {len(tasks)} tasks {statuses}")
+        self.note(f"  run {run['run']}: {run['outcome']} ({run['reason']}) after {host.answers} tasks {statuses}")
         self.counts["reviews", f"{run['kind']} {run['outcome']}"] += 1
         self.runs[self.here].append(run)
         self._follow_issues(run["issues"])
+        if run["kind"] == "loop" and KNOWS_REUSE:
+            self._follow_reuse(run)
+            if run["outcome"] == "passed":
+                self.oracle.check_pass(self.here, terms, run, self.model)
         return run
+
+    def revoke(self, **faulty):
+        if recalled := self.relook("recall", **faulty, revoke=True, reason="It was careless."):
+            self.oracle.readings.revoke(self.here.store, **faulty)
+            self.counts["operator", "revoked passes"] += len(recalled["revoked"])
 
     def dismiss(self, issue):
         if dismissed := self.relook("dismiss", issue, reason="It is meant."):
@@ -95,8 +99,11 @@ class User(World):
             self.counts["operator", "acceptances"] += 1
 
     def check(self):
-        for subject in (WORK, INDEX, "HEAD"):
-            self.gate(subject)
+        """Every act is noted, indented, so the gates need no asking if there is no new note."""
+        if any(line.startswith(" ") for line in self.transcript[self._checked_at :]):
+            for subject in (WORK, INDEX, "HEAD"):
+                self.gate(subject)
+            self._checked_at = len(self.transcript)
 
     def gate(self, subject=WORK):
         """The gate, once the oracle has checked it. None if there is nothing that it can judge.
@@ -125,12 +132,33 @@ class User(World):
         self.counts["gates", f"{verdict}, on {name}"] += 1
         if gate["open"]:
             self.oracle.check_open(self.here, subject, gate)
+            self.counts["reuse", "gates open on a carried pass"] += any(f["reason"] == "carried" for f in gate["files"])
+            if gate["files"] and is_exact:
+                self._check_strict(subject)
         elif KNOWS_SUBJECTS and not gate["next"]:
             raise Fault("dead end", f"the gate on {subject} is closed, and names no command")
         if is_exact:
             self.oracle.check_base(self.root, subject, gate)
             self._follow_gate(subject, gate)
         return gate
+
+    def _check_strict(self, subject):
+        """A host gives every answer here. It is asked once for each run or commit, on the first gate that is open."""
+        now = (len(self._terms), self.ask("rev-parse", "HEAD"))
+        if now != self._strict_at:
+            self._strict_at = now
+            with Relook(self.root) as relook:
+                files = relook.gate(strict=True, **_options(subject))["files"]
+            self.counts["gates", "strict"] += 1
+            if opened := [file["path"] for file in files if file["open"]]:
+                raise Fault("false pass", f"the strict gate on {subject} is open on a host's answers for {opened}")
+
+    def _follow_reuse(self, run):
+        reused = run["reuse"]["reused"]
+        self.note(f"  reused {[(each['run'], each['files']) for each in reused]}")
+        self.counts["reuse", "runs that reused another"] += any(each["run"] != run["run"] for each in reused)
+        self.counts["reuse", "runs that carried a file"] += any(each["carried"] for each in reused)
+        self.counts["reuse", "calls saved"] += run["reuse"]["calls_saved"]
 
     def _follow_issues(self, issues):
         fixed = self._fixed[self.here.store]

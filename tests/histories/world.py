@@ -15,6 +15,7 @@ from harness import Project
 
 LOG = "review-log.yaml"
 SUBMODULE, LOCK, IMAGE, STRAY_NUL = "lib", "yarn.lock", "src/logo.png", "src/app.js"
+LONG, MODELS = "src/long.txt", ("model-a", "model-b", "model-c")
 _SUBMODULE_TOOLS = ("basename", "dirname", "sed", "uname", "grep", "expr")
 _GIT_CONFIG = '[protocol "file"]\nallow = always\n[core]\neditor = true\n[gc]\nauto = 0\n[maintenance]\nauto = false\n'
 
@@ -33,18 +34,21 @@ class World:
         for tool in _SUBMODULE_TOOLS:
             (project.bin / tool).symlink_to(shutil.which(tool))
         with (folder / "home/.gitconfig").open("a") as file:
-            file.write(_GIT_CONFIG)
-        config = folder / "config.json"
-        config.write_text(json.dumps({"early_termination": early_termination, "quality_gates": {}}))
+            file.write(f"{_GIT_CONFIG}[core]\nexcludesFile = {folder / 'ignored'}\n")
+        # Personas' prompts belong to a checkout, and are no part of its change.
+        (folder / "ignored").write_text("/.poor-dev/personas/\n")
+        config, self._config = folder / "config.json", {}
         self.folder, self.trunk, self.env = folder, trunk, {**project.env, "RELOOK_CONFIG": str(config)}
         if source := os.environ.get("PYTHONPATH"):
             self.env["PYTHONPATH"] = source
         self.here = Checkout(project.root, project.root.name)
         self.checkouts, self.transcript, self._numbers = [self.here], [], itertools.count(1)
+        agent = {"cli": "claude", "model": MODELS[0]}
+        self.configure(default=agent, early_termination=early_termination, quality_gates={}, concurrency=32)
         self.git("init", "-q", "-b", trunk)
         project.write({f"{CHUNK}/GOAL.md": GOAL, f"{BASELINE}/PROMPT.md": "Judge the chunk.\n"})
         # One file is longer than the context that a prompt gives around a change.
-        for path, count in {"src/a.txt": 6, "src/long.txt": 70, "far/c.txt": 6}.items():
+        for path, count in {"src/a.txt": 6, LONG: 70, "far/c.txt": 6}.items():
             self.write(path, self.new_lines(count))
         self.commit_all()
         self.write("src/b.txt", self.new_lines(6))
@@ -57,6 +61,18 @@ class World:
     @property
     def root(self):
         return self.here.root
+
+    @property
+    def model(self):
+        return self._config["default"]["model"]
+
+    def configure(self, **settings):
+        self._config |= settings
+        (self.folder / "config.json").write_text(json.dumps(self._config))
+        self.note(f"config {settings}")
+
+    def briefs(self):
+        return {file.stem: file.read_text() for file in (self.root / ".poor-dev/personas").glob("*.md")}
 
     def note(self, text):
         self.transcript.append(f"    {text}")
