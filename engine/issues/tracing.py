@@ -119,13 +119,21 @@ class Code:
         at_home, is_same = place.path in (path, file.step.old_path), place.shape == self.shape(path)
         if not place.lines:
             found = is_same or (bool(place.near) and _has_half(place.near, filter(edits.__contains__, place.near)))
-            return found and (at_home or (len(file.new) > 2 and self.is_gone(place.path)))
+            return found and (at_home or (len(file.new) > 2 and self._has_moved(place, path)))
         if not (is_same or all(mark in edits for mark in place.lines)):
             return False
         if at_home or (home := self._lines(place.path)) is None:
             return True
         # In another file it is the same fault only if it has left its own, and lies amid the same lines.
         return place.lines[0] not in _line_marks(home) and _has_half(place.near, _line_marks(file.new))
+
+    def _has_moved(self, place: Place, path: str) -> bool:
+        """Whether a file stands for the place's own, which is gone or, as in a half-staged rename, left as it was."""
+        if (home := self._lines(place.path)) is None:
+            return True
+        file, marks = self.files[path], [*_line_marks(_solid(home))]
+        is_copy = not file.step.before and len(marks) > 2 and _has_half(marks, _line_marks(file.new))
+        return is_copy and place.path not in self.files
 
     def _marks_in(self, paths: Iterable[str], moved: Mapping[str, str]) -> dict[str, None]:
         marks: dict[str, None] = {}

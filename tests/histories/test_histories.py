@@ -28,6 +28,10 @@ def test_the_gate_opens_on_mended_code_and_closes_when_the_fault_returns():
     assert history.counts["issues", "reopened"]
 
 
+def test_an_issue_follows_a_rename_of_which_only_the_new_name_is_staged():
+    sound(machine.replay("once,main,late rename_with_an_issue:544 review_staged:320"))
+
+
 def test_the_oracle_catches_the_first_release_passing_a_staged_fault(tmp_path):
     if subprocess.run(["git", "cat-file", "-e", FORMAT_1], cwd=CHECKOUT, capture_output=True).returncode:
         pytest.skip(f"this clone lacks the commit {FORMAT_1}")
