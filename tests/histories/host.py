@@ -72,6 +72,8 @@ class Host:
         if run["kind"] == "loop":
             paths = user.oracle.readings.repeated(user.here.store, reading)
             self._repeats += [(self._iteration, task["agent"], path) for path in sorted(paths)]
+        elif prompts.is_follow_up(task["prompt"]):
+            user.counts["reuse", f"{run['kind']} prompts with only the news"] += 1
         self._unjudged.append(reading)
         del self._unanswered[_part(task)]
 

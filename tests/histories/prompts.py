@@ -9,7 +9,7 @@ _PRESENT = re.compile(r" *(\d+) ([|+]) ((?:line|flaw)\d+) = ")
 _REMOVED = re.compile(r" {6}- ((?:line|flaw)\d+) = ")
 _NOT_SHOWN = re.compile(r"Also changed, and not shown(.*?)(?=\n#+ |\Z)", re.S)
 _OBJECTION = re.compile(r"\b(flaw\d+)\s+z[a-p]{7}\b")
-_SECTION = re.compile(r"^### (\S+)(.*\n```\n(?s:.*?)\n```$|.*)", re.M)
+_SECTION = re.compile(r"^### (\S+)( \(.*\n```\n(?s:.*?)\n```$| \(.*)", re.M)
 _PART = re.compile(r"^This is part (\d+) of (\d+)", re.M)
 _ID = re.compile(r"\b[A-Z]{2,3}-\d{3,}(?:@\w+)?")
 
@@ -42,8 +42,12 @@ def read(prompt):
 
 
 def sections(prompt):
-    """Each file's name and what is shown of it, the same whether or not it is called a follow-up."""
+    """Each step's file and text, whether or not it is called a follow-up. A file with no change is no step."""
     return [(path, text.replace(", since you last reviewed it", "")) for path, text in _SECTION.findall(prompt)]
+
+
+def is_follow_up(prompt):
+    return "You have reviewed this change before" in prompt
 
 
 def part(prompt):

@@ -10,6 +10,9 @@ from harness import GO, found
 from histories import prompts
 from histories.world import LOG
 
+# A chunk's reviewer is spared what it has seen only if it assessed each criterion.
+_ASSESSED = json.loads(approve())["criteria_assessment"]
+
 
 class Always:
     """Objects whenever a marked line is in its prompt, and ignores IDs."""
@@ -71,7 +74,7 @@ def reply(kind, objections, unlocated):
             {"concern": text, "location": place, "severity": "functional"} | ({"id": issue} if issue else {})
             for text, _, place, issue in items
         ]
-        return feedback(*issues) if issues else approve()
+        return feedback(*issues, criteria_assessment=_ASSESSED) if issues else approve()
     fixes = [
         {"title": text, "severity": "HIGH", "path": path} | ({"id": issue} if issue else {})
         for text, path, _, issue in items

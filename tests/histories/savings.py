@@ -34,6 +34,25 @@ def follow_up(user, random):
         user.review(fix=False)
 
 
+@move(2)
+def follow_up_a_chunk(user, random, revoked=False):
+    moves.new_file(user, random)
+    moves.add_marked_line(user, random, moves.edit(user, random, how="add"))
+    user.chunk_review()
+    if revoked:
+        user.revoke(model=user.model)
+    user.remove_marked()
+    if random.random() < 0.5:
+        moves.edit(user, random)
+    user.chunk_review()
+
+
+@move(0)
+def revoke_amid_a_chunk(user, random):
+    """Not dealt, as relook is known to fail it."""
+    follow_up_a_chunk(user, random, revoked=True)
+
+
 @move(1)
 def review_fresh(user, random):
     user.review(fix=random.random() < 0.5, mode=FRESH)
@@ -59,7 +78,7 @@ def change_depth(user, random):
     again(user, random, depth=random.choice(["standard", "deep"]))
 
 
-@move(1)
+@move(3)
 def split_prompts(user, random):
     user.configure(overrides={QUALITY: {"context_tokens": 2000}})
     path = f"src/{user.name('big')}.txt"

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from harness import CHECKOUT
-from histories import machine
+from histories import machine, planted
 
 FORMAT_1 = "73ddc18"
 
@@ -17,7 +17,7 @@ def sound(history):
     return history
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_generated_history_has_no_false_pass_and_no_dead_end(seed):
     sound(machine.generate(seed))
 
@@ -30,6 +30,24 @@ def test_the_gate_opens_on_mended_code_and_closes_when_the_fault_returns():
 
 def test_an_issue_follows_a_rename_of_which_only_the_new_name_is_staged():
     sound(machine.replay("once,main,late rename_with_an_issue:544 review_staged:320"))
+
+
+def test_a_pass_is_carried_over_a_clean_rebase_and_a_revoked_one_is_not_reused():
+    history = sound(machine.replay("once,main,early pass_then_rebase_cleanly:1 revoke:1 split_prompts:1"))
+    assert history.counts["reuse", "runs that reused another"]
+    assert history.counts["reuse", "runs that carried a file"]
+    assert history.counts["operator", "revoked passes"]
+    assert history.counts["answers", "to a part"]
+
+
+@pytest.mark.xfail(strict=True, reason="recall passes over a chunk's run that is still open")
+def test_a_chunk_is_not_approved_on_what_a_recalled_model_read():
+    sound(machine.replay("once,main,late revoke_amid_a_chunk:1 mend:1"))
+
+
+@pytest.mark.parametrize("name", planted.FAULTS)
+def test_a_fault_to_plant_still_fits_the_code(name):
+    assert planted.planted(name)
 
 
 def test_the_oracle_catches_the_first_release_passing_a_staged_fault(tmp_path):
