@@ -25,7 +25,11 @@ FAULTS = {
     ),
     "any-model": ("projections/state/seen.py", "agent.cli, agent.model, agent.base_url", "agent.cli, agent.base_url"),
     "revoked-reused": ("engine/loop/views.py", "if row.revoked:", "if False:"),
-    "cancelled-seen": ("projections/state/seen.py", 'call.status == "answered"', 'call.status != "failed"'),
+    "cancelled-seen": (
+        "projections/state/seen.py",
+        'call.status == "answered"',
+        'call.status in ("answered", "cancelled")',
+    ),
 }
 
 
