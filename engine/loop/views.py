@@ -75,13 +75,16 @@ class Views:
         return found
 
     def _discounted(self, persona: str, found: Unseen) -> dict[str, str]:
+        """Return why each file is shown that the persona has already seen with this content."""
         reader = reader_of(self._state.policy, persona, self._state.staff[persona].agent)
-        return {
-            step.path: cause
-            for step in (file.step for file in found.files)
-            for row in self._steps(reader, step.path)
-            if (row.before, row.after) == (step.before, step.after) and (cause := self._why_not(persona, row))
-        }
+        causes: dict[str, str] = {}
+        for step in (file.step for file in found.files):
+            rows = [row for row in self._steps(reader, step.path) if row.after == step.after]
+            if cause := next(filter(None, (self._why_not(persona, row) for row in rows)), None):
+                causes[step.path] = cause
+            elif step.path not in found.again and any(row.before != step.before for row in rows):
+                causes[step.path] = "it was reviewed against another base"
+        return causes
 
     def _of_target(self, persona: str) -> Unseen:
         """A named target is shown whole, or not at all if it is as it was when it passed."""
