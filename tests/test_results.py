@@ -16,7 +16,7 @@ import surface
 from chunks import CHUNK
 from committees import complex_function
 from frozen import record
-from harness import GO, PLAN, Project
+from harness import GO, PLAN, TOPICS, Project, found
 from relook.engine import Relook, results
 from relook.engine.agents import drivers
 from relook.engine.services import Services
@@ -120,6 +120,13 @@ def use_the_rest(project, relook):
     for tool in Services.analysis_tools():
         for action in tool["actions"]:
             relook.analyze(tool["name"], action)
+    record.script(pm=found(("H", TOPICS[4], "steps.md:3")))
+    (raised,) = [each for each in relook.review(["steps.md"], fix=False, fresh=True)["issues"] if each["location"]]
+    name = f"{raised['id']}@{relook.runs()[0]['run']}"
+    relook.reply(name, "It is meant")
+    relook.issue(name)
+    relook.issues(everything=True)
+    relook.why("steps.md:3")
     relook.gate()
     relook.chunk_gate(CHUNK)
     relook.reviewer_create("second", examples=["all"])

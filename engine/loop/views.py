@@ -11,6 +11,7 @@ from ...projections.state.run import path_in
 from ...projections.state.seen import least_known, reader_of, with_rules
 from ..core.session import Session
 from ..runner.agent_access import goes_to
+from ..runner.mentions import mentions
 from ..runner.prompt_content import Section, split
 from ..runner.sections import sections_of
 from ..runner.unseen import Unseen, reached, sections_for, unseen, with_all_edits
@@ -103,12 +104,15 @@ class Views:
                     yield ChangedFile(step, seen, split_lines(decode(data or b"") or ""), is_follow_up=True)
 
     def _discounted(self, persona: str, found: Unseen) -> dict[str, str]:
-        return {
-            step.path: cause
-            for step in (file.step for file in found.files)
-            for row in self._steps(self._reader(persona, step.path), step.path)
-            if (row.before, row.after) == (step.before, step.after) and (cause := self._why_not(persona, row))
-        }
+        """Return why each file is shown that the persona has already seen with this content."""
+        causes: dict[str, str] = {}
+        for step in (file.step for file in found.files):
+            rows = [row for row in self._steps(self._reader(persona, step.path), step.path) if row.after == step.after]
+            if cause := next(filter(None, (self._why_not(persona, row) for row in rows)), None):
+                causes[step.path] = cause
+            elif step.path not in found.again and any(row.before != step.before for row in rows):
+                causes[step.path] = "it was reviewed against another base"
+        return causes
 
     def _of_target(self, persona: str) -> Unseen:
         """A named target is shown whole, or not at all if it is as it was when it passed."""
@@ -154,6 +158,7 @@ class Views:
                 {path for issue in issues for path in self._files_of(issue)} - {f.step.path for f in found.files}
             ),
         ]
+        sections += mentions([file for file in found.files if file.old], self._reading.from_base, sections)
         parts = split(self._blobs, sections, self._room) if sections or listed or issues else ()
         saved = sum(
             len(self._blobs.get(part.text)) * sign for sign, some in ((1, self._whole), (-1, parts)) for part in some

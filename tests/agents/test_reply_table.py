@@ -4,7 +4,6 @@ import json
 from collections import namedtuple
 
 import pytest
-from relook.engine.runner.prompt_content import CHECKED_FORMAT
 from chunks import CHUNK, CRITERIA, GOAL
 from harness import CORPUS, needs_corpus
 from relook.engine.agents.replies import Unreadable
@@ -14,6 +13,7 @@ from relook.engine.committee import prompts as committee_prompts
 from relook.engine.committee import replies as committee
 from relook.engine.loop import prompts as loop_prompts
 from relook.engine.loop import replies as loop
+from relook.engine.runner.prompt_content import CHECKED_FORMAT
 from relook.engine.support.safe_yaml import load_yaml
 
 RELAY = "The relay stays on"
