@@ -42,7 +42,7 @@ def precedents(
 
 
 def _line(each: Precedent) -> str:
-    return f"- In {one_line(each.path, 200)}: {one_line(each.text, 300)} Reason: {one_line(each.reason, 300)}"
+    return f"- In {one_line(each.path, 200)}: {one_line(each.text, 300)}\n  Reason: {one_line(each.reason, 300)}"
 
 
 def _dismissed_at(session: Session, commit: str | None, paths: Collection[str]) -> Iterator[Precedent]:

@@ -16,6 +16,8 @@ from ..support.secrets import mask
 from ..support.text import digest_of, one_line, plain
 from ..support.times import parse_time
 
+_OVER = (Phase.ACCEPTED, Phase.ABORTED, Phase.ADVISED)
+
 
 def account(store: Store, state: RunState, path: str) -> Json:
     evidence, described = state.evidence(), state.describe()
@@ -93,8 +95,8 @@ def recall(
     for summary in store.runs.find(session.project):
         if summary["updated_at"] < start or (model and not any(model in label.lower() for label in summary["models"])):
             continue
-        # A run that did not pass counts too, if a later one may rely on what its personas saw.
-        if summary["state"] != Phase.PASSED and not store.runs.gave_steps(summary["run"]):
+        # A run that has not passed counts too, if it may yet pass, or if a later one may rely on what it saw.
+        if summary["state"] in _OVER and not store.runs.gave_steps(summary["run"]):
             continue
         state: RunState = load_run(store, summary["run"]).state
         briefs = evidence.briefs if (evidence := state.evidence()) else {}

@@ -47,9 +47,8 @@ def follow_up_a_chunk(user, random, revoked=False):
     user.chunk_review()
 
 
-@move(0)
+@move(1)
 def revoke_amid_a_chunk(user, random):
-    """Not dealt, as relook is known to fail it."""
     follow_up_a_chunk(user, random, revoked=True)
 
 

@@ -45,7 +45,6 @@ def test_a_follow_up_that_is_shown_again_from_a_new_base_has_a_cause():
     assert history.counts["reuse", "steps shown again, with a cause"]
 
 
-@pytest.mark.xfail(strict=True, reason="recall passes over a chunk's run that is still open")
 def test_a_chunk_is_not_approved_on_what_a_recalled_model_read():
     sound(machine.replay("once,main,late revoke_amid_a_chunk:1 mend:1"))
 
