@@ -175,7 +175,7 @@ def test_a_committees_items_have_a_line_merge_and_stay_in_step_mode(project):
     )
     project.run("committee", "review", "--step", code=0)
     for task in project.json("next", "last")["tasks"]:
-        project.run("submit", "last", task["task"], stdin=next(items), code=0)
+        project.run("submit", "last", task["task"], stdin=next(items, says()), code=0)
     run = project.json("next", "last", code=1)
     assert [(each["location"], len(each["raised_by"])) for each in run["issues"]] == [("a.py:2", 2), ("a.py", 1)]
     project.run("committee", "resolve", "--defer", "FIX-002=Next week", "--accept", "all", code=0)
