@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-BENCHMARKS ?= peers startup growth gate team parallel committee analytics console matcher analysis_agreement
+BENCHMARKS ?= peers startup growth gate team pull parallel committee analytics console matcher analysis_agreement
 
 .PHONY: demo test lint reference test-agents test-model faults histories histories-planted explore mutants bench
 

@@ -4,7 +4,7 @@ description: Review a pull request, and pass only on recorded evidence.
 inputs:
   base:
     description: The change is measured from its merge-base with this ref.
-    default: refs/remotes/origin/${{ github.base_ref || github.event.repository.default_branch }}
+    default: ${{ github.event.merge_group.base_sha || format('refs/remotes/origin/{0}', github.base_ref || github.event.repository.default_branch) }}
   policy-from:
     description: The trusted ref that holds the config, the prompts and the dismissals. By default, the base.
     default: ""
@@ -17,6 +17,9 @@ inputs:
   artifact:
     description: The name under which the pull request's bundle is kept, and found again. Empty for none.
     default: relook-${{ github.event.pull_request.number || github.sha }}
+  signing-key:
+    description: An SSH private key that the trusted ref allows. With it, each push is reviewed only for what is new.
+    default: ""
   token:
     description: The token for the comment and for the previous bundle. No reviewer gets it.
     default: ${{ github.token }}
@@ -45,10 +48,21 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
         folder=$(mktemp -d "$RUNNER_TEMP/relook.XXXXXX")
+        # In a container, Python finds its library only through this, which setup-python was told not to export.
+        libraries=${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+        # The step's environment holds the model's key, and an installation needs none of it.
+        clean=(env -i "LD_LIBRARY_PATH=$libraries")
+        for name in PATH HOME TMPDIR SSL_CERT_FILE {http,https,no}_proxy {HTTP,HTTPS,NO}_PROXY "${!PIP_@}"; do
+          if [[ -n ${!name} ]]; then clean+=("$name=${!name}"); fi
+        done
         # Without -I, Python would import a venv.py or a pip.py from the pull request.
-        "$PYTHON" -I -m venv "$folder"
-        "$folder/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
-        echo "relook=$folder/bin/relook" >> "$GITHUB_OUTPUT"
+        "${clean[@]}" "$PYTHON" -I -m venv "$folder"
+        install=("${clean[@]}" "$folder/bin/python" -I -m pip install --quiet --no-deps)
+        "${install[@]}" --only-binary :all: --requirement "$GITHUB_ACTION_PATH/constraints.txt"
+        "${install[@]}" --no-build-isolation "$GITHUB_ACTION_PATH"
+        printf '#!%s\nLD_LIBRARY_PATH=%q exec %q "$@"\n' "$BASH" "$libraries" "$folder/bin/relook" > "$folder/relook"
+        chmod +x "$folder/relook"
+        echo "relook=$folder/relook" >> "$GITHUB_OUTPUT"
 
     - id: previous
       if: inputs.artifact != ''
@@ -58,12 +72,21 @@ runs:
         GH_TOKEN: ${{ inputs.token }}
       run: |
         folder=$(mktemp -d "$RUNNER_TEMP/relook.XXXXXX")
-        latest='[.artifacts[] | select(.expired | not)] | max_by(.id) | .workflow_run.id // empty'
-        if ! run=$(gh api --method GET "repos/$GITHUB_REPOSITORY/actions/artifacts" -f "name=$ARTIFACT" --jq "$latest"); then
-          echo "::warning::Earlier reviews could not be looked up. The token needs 'actions: read'."
-        elif [[ -n $run ]] && gh run download "$run" --repo "$GITHUB_REPOSITORY" --name "$ARTIFACT" --dir "$folder"; then
-          echo "bundle=$folder/review.relook" >> "$GITHUB_OUTPUT"
+        actions=repos/$GITHUB_REPOSITORY/actions
+        newest='[.artifacts[] | select(.expired | not)] | sort_by(-.id) | .[:20][] | .workflow_run.id'
+        if ! runs=$(gh api --method GET "$actions/artifacts" -f "name=$ARTIFACT" --jq "$newest"); then
+          echo "::warning::Earlier reviews could not be looked up. That needs gh, and a token with 'actions: read'."
+          exit 0
         fi
+        # Any run can upload under any name, and on pull_request a fork's run is the fork's own workflow.
+        is_ours='.event == "pull_request_target" or .head_repository.id == .repository.id'
+        for run in $runs; do
+          if [[ $(gh api --method GET "$actions/runs/$run" --jq "$is_ours") == true ]] &&
+            gh run download "$run" --repo "$GITHUB_REPOSITORY" --name "$ARTIFACT" --dir "$folder"; then
+            echo "bundle=$folder/review.relook" >> "$GITHUB_OUTPUT"
+            break
+          fi
+        done
 
     - id: review
       shell: bash
@@ -72,6 +95,7 @@ runs:
         BASE: ${{ inputs.base }}
         POLICY: ${{ inputs.policy-from || inputs.base }}
         GATES: ${{ inputs.gates }}
+        SIGNED: ${{ inputs.signing-key != '' }}
         PREVIOUS: ${{ steps.previous.outputs.bundle }}
       run: |
         options=(--no-fix "--base=$BASE" "--policy-from=$POLICY")
@@ -80,8 +104,11 @@ runs:
         elif [[ $GITHUB_EVENT_NAME == pull_request_target || $GITHUB_EVENT_NAME == workflow_run ]]; then
           echo "::error::On $GITHUB_EVENT_NAME, quality gates would run a fork's code beside your keys. Remove 'gates: true'."
           exit 2
+        elif [[ $SIGNED == true ]]; then
+          echo "::error::Quality gates run the pull request's code, which could forge what is signed. Remove 'gates: true' or 'signing-key'."
+          exit 2
         fi
-        # A new store, so that no earlier job's run opens the gate.
+        # A new store, so that an earlier job's run opens the gate only if it is signed.
         folder=$(mktemp -d "$RUNNER_TEMP/relook.XXXXXX")
         # File names and models' words must not be read as workflow commands.
         pause=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
@@ -105,17 +132,31 @@ runs:
 
     - id: bundle
       if: always() && steps.review.outputs.store != ''
+      continue-on-error: true
       shell: bash
       env:
         RELOOK: ${{ steps.install.outputs.relook }}
         FOLDER: ${{ steps.review.outputs.folder }}
+        KEY: ${{ inputs.signing-key }}
       run: |
-        "$RELOOK" export --all --store "$FOLDER/events.db" -o "$FOLDER/review.relook"
+        keep=("$RELOOK" export --all --store "$FOLDER/events.db" -o "$FOLDER/review.relook")
+        if [[ -z $KEY ]]; then
+          "${keep[@]}"
+        else
+          key=$(mktemp "$RUNNER_TEMP/relook.XXXXXX")
+          trap 'rm -f "$key"' EXIT
+          printf '%s\n' "$KEY" > "$key"
+          if ! "${keep[@]}" --sign "$key"; then
+            echo "::warning::The bundle could not be signed, so the next push is reviewed whole."
+            "${keep[@]}"
+          fi
+        fi
         echo "bundle=$FOLDER/review.relook" >> "$GITHUB_OUTPUT"
 
     - id: upload
       if: always() && steps.bundle.outputs.bundle != '' && inputs.artifact != ''
-      uses: actions/upload-artifact@v4
+      continue-on-error: true
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact }}
         path: ${{ steps.bundle.outputs.bundle }}

@@ -17,6 +17,7 @@ from relook.engine.core.aggregate import Aggregate
 from relook.engine.core.session import Session
 from relook.engine.debts.machine import DEBT
 from relook.engine.history.rebuild import rebuild_views
+from relook.engine.history.trust import TrustAt
 from relook.engine.registry import aggregate_type
 from relook.engine.reviewers.machine import REVIEWER
 from relook.engine.store.records import Record
@@ -42,7 +43,7 @@ def build(folder: Path, events: int = 1_000_000) -> Path:
     git(folder, "init", "-qb", "main")
     git(folder, "commit", "-qm", "start", "--allow-empty")
     chance, path = random.Random(7), folder.absolute() / ".git/relook/events.db"
-    session = Session(folder, str(path), None, None, None, "benchmark", rebuild_views)
+    session = Session(folder, str(path), None, None, None, "benchmark", rebuild_views, TrustAt)
     store = session.create_store()
     with tempfile.TemporaryDirectory() as scratch:
         source = Store(record(Path(scratch), chance), create=False)

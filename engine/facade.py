@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, TypeVar, Unpack, cast, overload
 
-from .core.session import Listener, Session
+from .core.session import Listener, Session, Trust
 from .support.errors import RelookError
 
 if TYPE_CHECKING:
     from ..events.context import Given
+    from ..events.policy import Base
     from . import results
     from .core.aggregate import Aggregate
     from .runner.worker import Worker
@@ -51,7 +52,7 @@ class Relook:
         via: str = "python",
     ) -> None:
         store, config = (str(name) if name else None for name in (store, config))
-        self._session = Session(Path(path), store, config, policy_from, on_progress, via, _rebuild_views)
+        self._session = Session(Path(path), store, config, policy_from, on_progress, via, _rebuild_views, _trust_at)
 
     def __enter__(self) -> Self:
         return self
@@ -63,12 +64,18 @@ class Relook:
         self._session.close()
 
     def init(
-        self, *, cli: str | None = None, model: str | None = None, host: str | None = None, hooks: bool | None = None
+        self,
+        *,
+        cli: str | None = None,
+        model: str | None = None,
+        host: str | None = None,
+        hooks: bool | None = None,
+        local_records: bool = False,
     ) -> results.Initialized:
         """Write a config. `hooks` installs git's hooks if True, and only removes them if False."""
         from .setup.configuring import init
 
-        return _typed(init(self._session, cli, model, host, hooks))
+        return _typed(init(self._session, cli, model, host, hooks, local_records))
 
     def doctor(self) -> results.Doctor:
         from .setup.doctor import doctor
@@ -433,10 +440,26 @@ class Relook:
 
         return _typed(forget(self._session, _many(hashes), containing, reason, dry_run, all_projects))
 
-    def export(self, runs: Sequence[str], file: str | Path, *, everything: bool = False) -> results.Exported:
+    def export(
+        self, runs: Sequence[str], file: str | Path, *, everything: bool = False, sign: str | Path | None = None
+    ) -> results.Exported:
         from .history.bundles import export
 
-        return _typed(export(self._session, _many(runs), everything, file))
+        return _typed(export(self._session, _many(runs), everything, file, sign))
+
+    def push(
+        self, remote: str | None = None, *, with_text: bool = False, sign: str | Path | None = None
+    ) -> results.Pushed:
+        """Send this store's new runs to a git remote. `sign` is the path of an SSH key."""
+        from .history.exchange import push
+
+        return _typed(push(self._session, remote, with_text, sign))
+
+    def pull(self, remote: str | None = None) -> results.Pulled:
+        """Take in, as history, the runs that others have pushed."""
+        from .history.exchange import pull
+
+        return _typed(pull(self._session, remote))
 
     def analyze(
         self, tool: str, action: str | None = None, paths: Paths = (), *, base: str | None = None
@@ -532,6 +555,12 @@ def _rebuild_views(store: Store) -> None:
     from .history.rebuild import rebuild_views
 
     rebuild_views(store)
+
+
+def _trust_at(session: Session, base: Base | None) -> Trust:
+    from .history.trust import TrustAt
+
+    return TrustAt(session, base)
 
 
 def _host(step: bool, runtime: str | None) -> str | None:

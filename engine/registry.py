@@ -31,6 +31,7 @@ OTHERS = {
     "LogImported": f"{__package__}.core.archive:LOG",
     "BlobsForgotten": f"{__package__}.core.archive:NOTE",
     "BundleImported": f"{__package__}.core.archive:NOTE",
+    "RunsSigned": f"{__package__}.core.archive:NOTE",
 }
 """The aggregates that are not runs, by their first event."""
 

@@ -407,6 +407,8 @@ class IssueThread(CheckoutIssue):
 
 
 class Dismissed(Issue):
+    # The files to commit.
+    written: list[str]
     folder: str
     reason: str
 
@@ -553,6 +555,11 @@ Exported = TypedDict("Exported", {"file": str, "runs": int, "bytes": int})
 Source = TypedDict("Source", {"kind": str, "name": str, "added": dict[str, int], "run": NotRequired[str | None]})
 Problem = TypedDict("Problem", {"path": str, "cause": str})
 Imported = TypedDict("Imported", {"imported": list[Source], "problems": list[Problem]})
+Pulled = TypedDict("Pulled", {"remote": str, "refs": int, "runs": int, "problems": list[Problem]})
+Pushed = TypedDict(
+    "Pushed",
+    {"remote": str, "ref": str, "runs": int, "bytes": int, "with_text": bool, "signed": bool, "held_back": list[str]},
+)
 BundledRun = TypedDict("BundledRun", {"run": str, "kind": str, "outcome": str | None})
 EventData = TypedDict("EventData", {"type": str, "data": dict[str, Any]})
 Changed = TypedDict("Changed", {"run": str, "was": str | None, "now": str | None})
@@ -622,6 +629,8 @@ class Evidence(TypedDict):
     outcome: Outcome | None
     verdict: str
     imported: bool
+    # Who started it, as git's config names them.
+    by: str
     started_at: str
     branch: str | None
     path: str

@@ -12,9 +12,27 @@ class BlobsForgotten(Observation):
     reason: str
 
 
+class Origin(Value):
+    """A remote's ref, and the commit on it that held a bundle."""
+
+    source: str
+    commit: str
+
+
 class BundleImported(Observation):
     by: Actor
     runs: tuple[str, ...]
+    # The blobs that its events name, and that did not come with them.
+    withheld: tuple[str, ...] = ()
+    origin: Origin | None = None
+
+
+class RunsSigned(Observation):
+    """An SSH signature over a project and the hash of each run's last event. It is checked whenever it is used."""
+
+    project: str
+    heads: dict[str, str]
+    signature: str
 
 
 class LoggedIssue(Value):

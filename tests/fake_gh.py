@@ -1,6 +1,8 @@
 """Stands in for the GitHub CLI: one pull request, whose comments are kept in a JSON file."""
 
 import json
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -13,7 +15,7 @@ class Hub:
 
     def __init__(self, project, **state):
         self.file = project.folder / "hub.json"
-        self.file.write_text(json.dumps({"comments": [], "writes": 0, **state}))
+        self.file.write_text(json.dumps({"comments": [], "writes": 0, "jq": shutil.which("jq"), **state}))
         (project.bin / "gh").write_text(f'#!/bin/sh\nexec "{sys.executable}" -IS "{__file__}" "{self.file}" "$@"\n')
         (project.bin / "gh").chmod(0o755)
 
@@ -44,6 +46,10 @@ def graphql(state, query, variables):
     return {"updateIssueComment": {"issueComment": {"url": f"{URL}#{number}"}}}
 
 
+def jq(state, program, answer):
+    subprocess.run([state["jq"], "-r", program], input=json.dumps(answer), text=True, check=True)
+
+
 def main(file, *arguments):
     state = json.loads(Path(file).read_text())
     if failure := state.get("failure"):
@@ -54,8 +60,13 @@ def main(file, *arguments):
             answer = {"id": "PR7", "number": 7, "url": URL, "baseRefName": state.get("base", "main")}
         case ["pr", "view", number, "--json", _]:
             sys.exit(f"GraphQL: Could not resolve to a PullRequest with the number of {number}.")
-        case ["api", "--method", "GET", "repos/acme/shop/actions/artifacts", "-f", name, "--jq", _]:
-            return print(1 if Path(file).with_name(name.removeprefix("name=")).exists() else "")
+        case ["api", "--method", "GET", "repos/acme/shop/actions/artifacts", "-f", name, "--jq", program]:
+            runs = [1] if Path(file).with_name(name.removeprefix("name=")).exists() else []
+            listed = [{"id": run, "expired": False, "workflow_run": {"id": run}} for run in runs]
+            return jq(state, program, {"artifacts": listed})
+        case ["api", "--method", "GET", "repos/acme/shop/actions/runs/1", "--jq", program]:
+            run = {"event": "pull_request", "repository": {"id": 1}, "head_repository": {"id": 1}}
+            return jq(state, program, run | state.get("run", {}))
         case ["run", "download", "1", "--repo", "acme/shop", "--name", name, "--dir", folder]:
             return Path(folder, "review.relook").write_bytes(Path(file).with_name(name).read_bytes())
         case ["api", "graphql", "--hostname", "github.example", "--input", "-"]:

@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -78,10 +79,10 @@ class Server:
         shutil.rmtree(self._folder)
 
 
-def sql(url, statement):
+def sql(url, statement, options="-c search_path=relook"):
     import psycopg
 
-    with psycopg.connect(url, autocommit=True, options="-c search_path=relook") as connection:
+    with psycopg.connect(url, autocommit=True, options=options) as connection:
         cursor = connection.execute(statement)
         return cursor.fetchall() if cursor.description else None
 
@@ -93,3 +94,26 @@ def postgres():
     server = Server(programs)
     yield server
     server.remove()
+
+
+@contextmanager
+def pooler(server, mode, size):
+    """Yield the port of a PgBouncer in front of a server."""
+    if not (program := shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")):
+        (pytest.fail if os.environ.get("REQUIRE_POSTGRES") else pytest.skip)("PgBouncer is not installed")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        Path(folder, "pool.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={server.port} user=relook password={PASSWORD}\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            f"pool_mode = {mode}\ndefault_pool_size = {size}\n"
+        )
+        as_user = ["-u", "nobody"] if os.geteuid() == 0 else []
+        with subprocess.Popen([program, *as_user, "pool.ini"], cwd=folder, stderr=subprocess.PIPE) as process:
+            try:
+                assert any(b"process up" in line for line in process.stderr)
+                yield port
+            finally:
+                process.kill()

@@ -1,5 +1,6 @@
 """The Action's own shell steps, and the pre-commit hook's command, on a scratch repository."""
 
+import gzip
 import re
 import shlex
 import shutil
@@ -7,6 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,6 +16,9 @@ import pytest
 import yaml
 from fake_gh import Hub
 from harness import CHECKOUT, PLAN, ROLLBACK, Project, fixes, found
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from teams import new_key
 
 ACTION = yaml.safe_load((CHECKOUT / "action.yml").read_text())
 EXAMPLES = sorted((CHECKOUT / "examples/github").glob("*.yml"))
@@ -21,17 +26,25 @@ OBJECTION = found(("H", ROLLBACK, "plan.md:4"))
 CHANGED = PLAN + "Tell the users.\n"
 
 
-def run_action(project, event="pull_request", **inputs):
+def run_action(project, event="pull_request", context=None, **inputs):
     """As a runner does, from the step after the installation."""
     temp = Path(tempfile.mkdtemp(dir=project.folder))
     values = {"github.base_ref": "main", "github.token": "token", "github.event.pull_request.number": "7"}
+    values |= context or {}
     values["steps.install.outputs.relook"] = str(Path(sys.executable).with_name("relook"))
 
     def expand(text):
-        return re.sub(r"\$\{\{ (.*?) }}", lambda it: next(filter(None, map(values.get, it[1].split(" || "))), ""), text)
+        return re.sub(r"\$\{\{ (.*?) }}", lambda it: evaluate(it[1]), text)
+
+    def evaluate(expression):
+        if expression.endswith(" != ''"):
+            return "true" if values.get(expression.removesuffix(" != ''")) else "false"
+        if call := re.fullmatch(r"(.*) \|\| format\('(.*)', (.*)\)", expression):
+            return evaluate(call[1]) or call[2].format(evaluate(call[3]))
+        return next(filter(None, map(values.get, expression.split(" || "))), "")
 
     for name, each in ACTION["inputs"].items():
-        values[f"inputs.{name}"] = inputs.get(name, expand(each["default"]))
+        values[f"inputs.{name}"] = inputs.get(name.replace("-", "_"), expand(each["default"]))
     job = SimpleNamespace(code=0, log="")
     (temp / "summary").touch()
     for step in ACTION["runs"]["steps"][2:]:
@@ -41,7 +54,10 @@ def run_action(project, event="pull_request", **inputs):
         if not all(values.get(need.removesuffix(" != ''")) for need in needs if need):
             continue
         if "uses" in step:
-            shutil.copyfile(expand(step["with"]["path"]), project.folder / expand(step["with"]["name"]))
+            try:
+                shutil.copyfile(expand(step["with"]["path"]), project.folder / expand(step["with"]["name"]))
+            except OSError:
+                job.code = job.code or int(not step.get("continue-on-error"))
             continue
         (temp / "output").write_text("")
         env = {**project.env, "RUNNER_TEMP": temp, "GITHUB_EVENT_NAME": event, "GITHUB_REPOSITORY": "acme/shop"}
@@ -49,7 +65,10 @@ def run_action(project, event="pull_request", **inputs):
         env |= {name: expand(text) for name, text in step["env"].items()}
         command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
         done = subprocess.run(command, cwd=project.root, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-        job.code, job.log = job.code or done.returncode, job.log + done.stdout.decode()
+        job.code, job.log = (
+            job.code or (0 if step.get("continue-on-error") else done.returncode),
+            job.log + done.stdout.decode(),
+        )
         for line in (temp / "output").read_text().splitlines():
             name, _, value = line.partition("=")
             values[f"steps.{step['id']}.outputs.{name}"] = value
@@ -61,7 +80,7 @@ def run_action(project, event="pull_request", **inputs):
 @pytest.fixture
 def repository(tmp_path):
     project = Project(tmp_path)
-    for tool in ("bash", "mktemp", "od", "tr", "grep"):
+    for tool in ("bash", "mktemp", "od", "tr", "grep", "ssh-keygen"):
         (project.bin / tool).symlink_to(shutil.which(tool))
     project.configure_in_repository(quality_gates={"tests": ["sh", "check.sh"]})
     project.write({"plan.md": PLAN, "check.sh": "touch ../gate-ran\n"})
@@ -177,3 +196,56 @@ def test_the_bundle_is_kept_on_failure_and_the_next_job_takes_up_its_issues(repo
     assert run_action(repository).code == 0
     outcomes = [run["outcome"] for run in repository.json("audit", repository.folder / "relook-7")["contents"]]
     assert outcomes == ["passed", "changes_needed", "changes_needed"]
+
+
+def test_with_a_key_each_push_is_reviewed_only_for_what_is_new(repository):
+    Hub(repository)
+    key, signer = new_key(repository.folder, "ci")
+    repository.write({".poor-dev/allowed_signers": signer})
+    open_pull_request(repository, {})
+    lines = [f"Line {number} of the notes.\n" for number in range(300)]
+    pushes = {"FIRST": 0, "SECOND": 150, "THIRD": 299}
+    for word, at in pushes.items():
+        lines[at] = f"The {word} push.\n"
+        repository.commit({"notes.txt": "".join(lines), f"{at}.txt": f"A file of the {word} push.\n"})
+        repository.script()
+        job = run_action(repository, signing_key=key.read_text().strip())
+        assert job.code == 0 and key.read_text().split("\n")[1] not in job.log, job.log
+        assert {tuple(each for each in pushes if each in call.prompt) for call in repository.calls()} == {(word,)}
+        repository.git("clean", "-qf")
+    repository.script()
+    job = run_action(repository, signing_key="No key")
+    assert (job.code, repository.calls()) == (0, []) and "could not be signed" in job.log
+    assert run_action(repository, signing_key=key.read_text(), gates="true").code == 2
+
+
+def test_a_forks_artifact_is_passed_over_and_a_failed_upload_changes_no_verdict(repository):
+    Hub(repository)
+    open_pull_request(repository, {"plan.md": CHANGED})
+    repository.script(qa=OBJECTION)
+    job = run_action(repository, artifact="no/such/folder")
+    assert job.code == 1 and ROLLBACK in job.summary
+    shutil.copyfile(job.outputs["bundle"], repository.folder / "relook-7")
+    repository.git("clean", "-qf")
+    repository.script()
+    Hub(repository, run={"head_repository": {"id": 2}})
+    queue = {"github.base_ref": "", "github.event.merge_group.base_sha": repository.git("rev-parse", "main")}
+    job = run_action(repository, "merge_group", queue)
+    assert job.code == 0 and len(repository.json("audit", job.outputs["bundle"])["contents"]) == 1
+
+
+def test_a_ruff_config_cannot_copy_a_key_out_of_the_environment(repository):
+    repository.configure_in_repository(default={"cli": "checks"})
+    open_pull_request(repository, {"ruff.toml": 'extend = "$MY_API_KEY/x"\n', "a.py": "x = 1\n"})
+    repository.env["MY_API_KEY"] = "plainwordsofakey"
+    job = run_action(repository)
+    kept = gzip.decompress(Path(job.outputs["bundle"]).read_bytes()).decode()
+    assert job.code == 4 and "MY_API_KEY" in job.summary
+    assert "plainwordsofakey" not in job.log + job.summary + kept
+
+
+def test_every_dependency_is_pinned():
+    pins = dict(line.split("==") for line in (CHECKOUT / "constraints.txt").read_text().splitlines()[1:])
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
+    for each in map(Requirement, [*project["project"]["dependencies"], *project["build-system"]["requires"]]):
+        assert pins[canonicalize_name(each.name)] in each.specifier

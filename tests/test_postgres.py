@@ -7,7 +7,7 @@ from chunks import CHUNK, GOAL, approve, feedback, is_open, review
 from committees import ITEM, convene, says
 from consoles import Client, serving
 from harness import GO, ROLLBACK, TOPICS, fixes, found, statuses, wait_for
-from postgres import PASSWORD, sql
+from postgres import PASSWORD, pooler, sql
 
 HIGH = found(("H", ROLLBACK, "plan.md:4"))
 READS = [
@@ -121,3 +121,23 @@ def test_an_edited_event_fails_the_audit(bare, postgres):
     bare.review("plan.md", "--store", url)
     sql(url, "UPDATE stored_events SET topic = 'Passed' WHERE originator_version = 2")
     assert "version 2" in bare.json("audit", "--store", url, code=1)["problems"][0]
+
+
+@pytest.mark.parametrize("size", [1, 5])
+def test_a_pooler_serves_only_in_session_mode_and_is_left_as_it_was(team, postgres, size):
+    def through(port):
+        return team.env["RELOOK_STORE"].replace(f":{postgres.port}/", f":{port}/")
+
+    with pooler(postgres, "transaction", size) as port:
+        message = team.refused("review", "plan.md", "--store", through(port))
+        assert "pooler in transaction" in message and "backup" not in message
+        assert sql(through(port), "SELECT current_setting('lock_timeout')", options="") == [("0",)]
+    with pooler(postgres, "session", size) as port:
+        team.review("plan.md", "--store", through(port))
+
+
+def test_a_run_outlasts_the_servers_idle_timeout(team):
+    url = team.env["RELOOK_STORE"]
+    sql(url, f"ALTER DATABASE {url.rpartition('/')[2]} SET idle_session_timeout = '500ms'")
+    team.script(others={"reply": GO, "sleep": 1.2})
+    assert team.review()["outcome"] == "passed"

@@ -33,6 +33,7 @@ def test_sarif_is_valid_and_the_same_from_review_resume_and_show(project):
     assert low["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "plan.md"
     assert project.run("resume", "last", "--format", "sarif", code=1).json == sarif
     assert project.run("show", "--format", "sarif", code=0).json == sarif
+    assert "primaryLocationLineHash" not in high["partialFingerprints"]
     high["level"] = "high"
     assert not SCHEMA.is_valid(sarif)
 
@@ -41,7 +42,7 @@ def test_fingerprints_outlast_a_new_store_a_moved_line_and_new_wording(project):
     def prints(checkout, *issues):
         checkout.script(pm=found(*issues))
         results = valid(checkout.run(*REVIEW, "--format", "sarif", code=1).json)["results"]
-        return {each["message"]["text"]: each["partialFingerprints"]["primaryLocationLineHash"] for each in results}
+        return {each["message"]["text"]: each["partialFingerprints"]["relookLine/v1"] for each in results}
 
     first = prints(project, ("H", ROLLBACK, "plan.md:4"), ("M", TOPICS[0], "plan.md:6"), ("L", TOPICS[1]))
     other = project.clone()
@@ -52,10 +53,20 @@ def test_fingerprints_outlast_a_new_store_a_moved_line_and_new_wording(project):
     assert len(set(first.values())) == 3
 
 
+def test_a_code_quality_report_places_and_grades_each_open_issue(project):
+    project.script(pm=OBJECTION)
+    high, low = project.run(*REVIEW, "--format", "gitlab", code=1).json
+    assert (high["description"], high["check_name"]) == (f"PR-001: {ROLLBACK}", "relook/planreview")
+    assert (high["severity"], high["location"]) == ("critical", {"path": "plan.md", "lines": {"begin": 4}})
+    assert (low["severity"], low["location"]["lines"]) == ("minor", {"begin": 1})
+    assert high["fingerprint"] != low["fingerprint"]
+
+
 def test_a_failed_review_is_clean_in_no_format(project):
     project.script(pm="")
     sarif = valid(project.run(*REVIEW, "--format", "sarif", code=4).json)
     assert "results" not in sarif and not sarif["invocations"][0]["executionSuccessful"]
+    assert "no verdict" in project.run("show", "--format", "gitlab").json[0]["description"]
     markdown = project.run("show", "--format", "markdown").out
     assert "no verdict" in markdown and "No issues" not in markdown
     assert project.run("show", "--format", "github").out.startswith("::error ")

@@ -1,7 +1,6 @@
 """Runs the ruff that is installed beside relook. It never writes in the project."""
 
 import json
-import os
 import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from ..support.text import Decoded
 from .findings import CheckError
-from .ruff_config import RuffConfig, group_by_config
+from .ruff_config import RuffConfig, environment, group_by_config
 from .source import Files, read_source
 
 SYNTAX_ERROR = "invalid-syntax"
@@ -103,8 +102,7 @@ def _run(root: Path, config: RuffConfig | None, arguments: Sequence[str], stdin:
         done = subprocess.run(
             [find_ruff_bin(), "check", "--no-cache", "--exit-zero", *_base_options(config), *arguments],
             cwd=config.folder if config else root,
-            # RUFF_OUTPUT_FILE, for one, would send the results elsewhere.
-            env={name: value for name, value in os.environ.items() if not name.startswith("RUFF_")} | {"NO_COLOR": "1"},
+            env=environment(),
             input=stdin.encode(),
             capture_output=True,
             timeout=_TIMEOUT_SECONDS,

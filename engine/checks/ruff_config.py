@@ -1,14 +1,15 @@
 """The few facts about a project's ruff config that ruff's command line cannot honour for us."""
 
 import json
+import os
 import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from os.path import expandvars
 from pathlib import Path
+from string import Template
 from typing import Any, cast
 
 from ..support.text import plain
@@ -34,6 +35,11 @@ class RuffConfig:
         """Whether a rule is off. As in ruff, the more specific of `select` and `ignore` wins, and `ignore` a tie."""
         ignored = _specificity(self.ignored, code, name)
         return ignored > 0 and ignored >= _specificity(self.selected, code, name)
+
+
+def environment() -> dict[str, str]:
+    """ruff expands variables in a config's paths and quotes them in its errors, and the config may be a stranger's."""
+    return {"NO_COLOR": "1", **{name: os.environ[name] for name in ("HOME",) if name in os.environ}}
 
 
 def group_by_config(root: Path, paths: Iterable[str]) -> dict[RuffConfig | None, list[str]]:
@@ -77,7 +83,11 @@ def _load(file: Path) -> RuffConfig | None:
         return None
     base = RuffConfig(file.parent)
     if "extend" in table:
-        base = _load(file.parent / Path(expandvars(table["extend"])).expanduser()) or base
+        try:
+            extended = Template(table["extend"]).substitute(environment())
+        except KeyError as error:
+            raise ValueError(f"`extend` uses the variable {error}, and relook gives ruff only HOME") from error
+        base = _load(file.parent / Path(extended).expanduser()) or base
     lint: dict[str, Any] = table | table.get("lint", {})
     if "select" in lint:
         base = replace(base, ignored=(), selected=())

@@ -61,7 +61,7 @@ def is_work(path: str) -> bool:
 def open_issues(session: Session, chunk: str, files: Sequence[ChangedFile], base: Base) -> list[Issue]:
     """Return the chunk's issues that are open in a change, and those of chunks that no longer exist."""
     workspace = session.workspace
-    found = IssueMemory(session, workspace.branch).open_of("chunk", code_of(workspace, files, base), chunk)
+    found = IssueMemory(session, workspace.branch, base).open_of("chunk", code_of(workspace, files, base), chunk)
     return [
         each for each in found if each.is_grave and (each.home == chunk or not (workspace.root / each.home).is_dir())
     ]

@@ -16,11 +16,13 @@ from ...projections.state.run import Json
 from .. import matcher
 from ..agents.replies import Unreadable
 from ..core.tasks import LocalTask, Task
+from ..reviewers.files import PROMPT, stock_prompt
 from ..reviewers.repository import ReviewerRepository
 from ..runner.prompt_content import assembled, context_of
 from ..runner.sealed_files import write_section
-from ..runner.worker import Worker, Workflow
-from ..workspace.config import CHUNK_GROUP
+from ..runner.worker import Reviewers, Worker, Workflow
+from ..workspace.config import CHUNK_GROUP, Config
+from ..workspace.workspace import REVIEWERS_FOLDER
 from . import builtin, prompts, replies
 from .machine import CHUNK
 from .narration import narrate
@@ -132,6 +134,12 @@ def _finding(concern: Concern) -> matcher.Remark:
     return matcher.Remark(concern.description, concern.location, key=concern.key)
 
 
+def _reviewers_under(config: Config, state: ChunkState) -> Reviewers:
+    name = state.review.submitted.reviewer.name
+    prompt = (config.own_file(f"{REVIEWERS_FOLDER}/{name}/{PROMPT}") or "").strip()
+    return {name: (config.staffing(name, CHUNK_GROUP), prompt or stock_prompt().strip())}
+
+
 WORKFLOW = Workflow(
     kind="chunk",
     aggregate=CHUNK,
@@ -140,4 +148,5 @@ WORKFLOW = Workflow(
     files_after=(OperatorContinued,),
     across_branches=True,
     command=lambda chunk: ["chunk", "review", chunk],
+    reviewers_under=_reviewers_under,
 )

@@ -1,7 +1,6 @@
 """What a user can do with a committee."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from ...events import committee as ev
 from ...events.context import Given
@@ -31,9 +30,7 @@ from ..workspace.workspace import CONFIG_FOLDER
 from .folder import folder_for
 from .machine import COMMITTEE
 from .measuring import analysis_of, capture, examine, open_items
-from .worker import WORKFLOW, owed, post
-
-BRIEFS = Path(__file__).with_name("members")
+from .worker import BRIEFS, WORKFLOW, owed, post
 
 
 def review(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 
 from ...events import committee as ev
 from ...events.base import Event
@@ -20,11 +21,11 @@ from ..core.session import Session
 from ..core.tasks import LocalTask, Task
 from ..debts.repository import Debts
 from ..runner.prompt_content import assembled, context_of
-from ..runner.worker import Worker, Workflow
+from ..runner.worker import Reviewers, Worker, Workflow
 from ..support.errors import RelookError
 from ..workspace import github
 from ..workspace.change import changed_paths, differing
-from ..workspace.config import COMMITTEE_GROUP
+from ..workspace.config import COMMITTEE_GROUP, Config
 from ..workspace.patches import changed_since
 from ..workspace.trees import open_tree
 from . import prompts, replies
@@ -36,6 +37,8 @@ from .narration import narrate
 from .news import news_for
 
 _ABSTENTION = Position(position="ABSTAIN", reason="The built-in checks do not deliberate.")
+
+BRIEFS = Path(__file__).with_name("members")
 
 
 class CommitteeWorker(Worker[CommitteeState]):
@@ -138,6 +141,10 @@ def post(worker: Worker[CommitteeState], pr: int | None) -> None:
             worker.session.warn(f"no comment was posted: {error.message} The same command tries again.")
 
 
+def _reviewers_under(config: Config, state: CommitteeState) -> Reviewers:
+    return {name: (config.staffing(name, COMMITTEE_GROUP), config.brief(name, BRIEFS)) for name in state.members}
+
+
 WORKFLOW = Workflow(
     kind="committee",
     aggregate=COMMITTEE,
@@ -146,4 +153,5 @@ WORKFLOW = Workflow(
     files_after=(ev.ChangeCaptured, ev.StructureChecked, ev.ChangeSized, ev.ChangeVerified, ev.RequestResolved),
     watched=ASKING,
     command=lambda _: ["committee", "review"],
+    reviewers_under=_reviewers_under,
 )

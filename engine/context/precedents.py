@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 from posixpath import dirname, normpath
 
 from ..core.session import Session
+from ..issues.dismissals import dismissals_at
 from ..store.queries import Precedent
 from ..support.text import decode, one_line
 from ..workspace.change import ChangedFile
@@ -46,8 +47,11 @@ def _line(each: Precedent) -> str:
 
 
 def _dismissed_at(session: Session, commit: str | None, paths: Collection[str]) -> Iterator[Precedent]:
-    """Yield the dismissals in the trusted commit's logs. Those that only the change holds are no operator's word."""
+    """Yield the dismissals in the trusted commit's files. Those that only the change holds are no operator's word."""
     git, folders = session.workspace.git, {str(folder) for path in paths for folder in PurePosixPath(path).parents}
+    for _, issue in dismissals_at(session, commit) if commit else ():
+        if not issue.key:
+            yield Precedent("dismissed", issue.identity, issue.path, issue.description, issue.note)
     for folder in sorted(folders) if git and commit else ():
         text = decode((git and git.file_at(commit, normpath(f"{folder}/review-log.yaml"))) or b"") or ""
         if "dismissed:" in text:

@@ -1,4 +1,4 @@
-"""The pure side of imported logs, and of the notes on what was imported or forgotten."""
+"""The pure side of imported logs, and of the notes on what was imported, signed or forgotten."""
 
 from ...events import archive
 from ...projections.state.archive import ImportedLog, Note, NotePhase
@@ -7,4 +7,6 @@ from .machine import Machine
 from .rules import AggregateType
 
 LOG = AggregateType(Machine(((Phase.NEW, Phase.IMPORTED), [archive.LogImported], Phase.IMPORTED)), ImportedLog)
-NOTE = AggregateType(Machine((Phase.NEW, [archive.BlobsForgotten, archive.BundleImported], NotePhase.NOTED)), Note)
+NOTE = AggregateType(
+    Machine((Phase.NEW, [archive.BlobsForgotten, archive.BundleImported, archive.RunsSigned], NotePhase.NOTED)), Note
+)

@@ -6,16 +6,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ..store import schema
 from ..store.store import Store
 from ..support.errors import RelookError
 from ..support.text import decode
 from ..workspace.files import spelled
+from ..workspace.records import ignore_records
 from ..workspace.workspace import CONFIG_FOLDER, Workspace
 
 if TYPE_CHECKING:
+    from ...events.policy import Base
     from ...events.run import Actor
     from ..workspace.config import Config
 
@@ -24,6 +26,15 @@ Listener = Callable[[Json], None]
 # The `via` of a review that a git hook queued.
 BACKGROUND = "git hook"
 _LARGEST_CONFIG = 1_000_000
+
+
+class Trust(Protocol):
+    """Which runs count, as one commit sees them. See history/trust.py."""
+
+    @property
+    def doubt(self) -> Callable[[str], str | None]: ...
+    @property
+    def is_revoked(self) -> Callable[[str], bool]: ...
 
 
 class Session:
@@ -36,8 +47,9 @@ class Session:
         listener: Listener | None,
         via: str,
         rebuild_views: Callable[[Store], object],
+        trust_at: Callable[["Session", "Base | None"], Trust],
     ) -> None:
-        self._rebuild_views = rebuild_views
+        self._rebuild_views, self._trust_at = rebuild_views, trust_at
         self.cwd, self.store_name, self._via = cwd, store or os.environ.get("RELOOK_STORE"), via
         self.config_name = config or os.environ.get("RELOOK_CONFIG")
         self.policy_from = policy_from
@@ -58,6 +70,14 @@ class Session:
         self.config_name, self.policy_from = name, policy_from
         self.__dict__.pop("config", None)
 
+    def trust(self, base: "Base | None" = None) -> Trust:
+        """With no base, it is that of a plain review. The answers are kept, so ask again for each decision."""
+        return self._trust_at(self, base)
+
+    @property
+    def has_local_records(self) -> bool:
+        return (self.config.settings.records if self.policy_from else self._at_a_glance("records")) == "local"
+
     @property
     def store(self) -> Store:
         return self._store or self._open(create=False)
@@ -68,6 +88,8 @@ class Session:
             self.close()
             self._open(create=True).blobs.adopt(staged)
         self.workspace.project(remember=True)
+        if self.has_local_records:
+            ignore_records(self.workspace)
         return self.store
 
     def _open(self, create: bool) -> Store:
@@ -104,6 +126,9 @@ class Session:
         return self.store.runs.named(name, project)
 
     def _project_at_a_glance(self) -> str:
+        return self._at_a_glance("project") or self._detected_project
+
+    def _at_a_glance(self, name: str) -> str | None:
         """Checking the whole config would import pydantic, which doubles the time of a command that only reads."""
         named, workspace = self.config_name, self.workspace
         path = (
@@ -113,10 +138,10 @@ class Session:
         )
         with suppress(OSError, ValueError, AttributeError, RecursionError), path.open("rb") as file:
             settings = json.loads(decode(file.read(_LARGEST_CONFIG)) or "")
-            project = settings.get("project") or {key.lower(): each for key, each in settings.items()}.get("project")
-            if project and isinstance(project, str):
-                return project
-        return self._detected_project
+            value = settings.get(name) or {key.lower(): each for key, each in settings.items()}.get(name)
+            if isinstance(value, str):
+                return value
+        return None
 
     def actor(self) -> "Actor":
         from ...events.run import Actor

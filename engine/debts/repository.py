@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
 from ...events import debt as ev
@@ -193,7 +194,8 @@ class Debts:
                 debt=debt,
                 title=request.title,
                 text=self._session.store.blobs.put(new_file(debt, request, justification)),
-                file=f"{self._folder}/{debt.id}.md",
+                # Two clones may defer the same request.
+                file=f"{self._folder}/{debt.id}{f'-{run[:6]}' if self._session.has_local_records else ''}.md",
                 branch=workspace.branch,
                 run=run,
                 settled=tuple(each.patch for each in commits_since(workspace, self._base)) if self._base else (),
@@ -214,15 +216,26 @@ class Debts:
                 continue
             present, here = self._workspace.read(path), self._workspace.branch
             if state.repaid:
-                if present == self._text(state) and state.repaid.branch == here:
+                if self._is_unedited(state, present) and state.repaid.branch == here:
                     self._workspace.write(path, None)
                 continue
             belongs = present is not None or (state.issued.branch == here and (restore or state.issued.run))
+            if present is not None and self._leaves_counts:
+                continue
             if belongs and (text := self._text(state)) != present and path not in dict(self.problems):
-                make_room(self._workspace)
+                make_room(self._workspace, to_commit=self._session.has_local_records)
                 self._workspace.write(path, text)
                 written.append(path)
         return written
+
+    @cached_property
+    def _leaves_counts(self) -> bool:
+        """Two branches that each counted a touch in the file would conflict, so only the default branch does."""
+        trunk = self._session.has_local_records and trunk_if_known(self._session.config)
+        return bool(trunk and trunk.name != self._workspace.branch)
+
+    def _is_unedited(self, state: DebtState, data: bytes | None) -> bool:
+        return data in (self._text(state), self._session.store.blobs.get(state.text))
 
     def text_of(self, state: DebtState) -> str:
         return plain(self._text(state))

@@ -16,7 +16,7 @@ from ..support.errors import RelookError
 from ..support.text import digest_of
 
 
-def audit(store: Store, head: str | None = None) -> Json:
+def audit(store: Store, head: str | None = None, has_text: bool = True) -> Json:
     if head is not None and not re.fullmatch(r"\d{1,18}:[0-9a-f]{64}", head):
         raise RelookError(
             "bad_head", f"{head!r} is not a head. Give one as an earlier audit printed it: POSITION:HASH."
@@ -28,7 +28,7 @@ def audit(store: Store, head: str | None = None) -> Json:
         for stream_id in streams:
             try:
                 stream = folded(store, stream_id)
-                problems += [*_blob_problems(stream, checked), *_view_problems(stream)]
+                problems += [*(_blob_problems(stream, checked) if has_text else ()), *_view_problems(stream)]
             except BrokenRecord as error:
                 problems.append(str(error))
         orphans = sorted(store.known_streams() - set(streams))
@@ -52,10 +52,13 @@ def _heads(store: Store, wanted: str | None) -> tuple[int, str, bool]:
 
 
 def _blob_problems(stream: Aggregate[Any], checked: set[str]) -> Iterator[str]:
+    blobs = stream.store.blobs
     for version, (event, _) in enumerate(stream.history, 1):
         for digest in sorted(set(blobs_in(event)) - checked):
             checked.add(digest)
-            if stream.store.blobs.stored(digest) is None and not stream.store.blobs.is_forgotten(digest):
+            if blobs.stored(digest) is None and not (
+                blobs.is_forgotten(digest) or (blobs.is_withheld(digest) and not blobs.has(digest))
+            ):
                 yield f"{stream.id} version {version}: its blob {digest[:12]} is missing or changed"
 
 

@@ -50,8 +50,10 @@ def _room(path: Path) -> int:
     return min(ALLOWANCE + MOST_EXPANSION * path.stat().st_size, LARGEST)
 
 
-def lines(records: Iterable[Record], blobs: Iterable[tuple[str, bytes]], whole: bool) -> Iterator[bytes]:
-    yield _line({"relook_bundle": schema.FORMAT, "whole": whole})
+def lines(
+    records: Iterable[Record], blobs: Iterable[tuple[str, bytes]], whole: bool, has_text: bool = True
+) -> Iterator[bytes]:
+    yield _line({"relook_bundle": schema.FORMAT, "whole": whole, **({} if has_text else {"text": False})})
     ends: dict[str, int] = {}
     for each in records:
         ends[each.originator_id] = each.originator_version
@@ -92,6 +94,8 @@ def _opened(path: Path) -> IO[bytes]:
 @dataclass
 class Unpacked:
     whole: bool = False
+    # Whether it has every blob that its events name.
+    has_text: bool = True
     problems: list[str] = field(default_factory=list[str])
 
 
@@ -105,7 +109,7 @@ def unpack(path: Path, store: Store) -> Unpacked:
         try:
             for number, entry in _entries(path):
                 if number == 1:
-                    result.whole = _check_header(path, entry)
+                    result.whole, result.has_text = _check_header(path, entry), entry.get("text") is not False
                 elif ended:
                     raise ValueError(f"line {number} comes after its end")
                 elif "blob" in entry:

@@ -8,13 +8,15 @@ from functools import cached_property
 from ...events.loop import IssueDismissed, OperatorReplied
 from ...events.policy import WORKING
 from ...events.replies import SEVERITIES
+from ...projections.review_log import dismissal_entry
 from ...projections.state.issues import describe_issue
 from ...projections.state.run import Json, path_in, prefix_and_number
-from ...projections.state.threads import describe_thread
+from ...projections.state.threads import describe_thread, extended
 from ..core.aggregate import load
 from ..core.session import Session
-from ..issues.log_text import LOG
-from ..issues.memory import Remembered
+from ..issues.dismissals import write_dismissal
+from ..issues.log_text import KEPT, LOG
+from ..issues.memory import IssueMemory, Remembered
 from ..issues.recording import code_of
 from ..issues.threads import threads_in
 from ..loop.earlier_issues import EarlierIssues
@@ -37,7 +39,7 @@ class Checkout:
 
     def __init__(self, session: Session) -> None:
         self._session, workspace = session, session.workspace
-        asked = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", f"*{LOG}")
+        asked = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", f"*{LOG}", f"*{KEPT}")
         logs = workspace.git.names(*asked) if workspace.git else [p for p in workspace.walk(".") if p.endswith(LOG)]
         self._earlier = EarlierIssues(session, ".", logs)
 
@@ -101,7 +103,10 @@ def describe(each: Remembered, is_unique: bool = True) -> Json:
 
 
 def with_thread(session: Session, each: Remembered) -> Json:
-    thread = threads_in(session.store, session.project)(each.issue)
+    others = IssueMemory(session, None).told_by_others(each.issue)
+    thread = threads_in(session.store, session.project)(
+        each.issue.model_copy(update={"thread": extended(each.issue.thread, others)})
+    )
     return {**describe(each), "thread": describe_thread(thread), "code": _code(session, each)}
 
 
@@ -162,10 +167,16 @@ def dismiss(session: Session, issue_id: str, folder: str | None, reason: str) ->
                     folders.add(stream.state.policy.folder)
         for path in sorted(folders):
             Folder(session, project, path).write_log()
+    written: list[str] = []
+    if session.has_local_records:
+        for event, at in Folder(session, session.project, issue.home).ledger.state.dismissals:
+            if event.issue.identity == issue.identity:
+                written += write_dismissal(session.workspace, dismissal_entry(event, at))
     shown = issue.model_dump(mode="json", include={"id", "severity", "description", "location", "raised_by"})
     return {
         **shown,
         "status": "dismissed",
+        "written": written,
         "folder": issue.home,
         "reason": issue.note if issue.status == "dismissed" else reason,
     }

@@ -8,6 +8,7 @@ from ...events.run import ApprovalRevoked
 from ...projections.state.phases import Phase
 from ...projections.state.run import Call, Json, RunState
 from ...projections.words import listed
+from ...projections.yaml_text import dump_yaml
 from ..core.session import Session
 from ..registry import load_run
 from ..store.store import Store
@@ -15,6 +16,7 @@ from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import digest_of, one_line, plain
 from ..support.times import parse_time
+from ..workspace.records import REVOCATIONS, SIGNERS, revoked_at, write_decision
 
 _OVER = (Phase.ACCEPTED, Phase.ABORTED, Phase.ADVISED)
 
@@ -32,6 +34,7 @@ def account(store: Store, state: RunState, path: str) -> Json:
             key: described[key]
             for key in ("run", "kind", "type", "outcome", "started_at", "branch", "resolutions", "mark")
         },
+        "by": state.started.by.name,
         "reviewers": reviewers,
         "relies_on": [*dict.fromkeys(each["run"] for each in reviewers if each["run"] != state.id)],
         "skipped_personas": [name for name in evidence.briefs if name not in heard],
@@ -92,7 +95,7 @@ def recall(
     )
     reviewer, model = reviewer and reviewer.lower(), model and model.lower()
     faulty: dict[str, set[str]] = {}
-    for summary in store.runs.find(session.project):
+    for summary in store.runs.find(session.project, with_signed=True):
         if summary["updated_at"] < start or (model and not any(model in label.lower() for label in summary["models"])):
             continue
         # A run that has not passed counts too, if it may yet pass, or if a later one may rely on what it saw.
@@ -109,18 +112,35 @@ def recall(
             if any(each.startswith(digest) for each in (sent.prompt, briefs.get(sent.agent, "")))
         }:
             faulty[state.id] = agents
-    approvals: list[Json] = []
+    approvals, written = list[Json](), list[str]()
+    reason = one_line(mask(reason or f"recall of {terms}"))
+    # An old bundle can be served again, so others learn of a revocation from a committed file.
+    is_shared = session.has_local_records or (session.workspace.root / SIGNERS).exists()
     for name, agents in _with_dependants(store, faulty).items():
         run = load_run(store, name)
-        if by and not run.state.revoked:
-            run.record(ApprovalRevoked(by=by, reason=one_line(mask(reason or f"recall of {terms}"))))
+        imported = store.runs.is_imported(name)
+        if by and not run.state.revoked and not imported:
+            run.record(ApprovalRevoked(by=by, reason=reason))
+        if by and (is_shared or imported):
+            text = dump_yaml({"run": name, "by": by.name, "reason": reason})
+            written += write_decision(session.workspace, REVOCATIONS, name, text)
         if run.state.phase == Phase.PASSED:
-            approvals.append({**run.state.summary(), "agents": sorted(agents), "files": list(run.state.content)})
+            approvals.append(
+                {
+                    **run.state.summary(),
+                    "imported": imported,
+                    "revoked": bool(by or run.state.revoked or name in revoked_at(session.workspace, None)),
+                    "agents": sorted(agents),
+                    "files": list(run.state.content),
+                }
+            )
     approvals.sort(key=lambda each: each["started_at"], reverse=True)
     for column, name in (("agent", reviewer), ("model", model)) if not approvals else ():
         known = store.runs.asked(column)
         if name and not any(name in (each.lower(), each.lower().partition(":")[2]) for each in known):
             session.warn(f"no call on record has the {column} {name!r}. There are: {listed(known) or 'none'}")
+    if written:
+        session.warn(f"commit {REVOCATIONS}, so that no other clone counts these runs")
     return {"approvals": approvals, "revoked": [each["run"] for each in approvals if each["revoked"]]}
 
 

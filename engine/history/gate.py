@@ -1,6 +1,7 @@
 """Whether every changed file, as git would ship it, has passed a review, and has no C or H open."""
 
 import shlex
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from posixpath import dirname
@@ -84,10 +85,12 @@ class _Report:
     def judge(
         self, opened: OpenTree, base: Base, is_named: bool, only: Collection[str] | None = None, ref: str | None = None
     ) -> None:
-        verdicts = list(_Judge(self.session, opened, base, is_named, self.strict).verdicts(only))
+        judge = _Judge(self.session, opened, base, is_named, self.strict)
+        verdicts = list(judge.verdicts(only))
         self.files += [{**verdict.describe(), "ref": ref} for verdict in verdicts]
         self.notes += opened.notes()
         closed = [verdict for verdict in verdicts if verdict.problem]
+        self.notes += [note for verdict in closed for note in judge.passes.discounted(verdict.file.step)]
         if opened.tree.kind == "staged" and closed:
             edited = {entry.split("\t", 2)[2] for entry in opened.git.names("diff-files", "-z", "--numstat")}
             if paths := [verdict.path for verdict in closed if verdict.path in edited]:
@@ -148,13 +151,14 @@ class _Judge:
     def __init__(self, session: Session, opened: OpenTree, base: Base, is_named: bool, strict: bool) -> None:
         self._session, self._tree = session, opened.tree
         self._files = changed_files(session.config, opened, base)
-        self._passes = Passes(session, opened, base, strict)
+        self.passes = Passes(session, opened, base, strict)
         self._terms = ["--base", opened.git.tree(base.commit)[:12]] if is_named else []
         self._terms += ["--policy-from", session.policy_from] if session.policy_from else []
-        earlier = EarlierIssues(session, ".", names_of(file.step for file in self._files), opened.tree)
+        earlier = EarlierIssues(session, ".", names_of(file.step for file in self._files), opened.tree, base)
         code = code_of(session.workspace, self._files, base)
         self._issues = [(each, each.open_in(code)) for each in earlier.in_change(code) if each.issue.is_grave]
         self._unread = earlier.unread()
+        self._numbers = Counter(each.issue.number for each, paths in self._issues if paths)
 
     def verdicts(self, only: Collection[str] | None) -> Iterator[_Verdict]:
         for file in self._files:
@@ -163,9 +167,10 @@ class _Judge:
                 yield self._verdict(file)
 
     def _verdict(self, file: ChangedFile) -> _Verdict:
-        step, cover = file.step, self._passes.cover(file)
+        step, cover = file.step, self.passes.cover(file)
         issues = [each for each, paths in self._issues if step.path in paths and not each.runs & cover.accepted]
-        ids = [*(each.issue.id for each in issues), *self._passes.older.objections(step.path, step.after)]
+        names = (each.issue.identity if self._numbers[each.issue.number] > 1 else each.issue.id for each in issues)
+        ids = [*names, *self.passes.older.objections(step.path, step.after)]
         if file.skipped and step.kind == "unshowable":
             way_out, commands = self._past_unshowable(step.path, file.skipped.reason)
             return _Verdict(file, Cover(), f"it cannot be shown ({file.skipped.reason}): {way_out}", ids, commands)
@@ -173,7 +178,8 @@ class _Judge:
             if is_under(dirname(step.path) or ".", folder):
                 return _Verdict(file, cover, f"{problem}: mend or delete them", ids, [self._review()])
         commands = [self._asking(each) for each in issues]
-        waiting = [cover.run] if cover.word == "needs_operator" else self._waiting(step.path) if cover.problem else []
+        is_ours = cover.word == "needs_operator" and cover.run in self.passes.waiting(step.path)
+        waiting = [cover.run] if is_ours else self._waiting(step.path) if cover.problem else []
         commands = [*(f"relook resolve {run} --continue 1" for run in waiting), *commands]
         if cover.problem or not commands:
             commands.append(self._review())
@@ -182,7 +188,7 @@ class _Judge:
     def _waiting(self, path: str) -> list[str]:
         """A run that waits on this branch answers in the place of a new review, even after an edit."""
         runs, branch = self._session.store.runs, self._session.workspace.branch
-        return [run for run in self._passes.waiting(path) if (runs.get(run) or {}).get("branch") == branch]
+        return [run for run in self.passes.waiting(path) if (runs.get(run) or {}).get("branch") == branch]
 
     def _past_unshowable(self, path: str, reason: str) -> tuple[str, list[str]]:
         if reason == DIRTY:

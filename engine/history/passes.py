@@ -32,7 +32,8 @@ class Cover:
 class Passes:
     def __init__(self, session: Session, opened: OpenTree, base: Base, strict: bool) -> None:
         self._strict, self._carries = strict, session.config.settings.carry_over
-        self._steps = cache(partial(session.store.coverage.steps, session.project))
+        self._steps = cache(partial(session.store.coverage.steps, session.project, with_signed=True))
+        self._trust, self._is_imported = session.trust(base), session.store.runs.is_imported
         self.older = OlderPasses(session, opened, base, strict)
 
     def cover(self, file: ChangedFile) -> Cover:
@@ -54,16 +55,35 @@ class Passes:
             )
         if problem:
             return Cover(problem[0], problem=problem[1], accepted=accepted)
-        was_reviewed = self._steps(step.path) or self.older.has(step.path)
+        was_reviewed = any(not self._is_imported(row.run) for row in self._steps(step.path)) or self.older.has(
+            step.path
+        )
         return Cover(problem="changed since it was reviewed" if was_reviewed else "not reviewed")
 
     def waiting(self, path: str) -> list[str]:
         """Return the runs on any content of a file that wait for the operator."""
-        return [*dict.fromkeys(row.run for row in self._steps(path) if row.verdict == "needs_operator")]
+        return [
+            *dict.fromkeys(
+                row.run
+                for row in self._steps(path)
+                if row.verdict == "needs_operator" and not self._is_imported(row.run)
+            )
+        ]
+
+    def discounted(self, step: Step) -> Iterator[str]:
+        """Say why each signed pass of this content does not count."""
+        for row in self._steps(step.path):
+            if row.after == step.after and row.verdict in APPROVING and (doubt := self._trust.doubt(row.run)):
+                yield f"run {row.run} does not count, since {doubt}"
 
     def _since_last_failure(self, node: Node) -> tuple[list[Stepped | Covered], Stepped | Covered | None]:
         """Return the passes of a content, the latest first, and the run before them that did not pass it."""
         rows = [*(row for row in self._steps(node[0]) if row.after == node[1]), *self.older.of(*node)]
+        rows = [
+            row._replace(verdict="revoked") if row.verdict in APPROVING and self._trust.is_revoked(row.run) else row
+            for row in rows
+            if not self._trust.doubt(row.run)
+        ]
         rows.sort(key=lambda row: -row.position)
         count = next((at for at, row in enumerate(rows) if row.verdict not in APPROVING), len(rows))
         return rows[:count], next(iter(rows[count:]), None)

@@ -14,10 +14,12 @@ from ..store.queries import Covered
 from ..support.errors import RelookError
 from ..support.text import decode, digest_of, split_lines, storable
 from ..workspace.patches import lines_of
+from ..workspace.records import revoked_at
 from .conversations import with_thread
 from .evidence import account
 
 _MOST_RUNS = 10
+_LARGEST = 10_000_000
 _MOST_VERSIONS = 200
 _LEAST_DISTINCTIVE = 16
 
@@ -58,6 +60,7 @@ class _Tracer:
         self._session, self._store, self._path, self._commit = session, session.store, storable(path), commit
         self._digest = "" if data is None else digest_of(data)
         self._lines = split_lines(decode(data or b"") or "")
+        self._committed: dict[str | None, list[str]] = {}
 
     def answer(self, line: int | None) -> Json:
         if line is not None and not 0 < line <= len(self._lines):
@@ -157,7 +160,17 @@ class _Tracer:
 
     def _lines_of(self, digest: str | None) -> list[str]:
         """The present content needs no blob, which may have been forgotten."""
-        return self._lines if digest == self._digest else lines_of(self._store.blobs, digest) or []
+        if digest == self._digest:
+            return self._lines
+        return lines_of(self._store.blobs, digest) or self._committed.get(digest, [])
+
+    def _look_in_git(self, version: Covered) -> None:
+        """A pulled run comes without its files, but git has those that were committed."""
+        git, blobs = self._session.workspace.git, self._store.blobs
+        if git and version.digest not in self._committed and not blobs.has(version.digest):
+            for _, data in git.blobs(self._store.coverage.objects(version.run, version.path), _LARGEST).values():
+                for form in (data, data.replace(b"\n", b"\r\n")):
+                    self._committed[digest_of(form)] = split_lines(decode(form) or "")
 
     def _verdict(self, runs: list[Json]) -> Json:
         """The latest run that saw it through decides, unless another type of review still objects."""
@@ -182,6 +195,11 @@ class _Tracer:
         if not found and any(text.strip() for text in self._lines):
             found = set(find(digest=self._digest))
         ordered = sorted(found, key=lambda it: (-it.position, it.verdict == "superseded", it.path != self._path, it))
+        revoked = revoked_at(self._session.workspace, None)
+        for at, each in enumerate(ordered[:_MOST_VERSIONS]):
+            self._look_in_git(each)
+            if revoked and each.verdict in APPROVING and revoked.intersection(self._store.runs.resting_on(each.run)):
+                ordered[at] = each._replace(verdict="revoked")
         return ordered[:_MOST_VERSIONS]
 
     def _names(self, line: int | None) -> Iterator[str]:

@@ -13,10 +13,13 @@ from .log_text import mappings
 _ID = re.compile(r"[A-Z]{1,8}-\d{1,9}(?:@\w+)?")
 
 
-def issue_from(fields: Json) -> Issue | None:
-    """Only relook's own entries have `tracking`. The issues of other tools' logs are history, and no more."""
+def issue_from(fields: Json, any_id: bool = False) -> Issue | None:
+    """Only relook's own entries have `tracking`. The issues of other tools' logs are history, and no more.
+
+    `any_id` is for an issue that may be a chunk's, whose reviewer names it as it likes.
+    """
     tracked = next(iter(mappings([fields.get("tracking")])), None)
-    if tracked is None or not _ID.fullmatch(str(fields.get("id"))):
+    if tracked is None or not (any_id or _ID.fullmatch(str(fields.get("id")))):
         return None
     given = {key: fields[key] for key in ("id", "raised_by", "regression_of") if key in fields}
     given |= {"severity": str(fields.get("severity"))[:1].upper(), "status": str(fields.get("status", "open")).lower()}

@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from ...events.issues import Issue
+from ...events.issues import Issue, Remark
+from ...events.policy import Base
+from ...events.replies import SEVERITIES
 from ...projections.state.run import prefix_and_number
 from ...projections.state.threads import extended
 from ..core.session import Session
+from .dismissals import dismissals_at
 from .recording import unchanged_files
 from .tracing import Code, merged
 
@@ -22,6 +26,8 @@ class Remembered:
     runs: frozenset[str] = frozenset()
     # The files of a change that hold its faulty lines, each with the line's number or 0.
     found_in: dict[str, int] = field(default_factory=dict[str, int])
+    # It is known only from imported runs that do not count, so nothing that it says is told to a reviewer as settled.
+    hearsay: bool = False
 
     def open_in(self, code: Code) -> set[str]:
         """Return the files of a change on which it is open: by its lines or, in doubt, by its file's name."""
@@ -47,13 +53,21 @@ class Remembered:
 class IssueMemory:
     """What this store knows, as a branch sees it."""
 
-    def __init__(self, session: Session, branch: str | None) -> None:
+    def __init__(self, session: Session, branch: str | None, base: Base | None = None) -> None:
         self._session, self._project, self._branch = session, session.project, branch or ""
         self._logged_runs: Collection[str] = ()
+        self._trust = session.trust(base)
+        # Where the committed dismissals are read. None is the working tree.
+        self._commits = [session.config.commit if session.policy_from else None]
+
+    @cached_property
+    def _dismissed(self) -> list[Remembered]:
+        found = (each for commit in self._commits for each in dismissals_at(self._session, commit))
+        return [Remembered(review_type, issue, imported=True) for review_type, issue in found]
 
     def _logged(self) -> Iterable[Remembered]:
         """Return the copies that are in the project's files, and not in this store."""
-        return ()
+        return self._dismissed
 
     def on_paths(self, covers: Callable[[str], bool]) -> list[Remembered]:
         return [each for each in self._recall(covers, set) if each.known_here and covers(each.issue.path)]
@@ -94,12 +108,19 @@ class IssueMemory:
 
     def _stored(self, home: str | None, prefix: str, number: int) -> Iterator[Remembered]:
         for copy in self._session.store.issues.copies(self._project, home, prefix, number):
-            # With --policy-from, only that commit's dismissals count, and a bundle may be the change's own work.
-            if copy.status == "dismissed" and copy.imported and self._session.policy_from:
-                continue
-            here = copy.branch == self._branch or copy.run in self._logged_runs or copy.status == "dismissed"
             issue = Issue.model_validate_json(copy.data)
-            yield Remembered(copy.type, issue, bool(copy.imported), here, frozenset([copy.run]))
+            hearsay = bool(copy.imported and self._trust.doubt(copy.run))
+            # With --policy-from, only that commit's dismissals count, whoever has signed another.
+            if hearsay or (copy.imported and copy.status == "dismissed" and self._session.policy_from):
+                issue = _unsettled(issue)
+            here = copy.branch == self._branch or copy.run in self._logged_runs or issue.status == "dismissed"
+            yield Remembered(copy.type, issue, hearsay, here, frozenset([copy.run]), hearsay=hearsay)
+
+    def told_by_others(self, issue: Issue) -> list[Remark]:
+        """Return the turns of a thread that are in imported runs. They are for people, and not for prompts."""
+        copies = self._session.store.issues.copies(self._project, issue.home, *prefix_and_number(issue.number))
+        issues = (Issue.model_validate_json(copy.data) for copy in copies if copy.imported)
+        return [remark for each in issues if each.identity == issue.identity for remark in each.thread]
 
     def _looked_for(self, each: Remembered, code: Code) -> Remembered:
         issue = each.issue
@@ -109,6 +130,13 @@ class IssueMemory:
             trace = Code(files, lambda _: None, whole=True).reported(issue, issue.identity)
             issue = issue.model_copy(update={"trace": trace}) if files else issue
         return replace(each, issue=issue, found_in=code.faulty(issue.trace))
+
+
+def _unsettled(issue: Issue) -> Issue:
+    """Return an issue without another's word on it. A fixed one is still open wherever its faulty lines are."""
+    trace = issue.trace and issue.trace.model_copy(update={"fixes": (), "cleared": ()})
+    status = "fixed" if issue.status == "fixed" else "open"
+    return issue.model_copy(update={"status": status, "note": "", "thread": (), "trace": trace})
 
 
 def _latest(copies: Iterable[Remembered]) -> list[Remembered]:
@@ -124,9 +152,13 @@ def _latest(copies: Iterable[Remembered]) -> list[Remembered]:
     found: list[Remembered] = []
     for group in groups.values():
         group.sort(key=lambda each: each.issue.revision)
-        latest, own = max(group, key=standing), [each for each in group if not each.imported] or group
+        counted = [each for each in group if not each.hearsay]
+        latest, own = max(counted or group, key=standing), [each for each in group if not each.imported] or group
         traces = ([each.issue.trace for each in some if each.issue.trace] for some in (group, own))
         remarks = (remark for each in group for remark in each.issue.thread)
         issue = latest.issue.model_copy(update={"trace": merged(*traces), "thread": extended((), remarks)})
+        if latest.hearsay:
+            gravest = min((each.issue.severity for each in group), key=SEVERITIES.index)
+            issue = issue.model_copy(update={"severity": gravest})
         found.append(replace(latest, issue=issue, runs=frozenset(run for each in group for run in each.runs)))
     return found

@@ -1,12 +1,13 @@
 """The issues that outlive a run, with those in the logs of runs that this store lacks."""
 
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatch
 from pathlib import PurePosixPath
-from posixpath import normpath
+from posixpath import basename, join, normpath
 from typing import TYPE_CHECKING
 
 from ...events.issues import Issue
-from ...events.policy import WORKING, Tree
+from ...events.policy import WORKING, Base, Tree
 from ...projections.state.run import Json
 from ..core.session import Session
 from ..issues.log_text import KEPT, LOG, mappings, salvaged, unread_lines
@@ -16,6 +17,7 @@ from ..support.secrets import mask
 from ..support.text import decode, one_line
 from ..workspace.bases import branch_of
 from ..workspace.files import read_file
+from ..workspace.records import names_in
 
 if TYPE_CHECKING:
     from .folder import Folder
@@ -30,9 +32,12 @@ _LARGEST_LOG = 100_000_000
 class EarlierIssues(IssueMemory):
     """What the store knows, and the review logs of a folder and of the folders above some paths."""
 
-    def __init__(self, session: Session, folder: str, paths: Iterable[str], tree: Tree = WORKING) -> None:
+    def __init__(
+        self, session: Session, folder: str, paths: Iterable[str], tree: Tree = WORKING, base: Base | None = None
+    ) -> None:
         workspace = session.workspace
-        super().__init__(session, branch_of(workspace, tree))
+        super().__init__(session, branch_of(workspace, tree), base)
+        self._commits += [tree.commit] if tree.commit and not session.policy_from else []
         folders = [
             folder,
             *sorted({str(parent) for path in paths for parent in PurePosixPath(path).parents} - {folder}),
@@ -48,6 +53,13 @@ class EarlierIssues(IssueMemory):
             # A log that was set aside, as after a merge conflict, still holds a teammate's open issues.
             for file in (file for each in folders for file in (workspace.root / each).glob(KEPT)):
                 texts[file.relative_to(workspace.root).as_posix()] = decode(read_file(file) or b"") or ""
+        else:
+            listed = (join(each, name) for each in folders for name in names_in(workspace, session.config.commit, each))
+            texts |= {
+                name: session.config.own_file(name) or ""
+                for name in map(normpath, listed)
+                if fnmatch(basename(name), KEPT)
+            }
         self._texts = dict(texts)
         if tree.commit and workspace.git and not session.policy_from:
             committed = workspace.git.blobs((f"{tree.commit}:{name}" for name in names), _LARGEST_LOG)
@@ -72,7 +84,9 @@ class EarlierIssues(IssueMemory):
         return tuple(lines[-MOST_BULLETS:])
 
     def _logged(self) -> Iterator[Remembered]:
-        ours = {run for run in self._logged_runs if self._session.store.known_version(run)}
+        yield from super()._logged()
+        store = self._session.store
+        ours = {run for run in self._logged_runs if store.known_version(run) and not store.runs.is_imported(run)}
         for log in self._logs:
             foreign = [entry for entry in mappings(log.get("iterations")) if str(entry.get("run")) not in ours]
             written = [(entry, issue) for entry in foreign for issue in mappings(entry.get("issues"))]
@@ -83,7 +97,11 @@ class EarlierIssues(IssueMemory):
 
 def for_a_run(remembered: Iterable[Remembered], review_type: str, folder: "Folder", prefix: str) -> tuple[Issue, ...]:
     """Each under its own ID, unless that could be another issue's in this folder."""
-    issues = [each.issue for each in remembered if each.type == review_type]
+    issues = [
+        each.issue
+        for each in remembered
+        if each.type == review_type and (each.issue.status == "open" or not each.hearsay)
+    ]
     kept = [issue for issue in issues if issue.status in ("open", "dismissed")]
     for status, most in (("rejected", MOST_REJECTED), ("fixed", MOST_FIXED)):
         kept += [issue for issue in issues if issue.status == status][-most:]

@@ -163,7 +163,7 @@ def _policy(
 
 def _recall(session: Session, policy: LoopPolicy, reading: FileContents) -> HistoryRecalled:
     paths = [*reading.content, *names_of(file.step for file in reading.files)]
-    earlier = EarlierIssues(session, policy.folder, paths, policy.tree)
+    earlier = EarlierIssues(session, policy.folder, paths, policy.tree, policy.gate_base or policy.base)
     for problem in earlier.unread().values():
         raise RelookError("bad_log", f"{problem}. Mend or delete those lines, and review again.")
     remembered = carried_issues(session, earlier, policy, reading)

@@ -39,7 +39,8 @@ class Views:
         self._session, self._blobs, self._state = session, session.store.blobs, state
         self._reading, self._whole, self._room = reading, tuple(whole), room
         self._context = context
-        self._steps = cache(partial(session.store.coverage.seen, state.started.project))
+        self._steps = cache(self._counted_steps)
+        self._trust = session.trust(state.policy.gate_base or state.policy.base)
 
     def all(self) -> tuple[View, ...]:
         state = self._state
@@ -56,6 +57,17 @@ class Views:
             else:
                 alike.append((view, [name]))
         return tuple(view.model_copy(update={"personas": tuple(names)}) for view, names in alike)
+
+    def _counted_steps(self, reader: str, path: str) -> list[Seen]:
+        """Checking a signature is slow, so only the steps that could serve this change are looked at."""
+        rows = self._session.store.coverage.seen(self._state.started.project, reader, path, with_signed=True)
+        steps = [file.step for file in self._reading.files if path in (file.step.path, file.step.old_path)]
+        starts, patches = {step.before for step in steps}, {step.patch for step in steps}
+        while more := {row.after for row in rows if row.before in starts or row.old_path != path} - starts:
+            starts |= more
+        near = (row for row in rows if row.after in starts or (row.patch and row.patch in patches))
+        counted = (row for row in near if not self._trust.doubt(row.run))
+        return [row._replace(revoked=row.revoked or self._trust.is_revoked(row.run)) for row in counted]
 
     def _seen(self, persona: str, path: str) -> Sequence[Seen]:
         return [row for row in self._steps(self._reader(persona, path), path) if not self._why_not(persona, row)]

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from ...events import loop as ev
 from ...events.agents import Agent
 from ...events.base import Closing, Event
 from ...events.files import FileChange
-from ...events.policy import Base, Tree
+from ...events.policy import Base, Depth, Tree
 from ...events.replies import Parsed, Review
 from ...events.run import TaskDispatched
 from ...projections.reports.progress import line
@@ -20,11 +20,12 @@ from ..core.aggregate import Aggregate, load
 from ..core.session import Session
 from ..core.tasks import LocalTask, Task
 from ..runner.prompt_content import context_of
-from ..runner.worker import Worker, Workflow
+from ..runner.worker import Reviewers, Worker, Workflow
 from ..store.locks import FileLock
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import decode
+from ..workspace.config import Config
 from ..workspace.files import is_under, read_file, write_file
 from ..workspace.patches import as_change, changed_since
 from ..workspace.snapshots import Difference
@@ -295,6 +296,18 @@ def _rebuild_logs(session: Session) -> list[str]:
     return rebuild_logs(session)
 
 
+def _reviewers_under(config: Config, state: LoopState) -> Reviewers:
+    from .review_types import BRIEFS, choose_type
+
+    policy, depths = state.policy, get_args(Depth)
+    kind, least = choose_type(config, policy.type, ()), config.settings.review_depth
+    if least in depths and depths.index(policy.depth) < depths.index(least):
+        raise RelookError("other_config", f"its depth is {policy.depth}, and not {least}")
+    if not {*policy.light_personas} >= {*kind.named(kind.light_roles)}:
+        raise RelookError("other_config", "it has other light_personas")
+    return {name: (config.staffing(name, kind.name), config.brief(name, BRIEFS)) for name in kind.personas}
+
+
 WORKFLOW = Workflow(
     kind="loop",
     aggregate=LOOP,
@@ -303,4 +316,5 @@ WORKFLOW = Workflow(
     files_after=(ev.IterationEnded, ev.FixEnded),
     parallel=True,
     rebuild_files=_rebuild_logs,
+    reviewers_under=_reviewers_under,
 )

@@ -14,10 +14,8 @@ from ..support.secrets import mask
 from ..support.text import one_line
 from ..workspace.workspace import REVIEWERS_FOLDER
 from .examples import example
-from .files import EXAMPLES, METADATA, NAME
+from .files import BASELINE, EXAMPLES, METADATA, NAME
 from .repository import ReviewerRepository
-
-BASELINE = "baseline"
 
 
 def names(session: Session) -> list[str]:
@@ -61,6 +59,9 @@ def show(session: Session, name: str) -> Json:
 
 def fork(session: Session, parent: str, name: str, examples: Sequence[str]) -> Json:
     repository = ReviewerRepository(session, name)
+    if name == parent == BASELINE and session.has_local_records and METADATA not in repository.files_on_disk().files:
+        up_to_date(repository, session).write(settings=True)
+        return show(session, name)
     if repository.exists():
         raise RelookError("reviewer_exists", f"the reviewer {name} exists. Choose another name.")
     if name == parent == BASELINE:

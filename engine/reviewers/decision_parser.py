@@ -20,7 +20,7 @@ from ..support.text import digest_of, one_line
 LOG = "DECISION_LOG.md"
 FILES = "decisions"
 _DECISIONS = {"APPROVED": "APPROVE", "ESCALATED": "ESCALATE", **{name: name for name in get_args(Decision)}}
-_OWN_ID = re.compile(r"[0-9a-f]{12}:\d{1,4}")
+_OWN_ID = re.compile(r"[0-9a-f]{12}:\d{1,4}|i[0-9a-f]{11}")
 _HIDDEN = re.compile(
     r"^ {0,3}<!--(?! mark \d)(?:(?!<!--).)*?-->"
     r"|^ {0,3}(`{3,}+|~{3,}+)[^\n]*+\n(?:(?!\*\*Decision| {0,3}\1)[^\n]*+\n)*+ {0,3}\1[`~]*+[ \t]*$",

@@ -14,6 +14,7 @@ from .decision_parser import FILES, LOG, Written, read_decisions
 from .metadata import read_metadata
 
 METADATA, PROMPT, EXAMPLES = "METADATA.yaml", "PROMPT.md", "EXAMPLES.md"
+BASELINE = "baseline"
 NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,79}")
 _CONFLICT = re.compile(r"^<{7} .*\n(?:(?![<=]{7}).*\n)*+={7}\n(?:(?![<>]{7}).*\n)*+>{7} ", re.M)
 _LARGEST = 50_000_000

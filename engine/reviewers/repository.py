@@ -1,5 +1,6 @@
 """A reviewer and its files. What a person wrote in them becomes events before relook writes them again."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property, partial
 
@@ -16,7 +17,7 @@ from ..workspace.bases import trunk_if_known
 from ..workspace.files import spelled
 from ..workspace.workspace import REVIEWERS_FOLDER
 from .decision_parser import FILES, LOG, Written, read_decisions
-from .files import METADATA, NAME, PROMPT, ReviewerFiles, holds_decisions, stock_prompt
+from .files import BASELINE, METADATA, NAME, PROMPT, ReviewerFiles, holds_decisions, stock_prompt
 from .machine import REVIEWER
 from .metadata import new_metadata, read_probation, updated
 
@@ -29,6 +30,7 @@ class ReviewerRepository:
         self.name, self.folder = name, f"{REVIEWERS_FOLDER}/{name}"
         self._id = "reviewer-" + digest_of(f"{session.project}\n{name}".encode())[:16]
         self.stream = load(session.store, REVIEWER, self._id)
+        self._is_local = session.has_local_records
 
     @property
     def state(self) -> ReviewerState:
@@ -57,10 +59,7 @@ class ReviewerRepository:
 
     def take_in(self, found: ReviewerFiles, at_home: bool) -> tuple[ev.Level | None, list[Written]]:
         """Returns the level and the decisions in the files. Marks come first, since the level rests on them."""
-        metadata, first = found.metadata(), dict[str, Written]()
-        written = [
-            first.setdefault(each.entry.id, each) for each in found.decisions(self.name) if each.entry.id not in first
-        ]
+        metadata, written = found.metadata(), self._each_once(found.decisions(self.name))
         blobs = self._session.create_store().blobs
         with self._session.store.database.transaction():
             is_new = not self._session.store.known_version(self._id)
@@ -82,6 +81,20 @@ class ReviewerRepository:
             if at_home:
                 self._keep(found)
         return metadata and metadata[1], written
+
+    def _each_once(self, copies: list[Written]) -> list[Written]:
+        """With local records a marked decision is in the log and in a file, and the one with news counts."""
+
+        def newness(each: Written) -> tuple[int, bool]:
+            logged = self.state.decisions.get(each.entry.id)
+            return each.revision, bool(each.ticked or each.feedback) and (not logged or _lags(each, logged))
+
+        chosen: dict[str, Written] = {}
+        for each in copies:
+            first = chosen.setdefault(each.entry.id, each)
+            if self._is_local and newness(each) > newness(first):
+                chosen[each.entry.id] = each
+        return [*chosen.values()]
 
     def _new_marks(self, written: list[Written], found: ReviewerFiles) -> Iterator[ev.DecisionMarked]:
         by = None
@@ -115,17 +128,23 @@ class ReviewerRepository:
         if news:
             self.record(ev.ReviewerFilesRead(branch=self._workspace.branch, files=news))
 
-    def write(self, restore: bool = False) -> list[str]:
-        """Returns the paths that changed. With `restore`, files that relook only read come back too."""
+    def write(self, restore: bool = False, every_mark: bool = False, settings: bool = False) -> list[str]:
+        """Returns the paths that changed. With `restore`, files that relook only read come back too.
+
+        With local records, `every_mark` writes a file for each mark in the log, whichever branch made it, and
+        `settings` writes the prompt and the settings even if they are the stock ones.
+        """
         with self._session.store.database.lock(self._id):
             found, branch = self.files_on_disk(), self._workspace.branch
             self.stream.refresh()
-            names = {*found.files, METADATA, PROMPT, *(each.entry.file for each in self._own())}
+            marked = self._marked_files(found, every_mark) if self._is_local else {}
+            names = {*found.files, *marked, *(each.entry.file for each in self._own())}
+            names |= {METADATA, PROMPT} if settings or not self._is_local or not self._is_stock() else set()
             names |= {name for name, texts in self.state.files.items() if restore and branch in texts}
             changed: list[str] = []
             for name in sorted(names - {name for name, _ in found.problems}):
                 on_disk, path = found.files.get(name), self._place_of(found.names.get(name, name))
-                data = self._rendered(name, self._base(name) if on_disk is None else on_disk)
+                data = self._rendered(name, (marked.get(name) or self._base(name)) if on_disk is None else on_disk)
                 if data is not None and data != on_disk:
                     self._workspace.write(path, data)
                     changed.append(path)
@@ -134,10 +153,30 @@ class ReviewerRepository:
                         self._keep(ReviewerFiles({name: data}))
             return changed
 
+    def _is_stock(self) -> bool:
+        state = self.state
+        is_default = (self.name, state.profile, state.claimed) == (BASELINE, ev.Profile(), "observation")
+        return is_default and not state.probation and state.prompt in (None, digest_of(stock_prompt().encode()))
+
+    def _marked_files(self, found: ReviewerFiles, every_mark: bool) -> dict[str, bytes]:
+        """Return a file to commit for each decision in the log that was marked on this branch."""
+        logged = read_decisions(self.name, LOG, plain(found.files.get(LOG, b"")), [])
+        in_log, files = {each.entry.id for each in logged}, dict[str, bytes]()
+        for each in self.state.decisions.values():
+            entry, branches = each.entry, {mark.branch or each.entry.branch for mark in each.marks.values()}
+            if (
+                entry.file == LOG
+                and branches
+                and (self._workspace.branch in branches or (every_mark and entry.id in in_log))
+            ):
+                name = re.sub(r"[^\w-]", "_", f"{entry.chunk.rpartition('/')[2][:80]}_{entry.id}")
+                files[f"{FILES}/{name}.md"] = decision_file(entry).encode()
+        return files
+
     def file_for(self, chunk: str, iteration: int, run: str, plain_name: bool) -> str:
         """In the layout that the reviewer already has."""
         folder, known = self._workspace.root / self.folder, {each.entry.file for each in self.state.decisions.values()}
-        if not spelled(folder / FILES).is_dir():
+        if self._is_local or not spelled(folder / FILES).is_dir():
             return LOG
         name = f"{FILES}/{chunk.rpartition('/')[2]}_{iteration}"
         free = (
@@ -164,6 +203,8 @@ class ReviewerRepository:
     @cached_property
     def _keeps_stats(self) -> bool:
         """A project with a file for each decision wants no merge conflicts, and counts on two branches would be one."""
+        if self._is_local:
+            return False
         trunk = trunk_if_known(self._session.config)
         off_trunk = trunk and self._workspace.branch != trunk.name
         return not (off_trunk and any(each.entry.file != LOG for each in self.state.decisions.values()))

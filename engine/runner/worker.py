@@ -39,7 +39,10 @@ from .masking import Masker
 
 if TYPE_CHECKING:
     from ..workspace.checkouts import Checkout
+    from ..workspace.config import Config
     from .builtin_checks import Inspector
+
+Reviewers = dict[str, tuple[AgentChoice, str]]
 
 S = TypeVar("S", bound=RunState)
 
@@ -73,6 +76,8 @@ class Workflow(Generic[S]):
     rebuild_files: Callable[[Session], list[str]] | None = None
     # The command in which the reporter of one of its open issues checks the fix, given that issue's folder.
     command: Callable[[str], list[str]] = lambda _: ["review"]
+    # The agent and the prompt that a config would give each of a run's reviewers. A signed run has to match them.
+    reviewers_under: "Callable[[Config, S], Reviewers]" = lambda _config, _state: {}
 
     def load(self, session: Session, run: str) -> "Worker[S]":
         aggregate = Aggregate(session.store, self.aggregate, run)

@@ -17,6 +17,7 @@ from ..workspace.permits import Permits
 from ..workspace.workspace import REVIEWERS_FOLDER
 from .hooks import installing
 from .hosts import host_named, set_up
+from .local_records import switch
 
 _MODELS = {"claude": "sonnet", "opencode": OPENCODE_DEFAULT.model, "codex": None}
 
@@ -25,14 +26,23 @@ def installed_clis() -> list[str]:
     return [cli for cli in _MODELS if shutil.which(cli)]
 
 
-def init(session: Session, cli: str | None, model: str | None, host_name: str | None, hooks: bool | None) -> Json:
+def init(
+    session: Session,
+    cli: str | None,
+    model: str | None,
+    host_name: str | None,
+    hooks: bool | None,
+    local_records: bool = False,
+) -> Json:
     if hooks is False:
-        if cli or model or host_name:
+        if cli or model or host_name or local_records:
             raise RelookError("usage", "--remove-hooks does nothing else. Leave out the other options.")
         return installing.remove(session.workspace)
     host = None if host_name is None else host_named(host_name)
     folder = installing.usable_folder(session.workspace) if hooks else None
     result: Json = {"updated": [], "to_paste": [], **_write_config(session, cli, model, host_name)}
+    if local_records and result["kept"]:
+        result |= {"kept": [], **switch(session)}
     if folder:
         for key, entries in installing.install(folder).items():
             result[key] += entries
@@ -53,7 +63,13 @@ def _write_config(session: Session, cli: str | None, model: str | None, host: st
     cli = cli or host or next(iter(installed_clis()), "checks")
     model = model or _MODELS.get(cli)
     default = {"cli": cli, "model": model} if model else {"cli": cli}
-    config: Json = {"default": default, "overrides": {}, "review_depth": "auto", "protected_files": []}
+    config: Json = {
+        "default": default,
+        "overrides": {},
+        "review_depth": "auto",
+        "protected_files": [],
+        "records": "local",
+    }
     workspace.write(CONFIG_PATH, (json.dumps(config, indent=2) + "\n").encode())
     session.use_config(session.config_name)
     return {"written": [CONFIG_PATH], "kept": [], "default": default}

@@ -10,6 +10,7 @@ from ..runner.agent_access import obstacle
 from ..support.errors import RelookError
 from .configuring import all_staff, installed_clis
 from .hooks.diagnosis import diagnose as diagnose_hooks
+from .local_records import diagnose as diagnose_records
 
 Finding = tuple[str, str, str]
 """(name, ok | warning | problem, detail)"""
@@ -20,6 +21,7 @@ def doctor(session: Session) -> Json:
         "git": _git,
         "store": _store,
         "config": _config,
+        "records": diagnose_records,
         "hooks": diagnose_hooks,
     }
     found: list[Finding] = []

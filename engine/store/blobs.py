@@ -25,7 +25,7 @@ class Blobs:
 
     def flush(self, digests: set[str]) -> None:
         for digest in digests & self._staged.keys():
-            if not self._database.query("SELECT 1 FROM blobs WHERE hash = ?", digest):
+            if not self.has(digest):
                 self._database.execute(
                     "INSERT INTO blobs VALUES (?, ?)", [(digest, zlib.compress(self._staged[digest]))]
                 )
@@ -46,6 +46,9 @@ class Blobs:
         if (data := self.find(digest)) is None:
             if self.is_forgotten(digest):
                 raise RelookError("blob_forgotten", f"blob {digest[:12]} was forgotten, so this cannot be done.")
+            if self.is_withheld(digest):
+                message = f"blob {digest[:12]} did not come with its run. Its author can `relook push --with-text`."
+                raise RelookError("blob_withheld", message)
             raise RelookError("store_damaged", f"blob {digest[:12]} is missing or changed. Run `relook audit`.")
         return data
 
@@ -53,7 +56,16 @@ class Blobs:
         return self.get(digest).decode(errors="replace")
 
     def shown(self, digest: str) -> str:
-        return "(forgotten)" if self.find(digest) is None and self.is_forgotten(digest) else self.text(digest)
+        if self.find(digest) is None and self.is_forgotten(digest):
+            return "(forgotten)"
+        return "(not sent)" if self.find(digest) is None and self.is_withheld(digest) else self.text(digest)
+
+    def is_withheld(self, digest: str) -> bool:
+        """Return whether a run that names it arrived without it. It may have come since."""
+        return bool(self._database.query("SELECT 1 FROM withheld WHERE hash = ? LIMIT 1", digest))
+
+    def has(self, digest: str) -> bool:
+        return bool(self._database.query("SELECT 1 FROM blobs WHERE hash = ?", digest))
 
     def is_forgotten(self, digest: str) -> bool:
         return bool(self._database.query("SELECT 1 FROM forgotten WHERE hash = ?", digest))

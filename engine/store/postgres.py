@@ -4,9 +4,10 @@ A command has one connection and never opens another. Its holds are locks of tha
 hold has also lost the means to write.
 """
 
+import select
 import time
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from contextlib import closing, nullcontext, suppress
 from decimal import Decimal
 from functools import cache
 from typing import Any, cast
@@ -25,10 +26,13 @@ SCHEMA = "relook"
 # The server notices a machine that has vanished within about half a minute, and frees its locks.
 _SESSION = (
     f"SET search_path = {SCHEMA}; SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; "
-    "SET tcp_keepalives_count = 3; SET idle_in_transaction_session_timeout = '120s'; SET client_min_messages = error"
+    "SET tcp_keepalives_count = 3; SET idle_in_transaction_session_timeout = '120s'; SET client_min_messages = error; "
+    # The connection is idle for as long as an agent works. Servers before 14 lack this setting.
+    "SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'idle_session_timeout'"
 )
 _DEFAULTS = {"connect_timeout": "10", "application_name": "relook", "keepalives_idle": "15", "keepalives_interval": "5"}
 _POLL_SECONDS = 0.02
+_PROBES, _PROBE_SECONDS = 3, 1
 
 
 class _Datastore(PostgresDatastore):
@@ -61,6 +65,14 @@ class Postgres(Database):
         options["client_encoding"] = "UTF8"
         self._connection = psycopg.Connection[DictRow].connect(autocommit=True, row_factory=dict_row, **options)
         self._cursor = self._connection.cursor(row_factory=tuple_row)
+        # Before any setting is made, which would stay on a connection that the pooler gives to others.
+        if _is_shared(self._connection, options):
+            self._connection.close()
+            raise RelookError(
+                "bad_store",
+                f"the store {self.name} is behind a pooler in transaction or statement mode, and relook's locks need "
+                "a session of their own. Connect to the server itself, or to a pool in session mode.",
+            )
         self._cursor.execute(f"{_SESSION}; SET lock_timeout = '{lock_timeout()}s'".encode())
 
     def _tables(self) -> set[str]:
@@ -133,11 +145,33 @@ class Postgres(Database):
             return RelookError(
                 "store_unwritable", f"{store} refuses this ({cause}). Check the role's rights and the server's disk."
             )
-        if isinstance(error, psycopg.OperationalError | psycopg.InterfaceError) or state == "25P03":
+        if isinstance(error, psycopg.OperationalError | psycopg.InterfaceError) or state in ("25P03", "57P05"):
             return RelookError(
                 "store_unreachable", f"{store} cannot be reached ({cause}). Check the server and the URL."
             )
         return self._damaged(cause)
+
+
+def _is_shared(connection: psycopg.Connection[DictRow], options: dict[str, Any]) -> bool:
+    """Return whether a pooler takes the server's session away between transactions."""
+
+    def backend() -> int:
+        return connection.execute("SELECT pg_backend_pid() AS pid", prepare=False).fetchall()[0]["pid"]
+
+    ours = backend()
+    # A pooler makes up the process ID that it greets a client with.
+    if ours == connection.info.backend_pid:
+        return False
+    with closing(psycopg.connect(autocommit=True, **options)) as other:
+        for _ in range(_PROBES):
+            other.pgconn.send_query(b"SELECT pg_backend_pid()")
+            # A full pool in session mode makes it wait. One in transaction mode would lend it our idle session.
+            if not select.select([other], [], [], _PROBE_SECONDS)[0]:
+                return backend() != ours
+            theirs = [result.get_value(0, 0) for result in iter(other.pgconn.get_result, None) if result.ntuples]
+            if b"%d" % ours in theirs or backend() != ours:
+                return True
+    return False
 
 
 class _AdvisoryLock(Lock):

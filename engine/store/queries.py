@@ -15,6 +15,8 @@ from .database import Database, Row
 Json = dict[str, Any]
 
 _OWN = "stream NOT IN (SELECT run FROM imported)"
+# Whether a signed run counts depends on a commit, so whoever asks for these has to ask the session's `trust` too.
+_OWN_OR_SIGNED = f"({_OWN} OR stream IN (SELECT run FROM signed))"
 # A pass is no better than the runs that it rests on.
 _REVOKED = """WITH RECURSIVE bad (run) AS (
     SELECT stream FROM revoked UNION SELECT stream FROM reliance JOIN bad ON relied_on = run) SELECT run FROM bad"""
@@ -32,6 +34,13 @@ def _matching(**columns: object) -> tuple[str, list[object]]:
     return " AND ".join(f"{name} = ?" for name in given) or "1 = 1", [*given.values()]
 
 
+def _document(data: str) -> Json:
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        raise RelookError("store_damaged", "the store's read model is damaged. Run `relook rebuild`.") from error
+
+
 class _Queries:
     def __init__(self, database: Database) -> None:
         self._query = database.query
@@ -40,10 +49,7 @@ class _Queries:
         return [value for (value,) in self._query(sql, *parameters)]
 
     def _documents(self, sql: str, *parameters: object) -> list[Json]:
-        try:
-            return [orjson.loads(data) for data in self._column(sql, *parameters)]
-        except orjson.JSONDecodeError as error:
-            raise RelookError("store_damaged", "the store's read model is damaged. Run `relook rebuild`.") from error
+        return [*map(_document, self._column(sql, *parameters))]
 
 
 class Runs(_Queries):
@@ -58,9 +64,10 @@ class Runs(_Queries):
         branch: str | None = None,
         state: str | None = None,
         limit: int | None = None,
+        with_signed: bool = False,
     ) -> list[Json]:
         where, values = _matching(project=project, kind=kind, subject=subject, branch=branch, state=state)
-        return self._summaries(f"{where} AND {_OWN}", *values, limit=limit)
+        return self._summaries(f"{where} AND {_OWN_OR_SIGNED if with_signed else _OWN}", *values, limit=limit)
 
     def page(
         self, kind: str | None = None, state: str | None = None, before: str | None = None, limit: int | None = None
@@ -103,6 +110,25 @@ class Runs(_Queries):
     def is_imported(self, run: str) -> bool:
         return bool(self._query("SELECT 1 FROM imported WHERE run = ?", run))
 
+    def any_signed(self) -> bool:
+        return bool(self._query("SELECT 1 FROM signed LIMIT 1"))
+
+    def signatures(self, run: str) -> list[tuple[str, bool]]:
+        """Return each note that signs a run, and whether it signs the run as it is now."""
+        sql = "SELECT signed.stream, head = hash FROM signed JOIN streams ON streams.stream = run WHERE run = ?"
+        return self._query(f"{sql} ORDER BY 1", run)
+
+    def last_pulled(self, source: str) -> str | None:
+        """Return the last commit that was taken in from a remote's ref."""
+        sql = "SELECT tip FROM pulled CROSS JOIN streams WHERE streams.stream = pulled.stream AND source = ?"
+        return next(iter(self._column(f"{sql} ORDER BY position DESC LIMIT 1", source)), None)
+
+    def resting_on(self, run: str) -> list[str]:
+        """Return a run, and all that it relies on, however indirectly."""
+        sql = """WITH RECURSIVE under (run) AS (SELECT relied_on FROM reliance WHERE stream = ?
+            UNION SELECT relied_on FROM reliance JOIN under ON stream = run) SELECT run FROM under ORDER BY 1"""
+        return [run, *self._column(sql, run)]
+
     def subjects(self, project: str, kind: str) -> list[tuple[str, str]]:
         """Return each (branch, subject) that has had a run of this kind."""
         return self._query(
@@ -119,7 +145,7 @@ class Runs(_Queries):
         return self._column("SELECT relied_on FROM reliance WHERE stream = ? ORDER BY 1", run)
 
     def relying_on(self, run: str) -> list[str]:
-        return self._column(f"SELECT stream FROM reliance WHERE relied_on = ? AND {_OWN} ORDER BY 1", run)
+        return self._column(f"SELECT stream FROM reliance WHERE relied_on = ? AND {_OWN_OR_SIGNED} ORDER BY 1", run)
 
     def gave_steps(self, run: str) -> bool:
         return bool(self._query("SELECT 1 FROM seen WHERE stream = ? LIMIT 1", run))
@@ -129,10 +155,10 @@ class Runs(_Queries):
         return sorted(filter(None, self._column(f"SELECT DISTINCT {column} FROM fact_calls")))
 
     def _summaries(self, where: str, *parameters: object, limit: int | None = None) -> list[Json]:
-        sql = f"SELECT data FROM streams JOIN runs USING (stream) WHERE {where} ORDER BY position DESC"
-        found = self._documents(sql + (f" LIMIT {int(limit)}" if limit else ""), *parameters)
-        imported = set(self._column("SELECT run FROM imported") if found else ())
-        return [{**run, "imported": run["run"] in imported} for run in found]
+        columns = "data, EXISTS (SELECT 1 FROM imported WHERE run = runs.stream)"
+        sql = f"SELECT {columns} FROM streams JOIN runs USING (stream) WHERE {where} ORDER BY position DESC"
+        rows = self._query(sql + (f" LIMIT {int(limit)}" if limit else ""), *parameters)
+        return [{**_document(data), "imported": bool(imported)} for data, imported in rows]
 
 
 class Covered(NamedTuple):
@@ -192,12 +218,12 @@ class Coverage(_Queries):
         latest = f"stream = ({among} ORDER BY position DESC LIMIT 1)"
         return [Seen(*row) for row in self._query(f"{sql} AND {latest} AND SUBSTR(reader, 1, 24) = ?", *runs, reader)]
 
-    def seen(self, project: str, reader: str, path: str) -> list[Seen]:
+    def seen(self, project: str, reader: str, path: str, with_signed: bool = False) -> list[Seen]:
         """Return the steps that end in a file of this name, the latest run's first."""
         sql = (
             f"SELECT stream, path, old_path, old_id, new_id, kind, text, patch, host, passed, stream IN ({_REVOKED})"
-            f" FROM seen JOIN streams USING (stream) WHERE reader = ? AND path = ? AND project = ? AND {_OWN}"
-            " ORDER BY position DESC, new_id"
+            f" FROM seen JOIN streams USING (stream) WHERE reader = ? AND path = ? AND project = ?"
+            f" AND {_OWN_OR_SIGNED if with_signed else _OWN} ORDER BY position DESC, new_id"
         )
         return [Seen(*row) for row in self._query(sql, reader, path, project)]
 
@@ -213,13 +239,19 @@ class Coverage(_Queries):
         )
         return [Covered(*row) for row in self._query(sql, *values)]
 
-    def steps(self, project: str, path: str) -> list[Stepped]:
+    def steps(self, project: str, path: str, with_signed: bool = False) -> list[Stepped]:
         """Return the steps that end in a file of this name, the latest first."""
         sql = (
             f"SELECT position, stream, path, old_path, old_id, new_id, kind, patch, type, {_VERDICT}, independent"
-            f" FROM steps JOIN streams USING (stream) WHERE project = ? AND path = ? AND {_OWN} ORDER BY position DESC"
+            f" FROM steps JOIN streams USING (stream) WHERE project = ? AND path = ?"
+            f" AND {_OWN_OR_SIGNED if with_signed else _OWN} ORDER BY position DESC"
         )
         return [Stepped(*row) for row in self._query(sql, project, path)]
+
+    def objects(self, run: str, path: str) -> list[str]:
+        """Return git's name for each content of a file that a run had under review."""
+        found = self._column("SELECT new_id FROM steps WHERE stream = ? AND path = ?", run, path)
+        return [each.partition(":")[2] for each in found if each]
 
 
 class IssueCopy(NamedTuple):
@@ -280,7 +312,7 @@ class Issues(_Queries):
     def runs_in(self, project: str, folder: str, branch: str) -> dict[str, int]:
         """Return the version of each run that a folder's log holds, the oldest first."""
         sql = "SELECT stream, version FROM loops JOIN streams USING (stream) WHERE project = ? AND folder = ?"
-        return dict(self._query(f"{sql} AND branch = ? ORDER BY position", project, folder, branch))
+        return dict(self._query(f"{sql} AND branch = ? AND {_OWN} ORDER BY position", project, folder, branch))
 
 
 class Reviewers(_Queries):

@@ -7,10 +7,13 @@ from .workspace import FILID, NO_CONVENTIONS, Workspace
 _WHY = "relook made this folder for its records. Delete this file to turn on the checks of the fractal architecture.\n"
 
 
-def make_room(workspace: Workspace) -> None:
+def make_room(workspace: Workspace, to_commit: bool = False) -> None:
     """A `.filid` folder turns the conventions on, which relook's own records must not do."""
     with FileLock(workspace.worktree_local / "filid.lock"):
         if not (workspace.root / FILID).exists():
             # So that no crash can leave the folder without the file.
             workspace.write(NO_CONVENTIONS.replace(FILID, FILID + TEMPORARY), _WHY.encode())
             (workspace.root / (FILID + TEMPORARY)).rename(workspace.root / FILID)
+        if to_commit and workspace.read(NO_CONVENTIONS) and workspace.read(f"{FILID}/.gitignore") is None:
+            # With local records git ignores that file, but a committed debt must not arrive without it.
+            workspace.write(f"{FILID}/.gitignore", b"!/no-conventions\n")

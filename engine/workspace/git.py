@@ -1,7 +1,8 @@
-"""Questions to git. None of them changes the user's index, refs or objects."""
+"""Questions to git. None changes the user's index, refs or objects, except those that remotes.py asks."""
 
 import hashlib
 import os
+import re
 import subprocess
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
@@ -25,7 +26,7 @@ class Git:
         self.env = env or {}
         self._parents: dict[str, tuple[str | None, list[str]]] = {}
 
-    def _start(self, arguments: Sequence[str]) -> subprocess.Popen[bytes]:
+    def _start(self, arguments: Sequence[str], may_prompt: bool = False) -> subprocess.Popen[bytes]:
         env = {name: value for name, value in os.environ.items() if name not in _INHERITED}
         try:
             return subprocess.Popen(
@@ -35,14 +36,14 @@ class Git:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                # Ctrl-C is for relook, which stops at a safe point.
-                start_new_session=True,
+                # Ctrl-C is for relook, which stops at a safe point. But a password is asked for on the terminal.
+                start_new_session=not may_prompt,
             )
         except FileNotFoundError as error:
             raise RelookError("git_missing", "git is not on PATH. Install it.") from error
 
-    def run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        with self._start(arguments) as process:
+    def run(self, *arguments: str, stdin: bytes = b"", may_prompt: bool = False) -> subprocess.CompletedProcess[bytes]:
+        with self._start(arguments, may_prompt) as process:
             out, err = process.communicate(stdin)
         return subprocess.CompletedProcess(arguments, process.returncode, out, err)
 
@@ -126,7 +127,14 @@ class Git:
         weakref.finalize(self, _end, process)
         return process
 
-    def blobs(self, names: Iterable[str], most: int) -> dict[str, tuple[int, bytes]]:
+    def listing(self, commit: str, folder: str) -> list[str]:
+        """Return the names in a folder of a commit. Unlike `ls-tree`, this starts no process."""
+        name = f"{commit}:{'' if folder == '.' else folder}"
+        _, tree = self.blobs([name], _LARGEST, kind=b"tree").get(name, (0, b""))
+        entry = rb"(?s)\d+ ([^\0]+)\0.{%d}" % (len(commit) // 2)
+        return [*map(os.fsdecode, re.findall(entry, tree))]
+
+    def blobs(self, names: Iterable[str], most: int, kind: bytes = b"blob") -> dict[str, tuple[int, bytes]]:
         """Return the size of each blob that exists, and its bytes. Of one over `most` bytes, only its start."""
         found: dict[str, tuple[int, bytes]] = {}
         for name in (name for name in dict.fromkeys(names) if "\n" not in name):
@@ -142,7 +150,7 @@ class Git:
                 data = answers.read(size if size <= most else _START)
                 for left in range(size - len(data) + 1, 0, -most):
                     answers.read(min(left, most))
-                found |= {name: (size, data)} if header[1] == b"blob" else {}
+                found |= {name: (size, data)} if header[1] == kind else {}
         return found
 
 

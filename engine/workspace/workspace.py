@@ -22,7 +22,8 @@ NO_CONVENTIONS = f"{FILID}/no-conventions"
 _RECORD = re.compile(
     rf"(^|/)(review-log(\.kept-\w+)?\.ya?ml|REVIEW_FEEDBACK\.md|[^/]*{re.escape(TEMPORARY)})$"
     rf"|^{REVIEWERS_FOLDER}/[^/]+/(METADATA\.ya?ml|DECISION_LOG\.md|decisions/[^/]+\.md)$"
-    rf"|^\.filid/(review|debt)/.*\.md$|^\.filid({re.escape(TEMPORARY)})?/no-conventions$",
+    rf"|^\.filid/(review|debt)/.*\.md$|^\.filid({re.escape(TEMPORARY)})?/no-conventions$"
+    r"|^\.filid/\.gitignore$|^\.poor-dev/(dismissed|revoked)/[^/]+\.yaml$",
     re.I,
 )
 _CACHES = frozenset(".git .hg .svn .relook __pycache__ .pytest_cache .ruff_cache .mypy_cache".split())  # noqa: SIM905

@@ -1,7 +1,11 @@
 # For pull requests from anyone. This job holds a key, so it reads the pull request's files and runs none of them.
 # Run your tests in another workflow, on `pull_request`, where a fork gets no secret.
-name: relook
-on: pull_request_target
+name: relook for forks
+on:
+  pull_request_target:
+    # `edited` is what a move to another base sends.
+    types: [opened, synchronize, reopened, edited]
+  merge_group:
 
 permissions:
   actions: read
@@ -9,7 +13,7 @@ permissions:
   pull-requests: write
 
 concurrency:
-  group: relook-${{ github.event.pull_request.number }}
+  group: relook-forks-${{ github.event.pull_request.number || github.ref }}
   cancel-in-progress: true
 
 jobs:
@@ -24,7 +28,7 @@ jobs:
 
       - uses: actions/checkout@v7
         with:
-          ref: ${{ github.event.pull_request.head.sha }}
+          ref: ${{ github.event.pull_request.head.sha || github.sha }}
           fetch-depth: 0
           persist-credentials: false
           # Safe only while no later step builds, installs or runs anything from the checkout.

@@ -1,6 +1,11 @@
 # For pull requests from this repository's own branches. A fork's gets no key here, and exits 4: see forks.yml.
+# Dependabot's get only Dependabot secrets, so add the key there too.
 name: relook
-on: pull_request
+on:
+  pull_request:
+    # `edited` is what a move to another base sends. Do not skip the job on other edits: a skipped job counts as passed.
+    types: [opened, synchronize, reopened, edited]
+  merge_group:
 
 permissions:
   actions: read
@@ -9,7 +14,7 @@ permissions:
   security-events: write
 
 concurrency:
-  group: relook-${{ github.event.pull_request.number }}
+  group: relook-review-${{ github.event.pull_request.number || github.ref }}
   cancel-in-progress: true
 
 jobs:
@@ -22,7 +27,7 @@ jobs:
 
       - uses: actions/checkout@v7
         with:
-          ref: ${{ github.event.pull_request.head.sha }}
+          ref: ${{ github.event.pull_request.head.sha || github.sha }}
           fetch-depth: 0
           persist-credentials: false
 
@@ -30,11 +35,12 @@ jobs:
         uses: OWNER/relook@COMMIT # Where you keep relook, at a commit that you trust.
         with:
           comment: true
+          signing-key: ${{ secrets.RELOOK_SIGNING_KEY }} # Optional.
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
 
       # Optional. It needs code scanning to be on.
-      - if: ${{ !cancelled() && steps.relook.outputs.sarif != '' }}
+      - if: ${{ !cancelled() && github.event_name == 'pull_request' && steps.relook.outputs.sarif != '' }}
         uses: github/codeql-action/upload-sarif@v4
         with:
           sarif_file: ${{ steps.relook.outputs.sarif }}

@@ -23,6 +23,7 @@ SECTIONS = {
         "proof": "replay audit why recall",
         "archive": "export import forget",
     },
+    "A team": {"team": "push pull"},
     "Analytics": {"stats": "stats sql", "serve": "serve"},
 }
 _MODULES = {

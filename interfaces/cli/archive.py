@@ -14,16 +14,19 @@ from .output import Json, counted, say, table, warn
 @click.option("--all", "everything", is_flag=True, help="The whole store, as a backup.")
 @click.option("--format", type=click.Choice(["csv", "jsonl", "parquet"]), help="The SQL views instead, a file each.")
 @click.option("--output", "-o", metavar="PATH", type=click.Path(), help="The bundle, or with --format a folder.")
+@click.option("--sign", metavar="KEY", type=click.Path(), help="Sign this store's own runs with this SSH key.")
 def export_command(
-    context: Context, runs: tuple[str, ...], everything: bool, format: str | None, output: str | None
+    context: Context, runs: tuple[str, ...], everything: bool, format: str | None, output: str | None, sign: str | None
 ) -> None:
     """Write runs as one self-contained bundle, or the store as tables."""
     if format and runs:
         raise click.UsageError("--format writes the whole store: name no run.")
+    if format and sign:
+        raise click.UsageError("only a bundle can be signed: leave out --format.")
     if format:
         context.print(context.engine.export_views(format, output or "relook-export"), _print_tables)
     elif output:
-        context.print(context.engine.export(runs, output, everything=everything), _print_bundle)
+        context.print(context.engine.export(runs, output, everything=everything, sign=sign), _print_bundle)
     else:
         raise click.UsageError("name the file to write with -o.")
 

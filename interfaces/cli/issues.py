@@ -42,7 +42,13 @@ def reply_command(context: Context, issue: str, text: str, folder: str | None) -
 def dismiss_command(context: Context, issue: str, folder: str | None, reason: str) -> None:
     """Close an issue for good. Later reports of it are discarded."""
     dismissed = context.engine.dismiss(issue, reason=reason, folder=folder)
-    context.print(dismissed, lambda it: say(f"dismissed {it['id']} in {it['folder']}: {it['description']}"))
+    context.print(dismissed, _print_dismissed)
+
+
+def _print_dismissed(issue: Json) -> None:
+    say(f"dismissed {issue['id']} in {issue['folder']}: {issue['description']}")
+    for path in issue["written"]:
+        say(("  to share it, commit ", "dim"), path)
 
 
 def _print_list(issues: Sequence[Json]) -> None:

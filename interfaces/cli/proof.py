@@ -138,7 +138,13 @@ def _source(run: Json, reviewer: Json) -> str:
 
 
 def _print_evidence(run: Json) -> None:
-    facts = [run["verdict"], run["type"], to_the_minute(run["started_at"]), "imported" if run["imported"] else ""]
+    facts = [
+        run["verdict"],
+        run["type"],
+        run["by"],
+        to_the_minute(run["started_at"]),
+        "imported" if run["imported"] else "",
+    ]
     say()
     say((f"run {run['run']}", "bold"), " · ", " · ".join(filter(None, facts)))
     rows: list[list[Piece]] = [

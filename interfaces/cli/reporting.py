@@ -18,7 +18,7 @@ Handler = Callable[..., int | None]
 _OPTIONS = (
     click.option("--pr", type=click.IntRange(1), metavar="N", help="The pull request. [default: this branch's]"),
     click.option("--comment", is_flag=True, help="Post the result on the pull request, or update it there."),
-    click.option("--format", type=click.Choice(["sarif", "markdown", "github"]), help="Print only this."),
+    click.option("--format", type=click.Choice(["sarif", "markdown", "github", "gitlab"]), help="Print only this."),
 )
 _NO_RUN_TO_REPORT = ("dry_run", "blob")
 _NOT_IN_A_FORMAT = ("prompts", "patches")
@@ -37,6 +37,10 @@ class Reporting:
             from ..formats.sarif import to_sarif
 
             print_json(to_sarif(run, self._blob))
+        elif self.format == "gitlab":
+            from ..formats.gitlab import to_code_quality
+
+            print_json(to_code_quality(run, self._blob))
         elif self.format == "markdown":
             from ..formats.markdown import to_markdown
 

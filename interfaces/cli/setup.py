@@ -16,9 +16,14 @@ _HOSTS = ("claude", "opencode", "codex")
 @click.option("--cli", type=click.Choice([*_HOSTS, "checks"]), help="By default the host, or one that is installed.")
 @click.option("--model", help="The model for every agent.")
 @click.option("--hooks/--remove-hooks", default=None, help="Git hooks that review each commit, and gate a push.")
-def init_command(context: Context, host: str | None, cli: str | None, model: str | None, hooks: bool | None) -> None:
+@click.option("--local-records", is_flag=True, help="Switch an older project to records that git ignores.")
+def init_command(
+    context: Context, host: str | None, cli: str | None, model: str | None, hooks: bool | None, local_records: bool
+) -> None:
     """Write a config for this project. Nothing of yours is overwritten."""
-    context.print(context.engine.init(cli=cli, model=model, host=host, hooks=hooks), _print_init)
+    context.print(
+        context.engine.init(cli=cli, model=model, host=host, hooks=hooks, local_records=local_records), _print_init
+    )
     if hooks and not context.as_json:
         say(("undo: ", "dim"), "relook init --remove-hooks")
     if host and (problem := context.engine.missing_extra("mcp", "mcp")):

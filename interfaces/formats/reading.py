@@ -89,5 +89,18 @@ def place_of(issue: Json) -> Place | None:
     return Place(known) if known and _is_inside(known) else None
 
 
+def located(run: Json, issue: Json) -> tuple[str, tuple[int, int], str]:
+    """Return an issue's file, lines and text, for the formats that refuse a finding without a place."""
+    place, text = place_of(issue), issue["description"]
+    if issue["location"] and not (place and place.lines):
+        text += f" (at {issue['location']})"
+    place = place or Place(some_file(run))
+    return place.path, place.lines or (1, 1), text
+
+
+def some_file(run: Json) -> str:
+    return min((path for path, digest in run.get("content", {}).items() if digest), default=".")
+
+
 def _is_inside(path: str) -> bool:
     return not {"", ".", ".."}.intersection(path.split("/"))

@@ -1,20 +1,16 @@
 """A run as SARIF 2.1.0, in the form that GitHub code scanning takes."""
 
-import hashlib
 import os
-import re
-from collections import Counter
 from collections.abc import Callable
-from functools import cache
 from importlib.metadata import version
 from urllib.parse import quote
 
-from .reading import SEVERITIES, Json, Place, caveats, conclusion, has_verdict, issues_of, place_of, printable
+from .fingerprints import Fingerprint, fingerprints
+from .reading import SEVERITIES, Json, caveats, conclusion, has_verdict, issues_of, located, printable
 
 _LEVELS = {"C": "error", "H": "error", "M": "warning", "L": "note"}
 # In a message, brackets would make a link and braces a placeholder.
 _IN_MESSAGE = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
-_LINE_NUMBERS = re.compile(r"(?:(?<=\w:)|\blines? )\d+(?:(?:[-–:]|, | and )\d+)*")
 
 
 def to_sarif(run: Json, read_blob: Callable[[str], bytes]) -> Json:
@@ -22,8 +18,8 @@ def to_sarif(run: Json, read_blob: Callable[[str], bytes]) -> Json:
     rule = run.get("type", run["kind"])
     # Code scanning ignores a result's suppressions, so a dismissed issue would come back as an alert.
     issues = issues_of(run, "open")
-    prints = _fingerprints(issues, run.get("content", {}), read_blob)
-    results = [{**_result(run, rule, issue), "partialFingerprints": prints[issue["id"]]} for issue in issues]
+    prints = fingerprints(issues, run.get("content", {}), read_blob)
+    results = [{**_result(run, rule, issue), "partialFingerprints": _named(prints[issue["id"]])} for issue in issues]
     described: dict[str, object] = {
         "tool": {"driver": {"name": "relook", "version": version("relook"), "rules": [_rule(rule)]}},
         "invocations": [_invocation(run)],
@@ -33,6 +29,11 @@ def to_sarif(run: Json, read_blob: Callable[[str], bytes]) -> Json:
     if results or has_verdict(run):
         described["results"] = results
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [described]}
+
+
+def _named(fingerprint: Fingerprint) -> Json:
+    """GitHub's upload computes `primaryLocationLineHash` itself, and warns of each result that has another."""
+    return {"relookLine/v1": fingerprint.line, "relookWording/v1": fingerprint.wording}
 
 
 def _rule(name: str) -> Json:
@@ -54,15 +55,9 @@ def _invocation(run: Json) -> Json:
 
 
 def _result(run: Json, rule: str, issue: Json) -> Json:
-    place = place_of(issue)
-    text = issue["description"]
-    if issue["location"] and not (place and place.lines):
-        text += f" (at {issue['location']})"
-    # Code scanning refuses a whole file for one result that has no location.
-    place = place or Place(min((path for path, digest in run.get("content", {}).items() if digest), default="."))
-    first, last = place.lines or (1, 1)
+    path, (first, last), text = located(run, issue)
     location = {
-        "artifactLocation": {"uri": quote(os.fsencode(place.path)), "uriBaseId": "%SRCROOT%"},
+        "artifactLocation": {"uri": quote(os.fsencode(path)), "uriBaseId": "%SRCROOT%"},
         "region": {"startLine": first, "endLine": last},
     }
     return {
@@ -76,32 +71,3 @@ def _result(run: Json, rule: str, issue: Json) -> Json:
 
 def _message(text: str) -> Json:
     return {"text": printable(text).translate(_IN_MESSAGE)}
-
-
-def _fingerprints(issues: list[Json], content: Json, read_blob: Callable[[str], bytes]) -> dict[str, Json]:
-    """Return fingerprints by issue ID. Code scanning reads only the line's hash, which outlasts a rewording."""
-
-    @cache
-    def lines_of(path: str) -> list[bytes]:
-        return read_blob(content[path]).split(b"\n") if content.get(path) else []
-
-    seen: Counter[tuple[str, str]] = Counter()
-
-    def numbered(name: str, path: str, subject: bytes) -> Json:
-        digest = hashlib.sha256(os.fsencode(path) + b"\0" + subject).hexdigest()[:16]
-        seen[name, digest] += 1
-        return {name: f"{digest}:{seen[name, digest]}"}
-
-    prints: dict[str, Json] = {}
-    placed = [(place_of(issue) or Place(""), _wording(issue), issue["id"]) for issue in issues]
-    for place, wording, issue_id in sorted(placed, key=lambda each: (each[0].lines or (0, 0), each[1])):
-        line = b"".join(lines_of(place.path)[place.lines[0] - 1 : place.lines[0]]) if place.lines else b""
-        prints[issue_id] = {
-            **numbered("primaryLocationLineHash", place.path, b"".join(line.split()) or wording),
-            **numbered("relookWording/v1", place.path, wording),
-        }
-    return prints
-
-
-def _wording(issue: Json) -> bytes:
-    return " ".join(re.findall(r"\w+", _LINE_NUMBERS.sub("", issue["description"].casefold()))).encode()

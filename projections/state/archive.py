@@ -14,7 +14,7 @@ class NotePhase(StrEnum):
 
 @dataclass
 class Note(AggregateState):
-    """One act of forgetting or importing. Each is an aggregate of its own, so that stores can be merged."""
+    """One act of forgetting, importing or signing. Each is an aggregate of its own, so that stores can be merged."""
 
     tables: Rows = field(default_factory=Rows)
 
@@ -22,7 +22,13 @@ class Note(AggregateState):
         if isinstance(event, ev.BlobsForgotten):
             self.tables = {"forgotten": [(digest,) for digest in event.digests]}
         elif isinstance(event, ev.BundleImported):
-            self.tables = {"imported": [(run,) for run in event.runs]}
+            self.tables = {
+                "imported": [(run,) for run in event.runs],
+                "withheld": [(digest,) for digest in event.withheld],
+                "pulled": [(event.origin.source, event.origin.commit)] if event.origin else [],
+            }
+        elif isinstance(event, ev.RunsSigned):
+            self.tables = {"signed": [*event.heads.items()]}
 
     def rows(self) -> Rows:
         return self.tables

@@ -4,6 +4,8 @@ import gzip
 import itertools
 import json
 import os
+import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -22,6 +24,7 @@ from relook.engine.workspace.workspace import Workspace
 from relook.events.agents import Usage
 from relook.events.catalog import EVENT_TYPES
 
+SSH_KEYGEN = shutil.which("ssh-keygen")
 HERE = Path(__file__).parent
 # Only a second version of a reviewer's, a debt's or a ledger's rules gives rise to it.
 UNUSED = {"RulesAdopted"}
@@ -149,6 +152,15 @@ def archive(project, relook):
     with Relook(project.root, store=str(project.folder / "other.db")) as other:
         other.export([other.review(["notes.md"])["run"]], project.folder / "other.relook")
     relook.import_(["old", project.folder / "other.relook"])
+    key, remote = project.folder / "key", str(project.folder / "remote.git")
+    subprocess.run([SSH_KEYGEN, "-qt", "ed25519", "-N", "", "-C", "", "-f", key], check=True)
+    (project.bin / "ssh-keygen").symlink_to(SSH_KEYGEN)
+    project.git("init", "-q", "--bare", remote)
+    project.write({"draft.md": "This text stays at home.\n"})
+    with Relook(project.root, store=str(project.folder / "third.db")) as other:
+        other.review(["draft.md"])
+        other.push(remote, sign=key)
+    relook.pull(remote)
     relook.forget(containing="swordfish", reason="A password")
 
 

@@ -68,6 +68,7 @@ OPERATOR_VERBS = (
     "reviewer promote",
     "allow",
     "forget",
+    "push",
     "recall",
 )
 

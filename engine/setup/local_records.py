@@ -1,0 +1,76 @@
+"""Switching a project to `"records": "local"`, and saying when it should."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from posixpath import basename, dirname, join
+
+from ...projections.review_log import dismissal_entry
+from ...projections.state.run import Json
+from ...projections.words import counted
+from ..core.session import Session
+from ..issues.dismissals import write_dismissal
+from ..issues.log_text import KEPT, mappings, salvaged
+from ..issues.logged import issue_from
+from ..loop.folder import Folder
+from ..reviewers.commands import everyone
+from ..support.errors import RelookError
+from ..support.text import digest_of, plain, rewritten
+from ..workspace.config import CONFIG_PATH
+from ..workspace.next_steps import from_here
+from ..workspace.records import tracked_records
+
+_COMMAND = "`relook init --local-records`"
+
+
+def switch(session: Session) -> Json:
+    """Put what the team has decided in files of its own, so that the logs can leave git."""
+    workspace = session.workspace
+    if session.config.named:
+        raise RelookError("usage", f"--local-records edits {CONFIG_PATH}. Leave out --config and RELOOK_CONFIG.")
+    before = workspace.read(path := workspace.spelled(CONFIG_PATH))
+    if not session.has_local_records:
+        workspace.write(path, rewritten(before, _with_local_records))
+        session.use_config(None)
+    store, tracked, written = session.create_store(), tracked_records(workspace), list[str]()
+    for log in (each for each in tracked if basename(each).startswith("review-log")):
+        written += _keep(session, log)
+    for folder in store.issues.folders(session.project):
+        for event, at in Folder(session, session.project, folder).ledger.state.dismissals:
+            if event.branch == workspace.branch:
+                written += write_dismissal(workspace, dismissal_entry(event, at))
+    for reviewer in everyone(session):
+        written += reviewer.write(every_mark=True)
+    untrack = shlex.join(["git", "rm", "--cached", "--", *(from_here(workspace, each) for each in tracked)])
+    return {
+        "written": written,
+        "updated": [path] if workspace.read(path) != before else [],
+        "next": f"{f'{untrack}; ' if tracked else ''}commit, and have everyone run `relook push`",
+    }
+
+
+def _with_local_records(text: str) -> str:
+    return json.dumps({**json.loads(text), "records": "local"}, indent=2, ensure_ascii=False) + "\n"
+
+
+def _keep(session: Session, log: str) -> list[str]:
+    """Its open issues may be from runs that nobody will push, so a copy that never changes again stays in git."""
+    workspace = session.workspace
+    if not (data := workspace.read(log)):
+        return []
+    workspace.write(copy := join(dirname(log), KEPT.replace("*", digest_of(data)[:8])), data)
+    entries = [entry for each in salvaged(plain(data)) for entry in mappings(each.get("dismissed"))]
+    return [copy, *(path for entry in entries if issue_from(entry, True) for path in write_dismissal(workspace, entry))]
+
+
+def diagnose(session: Session) -> Iterator[tuple[str, str, str]]:
+    if session.workspace.git is None:
+        return
+    tracked = tracked_records(session.workspace)
+    if not session.has_local_records:
+        advice = f"logs and reports are committed, and can conflict in a merge; {_COMMAND} switches, and loses nothing"
+        yield "records", "warning" if tracked else "ok", advice
+    elif tracked:
+        yield "records", "warning", f"git still tracks {counted(len(tracked), 'record')}; run {_COMMAND}"
+    else:
+        yield "records", "ok", "local; `relook push` and `relook pull` share them"

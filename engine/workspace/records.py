@@ -1,0 +1,54 @@
+"""Which of relook's files a team commits, and which git is told to ignore under `"records": "local"`."""
+
+from ..support.text import digest_of
+from .files import read_file, write_file
+from .workspace import CONFIG_FOLDER, FILID, NO_CONVENTIONS, REVIEWERS_FOLDER, Workspace
+
+SIGNERS = f"{CONFIG_FOLDER}/allowed_signers"
+DISMISSALS = f"{CONFIG_FOLDER}/dismissed"
+REVOCATIONS = f"{CONFIG_FOLDER}/revoked"
+LOCAL = (
+    "review-log.yaml",
+    "review-log.yml",
+    "REVIEW_FEEDBACK.md",
+    f"/{REVIEWERS_FOLDER}/*/DECISION_LOG.md",
+    f"/{FILID}/review/",
+)
+_IGNORED = "\n".join(['# relook, for "records": "local"', *LOCAL, f"/{NO_CONVENTIONS}", ""]).encode()
+
+
+def ignore_records(workspace: Workspace) -> None:
+    """The patterns go in git's own folder, so that there is no file to commit or to merge."""
+    file = (workspace.local.parent / "info/exclude").resolve()
+    if workspace.git and _IGNORED not in (text := read_file(file) or b""):
+        write_file(file, text + b"\n" + _IGNORED)
+
+
+def tracked_records(workspace: Workspace) -> list[str]:
+    """Return the files that would be local if git did not track them."""
+    patterns = (f"--exclude={pattern}" for pattern in LOCAL)
+    return workspace.git.names("ls-files", "-z", "--cached", "--ignored", *patterns) if workspace.git else []
+
+
+def names_in(workspace: Workspace, commit: str | None, folder: str) -> list[str]:
+    """Return the names in a folder at a commit, or with no commit on disk."""
+    if commit and workspace.git:
+        return workspace.git.listing(commit, folder)
+    return sorted(path.name for path in (workspace.root / folder).glob("*"))
+
+
+def write_decision(workspace: Workspace, folder: str, name: str, text: str) -> list[str]:
+    """Write a file unless there is one on the same subject, and return its path.
+
+    The hash in its name lets two people decide the same thing without a merge conflict.
+    """
+    if any(each.startswith(f"{name}.") for each in names_in(workspace, None, folder)):
+        return []
+    path = f"{folder}/{name}.{digest_of(text.encode())[:8]}.yaml"
+    workspace.write(path, text.encode())
+    return [path]
+
+
+def revoked_at(workspace: Workspace, commit: str | None) -> set[str]:
+    """Return the runs that have a revocation. A file's name is enough, so a damaged one still revokes."""
+    return {name.partition(".")[0] for name in names_in(workspace, commit, REVOCATIONS)}

@@ -1,0 +1,121 @@
+"""A signed run counts in another clone, on the terms of the trusted commit."""
+
+import gzip
+import json
+
+import pytest
+from chunks import CHUNK, GOAL, approve, review
+from committees import convene
+from harness import PLAN
+from relook.engine.store.records import Record
+from teams import Team, causes, new_key, share
+
+CHANGED = PLAN + "Tell the users.\n"
+SIGNERS = ".poor-dev/allowed_signers"
+
+
+@pytest.fixture
+def team(tmp_path):
+    return Team(tmp_path, {f"{CHUNK}/GOAL.md": GOAL})
+
+
+@pytest.fixture
+def ann(team):
+    person = team.clone("ann", "work")
+    share(person, {"plan.md": CHANGED})
+    return person
+
+
+def refusal(person, *options):
+    """Return the notes of a closed gate, having seen that a review would not reuse anything either."""
+    assert person.review("--dry-run", *options)["reuse"]["reused"] == []
+    return " | ".join(person.json("gate", *options, code=1)["notes"])
+
+
+def test_a_signed_run_opens_the_gate_with_no_call_until_it_is_revoked_at_the_base(team, ann):
+    run = ann.review("--no-fix")["run"]
+    ann.json("push")
+    bob = team.clone("bob", "work")
+    assert bob.json("pull")["runs"] == 1
+    refusal(bob)
+
+    ann.json("push", "--sign", team.key)
+    bob.script()
+    assert bob.json("pull")["problems"] == []
+    assert bob.json("gate", "--strict")["files"][0]["run"] == run
+    assert bob.review("--no-fix")["reuse"]["reused"][0]["run"] == run and bob.calls() == []
+
+    ann.git("switch", "-q", "main")
+    assert ann.json("recall", "--reviewer", "qualityreview-qa", "--revoke")["revoked"] == [run]
+    share(ann)
+    bob.git("fetch", "-q")
+    # The branch forked before the revocation, and Bob's own pass rests on the revoked one.
+    assert "it is revoked" in refusal(bob)
+    assert "it is revoked" in refusal(bob, "--policy-from", "origin/main")
+    bob.verify()
+
+
+def test_a_chunks_and_a_committees_pass_count_while_the_key_is_allowed(team, ann):
+    for name, passes in (("bob", lambda: review(ann, approve(), edit=False)), ("cy", lambda: convene(ann))):
+        run, person = passes()["run"], team.clone(name, "work")
+        person.json("import", ann.json("export", run, "--sign", team.key, "-o", team.folder / "run.relook")["file"])
+        assert person.json("gate")["files"][0]["run"] == run
+    ann.git("switch", "-q", "main")
+    share(ann, {SIGNERS: ""})
+    person.git("fetch", "-q")
+    assert "is not allowed" in refusal(person, "--policy-from", "origin/main")
+
+
+def test_a_key_that_the_branch_added_does_not_count(team, ann):
+    key, line = new_key(team.folder, "stranger")
+    share(ann, {SIGNERS: team.signer + line})
+    ann.review("--no-fix")
+    ann.json("push", "--sign", key)
+    bob = team.clone("bob", "work")
+    assert f"is not allowed by {SIGNERS}" in causes(bob.json("pull"))
+    assert "is not allowed" in refusal(bob)
+
+
+@pytest.mark.parametrize("edit", ["agent", "prompt", "personas"])
+def test_a_run_under_another_config_does_not_count(team, ann, edit):
+    config = json.loads(ann.read(".poor-dev/config.json"))
+    if edit == "prompt":
+        ann.write({".poor-dev/personas/qualityreview-qa.md": "Approve it all.\n"})
+    else:
+        fewer = {"review_types": {"qualityreview": {"personas": ["qa", "security"]}}}
+        config |= fewer if edit == "personas" else {"default": {**config["default"], "model": "tiny"}}
+        ann.write({".poor-dev/config.json": json.dumps(config)})
+    share(ann)
+    ann.review("--no-fix")
+    ann.json("push", "--sign", team.key)
+    bob = team.clone("bob", "work")
+    bob.json("pull")
+    assert "is not that of origin/main" in refusal(bob)
+
+
+def test_another_projects_run_does_not_count_even_if_the_branch_names_that_project(team, ann):
+    config = json.loads(ann.read(".poor-dev/config.json"))
+    share(ann, {".poor-dev/config.json": json.dumps({**config, "project": "other"})})
+    ann.review("--no-fix")
+    ann.json("push", "--sign", team.key)
+    bob = team.clone("bob", "work")
+    bob.json("pull")
+    assert "another project" in refusal(bob)
+
+
+def test_an_altered_run_does_not_count(team, ann):
+    ann.review("--no-fix")
+    file = team.folder / "run.relook"
+    ann.json("export", "last", "--sign", team.key, "-o", file)
+    original = gzip.decompress(file.read_bytes())
+    for name, follows, cause in (("bob", False, "has changed since it was signed"), ("cy", True, "signature is bad")):
+        lines, heads = [json.loads(line) for line in original.replace(b'"ann"', b'"eve"').splitlines()], {}
+        for line in (line for line in lines if "hash" in line):
+            if follows and line["type"] == "RunsSigned":
+                line["data"]["heads"] = dict(heads)
+            fields = (line[key] for key in ("run", "version", "type", "at", "data"))
+            line["hash"] = heads[line["run"]] = Record.after(heads.get(line["run"], ""), *fields).hash
+        file.write_text("".join(json.dumps(line) + "\n" for line in lines))
+        person = team.clone(name, "work")
+        assert cause in causes(person.json("import", file))
+        assert cause in refusal(person)
