@@ -201,6 +201,7 @@ def test_the_bundle_is_kept_on_failure_and_the_next_job_takes_up_its_issues(repo
 def test_with_a_key_each_push_is_reviewed_only_for_what_is_new(repository):
     Hub(repository)
     key, signer = new_key(repository.folder, "ci")
+    repository.configure_in_repository(review_depth="light")
     repository.write({".poor-dev/allowed_signers": signer})
     open_pull_request(repository, {})
     lines = [f"Line {number} of the notes.\n" for number in range(300)]

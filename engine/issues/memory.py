@@ -10,6 +10,7 @@ from ...events.replies import SEVERITIES
 from ...projections.state.run import prefix_and_number
 from ...projections.state.threads import extended
 from ..core.session import Session
+from ..workspace.content_history import ContentHistory
 from .dismissals import dismissals_at
 from .recording import unchanged_files
 from .tracing import Code, merged
@@ -57,6 +58,7 @@ class IssueMemory:
         self._session, self._project, self._branch = session, session.project, branch or ""
         self._logged_runs: Collection[str] = ()
         self._trust = session.trust(base)
+        self._history = ContentHistory(session.workspace) if session.has_local_records else None
         # Where the committed dismissals are read. None is the working tree.
         self._commits = [session.config.commit if session.policy_from else None]
 
@@ -104,6 +106,8 @@ class IssueMemory:
         present = marks() if any(row[4] for row in index) else set[str]()
         # By ID, since a later copy of an issue may follow another file.
         ids = {row[:3] for row in index if not present.isdisjoint(row[4].split()) or covers(row[3])}
+        if self._history:
+            self._history.expect(row[3] for row in index if row[:3] in ids)
         return _latest([*(each for row in sorted(ids) for each in self._stored(*row)), *self._logged()])
 
     def _stored(self, home: str | None, prefix: str, number: int) -> Iterator[Remembered]:
@@ -114,7 +118,15 @@ class IssueMemory:
             if hearsay or (copy.imported and copy.status == "dismissed" and self._session.policy_from):
                 issue = _unsettled(issue)
             here = copy.branch == self._branch or copy.run in self._logged_runs or issue.status == "dismissed"
+            here = here or self._has_had_its_file(copy.run, issue)
             yield Remembered(copy.type, issue, hearsay, here, frozenset([copy.run]), hearsay=hearsay)
+
+    def _has_had_its_file(self, run: str, issue: Issue) -> bool:
+        """With local records no log comes with a merge, so the content that was reviewed tells that it has arrived."""
+        if self._history is None:
+            return False
+        is_on_disk = issue.status == "open" and self._history.is_on_disk(issue.path, issue.digest)
+        return is_on_disk or self._history.has(issue.path, self._session.store.coverage.objects(run, issue.path))
 
     def told_by_others(self, issue: Issue) -> list[Remark]:
         """Return the turns of a thread that are in imported runs. They are for people, and not for prompts."""

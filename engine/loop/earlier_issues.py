@@ -66,7 +66,9 @@ class EarlierIssues(IssueMemory):
             texts |= {name: decode(data) or "" for name, (_, data) in committed.items()}
         self._own = salvaged(texts.pop(names[0]))
         self._logs = [*self._own, *(log for text in texts.values() if text for log in salvaged(text))]
-        self._logged_runs = {str(entry.get("run")) for log in self._logs for entry in mappings(log.get("iterations"))}
+        self._in_logs = {str(entry.get("run")) for log in self._logs for entry in mappings(log.get("iterations"))}
+        # A log that git ignores stays on disk from branch to branch, and so says nothing of this one.
+        self._logged_runs = () if session.has_local_records else self._in_logs
 
     def unread(self) -> dict[str, str]:
         """Return, by its folder, what to tell the operator of each log in which an open issue may be lost."""
@@ -86,7 +88,7 @@ class EarlierIssues(IssueMemory):
     def _logged(self) -> Iterator[Remembered]:
         yield from super()._logged()
         store = self._session.store
-        ours = {run for run in self._logged_runs if store.known_version(run) and not store.runs.is_imported(run)}
+        ours = {run for run in self._in_logs if store.known_version(run) and not store.runs.is_imported(run)}
         for log in self._logs:
             foreign = [entry for entry in mappings(log.get("iterations")) if str(entry.get("run")) not in ours]
             written = [(entry, issue) for entry in foreign for issue in mappings(entry.get("issues"))]

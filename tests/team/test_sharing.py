@@ -33,6 +33,7 @@ def test_five_clones_merge_with_no_conflict_and_a_sixth_knows_who_reviewed_each_
         person.run("mark", "last", "good", code=0)
         convene(person, code=1, sre=says("SYNTHESIS", {**ITEM, "path": "shared.txt"}))
         person.run("committee", "resolve", "--defer", "1=later", code=0)
+        person.run("committee", "revalidate", code=0)
         share(person)
     for verbs in (("push", "pull"), ("pull",)):
         started = [person.start(verb, "--json") for person in people for verb in verbs]
@@ -72,7 +73,7 @@ def test_a_fresh_project_has_nothing_to_commit_but_its_config(bare):
     bare.commit({"plan.md": CHANGED})
     bare.run("init", "--cli", "checks", code=0)
     bare.review("plan.md")
-    bare.run("committee", "review", code=0)
+    bare.run("committee", "review", code=3)
     bare.run("chunk", "review", CHUNK)
     assert all((bare.root / path).exists() for path in ("review-log.yaml", ".filid/review", "docs/reviewers"))
     assert bare.git("status", "--porcelain", "-uall") == "?? .poor-dev/config.json"
@@ -150,7 +151,8 @@ def test_a_chunks_and_a_committees_issues_travel_and_so_do_their_dismissals(tmp_
     ann.json("push")
     bob = team.clone("bob", "work")
     bob.json("pull")
-    assert descriptions(bob) == descriptions(ann) and len(ids := bob.json("gate", code=1)["files"][0]["issues"]) == 2
+    ids = bob.json("gate", code=1)["files"][0]["issues"]
+    assert descriptions(bob) == descriptions(ann) and len(ids) == 2
     for issue in ids:
         assert bob.json("dismiss", issue, "--reason", "It is fine")["written"]
     share(bob)
@@ -235,3 +237,15 @@ def test_an_older_project_switches_and_loses_nothing(tmp_path):
     assert [(each["mark"], each["feedback"]) for each in cy.json("reviewer", "show")["marked"]] == [
         ("bad", "Too lenient")
     ]
+
+
+def test_an_issue_stays_off_a_branch_that_never_had_its_content(tmp_path):
+    ann = Team(tmp_path).clone("ann", "faulty")
+    ann.commit({"plan.md": CHANGED})
+    ann.script(qa=found(("H", ROLLBACK, "plan.md:7")))
+    ann.review("--no-fix", code=1)
+    ann.git("switch", "-qc", "other", "main")
+    ann.commit({"plan.md": f"A preface.\n{PLAN}"})
+    assert (ann.root / "review-log.yaml").exists() and ann.json("issues") == []
+    ann.git("merge", "-q", "--no-edit", "faulty")
+    assert descriptions(ann) == {ROLLBACK}
