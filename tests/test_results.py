@@ -127,6 +127,8 @@ def use_the_rest(project, relook):
     relook.issue(name)
     relook.issues(everything=True)
     relook.why("steps.md:3")
+    for _ in ("reviewed", "reused, and shown again for its open issue"):
+        relook.review(fix=False, type="plan")
     relook.gate()
     relook.chunk_gate(CHUNK)
     relook.reviewer_create("second", examples=["all"])

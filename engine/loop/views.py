@@ -85,7 +85,9 @@ class Views:
         carries = self._session.config.settings.carry_over
         found = unseen(self._blobs, self._reading.files, partial(self._seen, persona), in_full, carries)
         found.again |= self._discounted(persona, found)
-        found.files += self._taken_back(persona, found)
+        taken_back = [*self._taken_back(persona, found)]
+        found.files += taken_back
+        found.again |= {file.step.path: "it was taken out of the change" for file in taken_back}
         return found
 
     def _taken_back(self, persona: str, found: Unseen) -> Iterator[ChangedFile]:

@@ -195,9 +195,9 @@ def test_a_branch_stores_of_an_inherited_log_only_what_cannot_be_written_again(p
 def test_a_run_recalls_few_fixed_issues_but_reopens_an_older_one_whose_line_is_back(project):
     project.configure(default={"cli": "checks"})
     names = [f"src/app{number:02}.py" for number in range(MOST_FIXED + 2)]
-    for text, code in (("print(missing_name)\n", 1), ("print(0)\n", 0), ("print(1)\n", 0)):
-        project.write(dict.fromkeys(names, text))
+    for text, code in (("print(missing_{})\n", 1), ("print({})\n", 0), ("print(1, {})\n", 0)):
+        project.write({name: text.format(number) for number, name in enumerate(names)})
         project.review("src", "--no-fix", code=code)
     assert len(project.events("HistoryRecalled")[-1]["data"]["issues"]) == MOST_FIXED
-    project.write({names[0]: "print(missing_name)\n"})
+    project.write({names[0]: "print(missing_0)\n"})
     assert statuses(project.review("src", "--no-fix", code=1)) == {"QR-001": "open"}

@@ -160,3 +160,14 @@ def test_an_advisory_issue_stays_open_until_an_edit_comes_near_it(project):
     edit(project, "a", 20, note="mended")
     assert statuses(review(project, qa=GO)) == {"QR-001": "fixed"}
     assert prompt(project).count(TOPICS[0]) == 1 and "# mended" in prompt(project)
+
+
+def test_a_file_that_is_taken_out_of_the_change_is_shown_with_that_cause(project):
+    begin(project)
+    review(project)
+    project.write({"a.py": source("a")})
+    run = review(project)
+    assert [files["a"] for files in shown(project).values()] == ["edit", "edit"]
+    assert [(each["path"], each["cause"]) for each in run["reuse"]["shown_again"]] == [
+        ("a.py", "it was taken out of the change")
+    ]
