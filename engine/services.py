@@ -17,6 +17,12 @@ class Services(Relook):
         installed = installed_clis()
         return installed[0] if installed and "opencode" not in installed and not self._session.config.name else None
 
+    def is_in_git(self) -> bool:
+        return self._session.workspace.git is not None
+
+    def has_config(self) -> bool:
+        return bool(self._session.config.name)
+
     def browse(
         self, *, kind: str | None = None, state: str | None = None, before: str | None = None, limit: int = 50
     ) -> list[Json]:

@@ -7,12 +7,16 @@ from .run import Actor
 
 
 class BlobsForgotten(Observation):
+    """These blobs were removed for good. The events that name them stay."""
+
     by: Actor
     digests: tuple[str, ...]
     reason: str
 
 
 class BundleImported(Observation):
+    """These runs came from a bundle."""
+
     by: Actor
     runs: tuple[str, ...]
 

@@ -34,6 +34,8 @@ class Goal(Value):
 
 
 class ChunkSubmitted(Observation):
+    """A chunk is put to a reviewer: its goal, its files, and what the reviewer is shown."""
+
     by: Actor
     branch: str | None
     host: str | None
@@ -61,11 +63,13 @@ class ContentChecked(Closing):
 
 
 class LimitNeared(Conclusion):
+    """The chunk has had so many reviews that it may soon escalate."""
+
     warning: str
 
 
 class ConcernFlagged(Conclusion):
-    """The first flag raises the issue."""
+    """The reviewer reports an issue. The first flag raises the issue."""
 
     id: str
     concern: Concern
@@ -73,10 +77,14 @@ class ConcernFlagged(Conclusion):
 
 
 class ConcernCleared(Conclusion):
+    """The reviewer finds an earlier issue mended."""
+
     id: str
 
 
 class DecisionMade(Conclusion):
+    """The decision on a chunk, and whether the inbox shows it."""
+
     decision: Decision
     reason: Reason | None
     summary: str

@@ -77,6 +77,8 @@ class FixRequest(Value):
 
 
 class ChangeCaptured(Observation):
+    """The files of the change, as the committee reviews them."""
+
     content: Content
     skipped: tuple[Skipped, ...]
     parts: tuple[Part, ...]
@@ -88,15 +90,21 @@ class ChangeCaptured(Observation):
 
 
 class StructureChecked(Observation):
+    """The findings of phase A."""
+
     analysis: Analysis
 
 
 class ChangeSized(Observation):
+    """The measures by which the members are elected."""
+
     modules: tuple[str, ...]
     interface_changes: tuple[str, ...]
 
 
 class ChangeVerified(Observation):
+    """The findings of phase C, and the debts that weigh on the change."""
+
     analysis: Analysis
     debts: tuple[OwedDebt, ...]
 
@@ -115,7 +123,7 @@ class ReviewReplaced(Observation):
 
 
 class RequestResolved(Observation):
-    """Deferred if it names a debt, and otherwise accepted."""
+    """The operator answers a fix request. Deferred if it names a debt, and otherwise accepted."""
 
     by: Actor
     id: str
@@ -124,6 +132,8 @@ class RequestResolved(Observation):
 
 
 class RevalidationAsked(Observation):
+    """The files, measures and debts after the fixes."""
+
     by: Actor
     host: str | None
     captured: ChangeCaptured
@@ -132,34 +142,45 @@ class RevalidationAsked(Observation):
 
 
 class StructureSkipped(Conclusion):
-    pass
+    """Phase A is left out, as was asked."""
 
 
 class CommitteeElected(Conclusion):
+    """The members, and the complexity that chose them."""
+
     complexity: Complexity
     members: tuple[str, ...]
     basis: str
 
 
 class Vetoed(Conclusion):
+    """A veto stands at the end of a round."""
+
     by: tuple[str, ...]
     compromise: Literal["none", "allowed", "refused"]
 
 
 class Agreed(Conclusion):
-    pass
+    """Enough members agree."""
 
 
 class QuorumMissed(Conclusion):
+    """A round ends without agreement."""
+
     silent: tuple[str, ...]
 
 
 class RequestRaised(Conclusion):
+    """A finding or a member's item becomes a fix request."""
+
     request: FixRequest
 
 
 class VerdictReached(Conclusion):
-    """`decided` unless members were silent or could not agree: mending its requests then passes nothing."""
+    """The committee's verdict.
+
+    `decided` unless members were silent or could not agree: mending its requests then passes nothing.
+    """
 
     verdict: Verdict
     reason: str
@@ -169,14 +190,18 @@ class VerdictReached(Conclusion):
 
 
 class RevalidationRetried(Conclusion):
-    pass
+    """The members who did not answer the revalidation are asked again."""
 
 
 class Revalidated(Conclusion):
+    """Which requests the fixes resolved, and what still stands in the way."""
+
     resolved: tuple[str, ...]
     problems: tuple[str, ...]
     repaid: tuple[str, ...]
 
 
 class ReviewOutdated(Conclusion):
+    """The files changed before the review had ended."""
+
     detail: str

@@ -25,7 +25,7 @@ class Debt(Value):
 
 
 class DebtIssued(Observation):
-    """With no `run` it was imported. `settled` are the commits that led to it, which are no touches."""
+    """A debt begins. With no `run` it was imported. `settled` are the commits that led to it, which are no touches."""
 
     project: str
     debt: Debt
@@ -46,7 +46,10 @@ class DebtRead(Observation):
 
 
 class DebtTouched(Observation):
-    """`patch` identifies the commit through a rebase, and `authored` through an amendment."""
+    """A reviewed commit changed the debt's module.
+
+    `patch` identifies the commit through a rebase, and `authored` through an amendment.
+    """
 
     commit: str
     patch: str
@@ -54,7 +57,7 @@ class DebtTouched(Observation):
 
 
 class DebtRepaid(Observation):
-    """With no `run`, a commit from elsewhere removed its file."""
+    """The debt is retired. With no `run`, a commit from elsewhere removed its file."""
 
     run: str | None
     branch: str | None

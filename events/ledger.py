@@ -8,6 +8,8 @@ from .base import Blob, Observation
 
 
 class LedgerOpened(Observation):
+    """The record of one feature folder begins."""
+
     project: str
     folder: str
 

@@ -20,6 +20,8 @@ class HistoryRecalled(Observation):
 
 
 class ContentCaptured(Observation):
+    """The files as this iteration reviews them, and what each persona is shown of them."""
+
     content: Content
     skipped: tuple[Skipped, ...]
     lines: int
@@ -36,6 +38,8 @@ class ContentCaptured(Observation):
 
 
 class GateChecked(Observation):
+    """The result of one quality gate."""
+
     gate: str
     status: Literal["passed", "failed", "skipped"]
     detail: str = ""
@@ -65,11 +69,16 @@ class PatchRecorded(Observation):
 
 
 class FilesRestored(Observation):
+    """Protected files that the fixer edited were put back."""
+
     paths: tuple[str, ...]
 
 
 class IssueDismissed(Observation):
-    """Recorded in the folder's ledger, and in each run that has the issue open."""
+    """The operator closes an issue for good.
+
+    Recorded in the folder's ledger, and in each run that has the issue open.
+    """
 
     by: Actor
     branch: str | None
@@ -79,7 +88,7 @@ class IssueDismissed(Observation):
 
 
 class OperatorReplied(Observation):
-    """Recorded in the ledger of the issue's folder. `issue` is its identity."""
+    """The operator adds to an issue's thread. Recorded in the ledger of the issue's folder. `issue` is its identity."""
 
     by: Actor
     issue: str
@@ -87,19 +96,27 @@ class OperatorReplied(Observation):
 
 
 class IssueCarried(Conclusion):
+    """An issue of an earlier run is open in this one."""
+
     id: str
 
 
 class GatesEnded(Conclusion):
+    """Every quality gate has run or been skipped."""
+
     passed: int
     total: int
 
 
 class IterationCutShort(Conclusion):
+    """Two personas object, so the others need not finish."""
+
     objectors: tuple[str, ...]
 
 
 class IssueRaised(Conclusion):
+    """A report that matches no known issue becomes one."""
+
     issue: Issue
 
 
@@ -116,6 +133,8 @@ class IssueRepeated(Conclusion):
 
 
 class ReportDiscarded(Conclusion):
+    """A report is left out, as it repeats an issue that is dismissed or fixed."""
+
     id: str
     by: str
     description: str
@@ -123,6 +142,8 @@ class ReportDiscarded(Conclusion):
 
 
 class ClaimMade(Conclusion):
+    """The fixer, or an edit by the author, claims that an issue is fixed or mistaken."""
+
     id: str
     claim: Literal["fixed", "rejected"]
     by: Literal["fixer", "hand"]
@@ -138,6 +159,8 @@ class ClaimUpheld(Conclusion):
 
 
 class IssueFixed(Conclusion):
+    """An issue is closed as fixed."""
+
     id: str
     note: str = ""
     fix: tuple[FileChange, ...] = ()
@@ -145,22 +168,28 @@ class IssueFixed(Conclusion):
 
 
 class IssueRejected(Conclusion):
+    """An issue is closed as mistaken."""
+
     id: str
     note: str = ""
     confirmed_by: tuple[str, ...] = ()
 
 
 class IssueLeftOpen(Conclusion):
+    """The fixer did not mend an issue, or its fix does not count."""
+
     id: str
     because: Literal["cannot_fix", "remaining", "void"]
     note: str
 
 
 class ReportsJudged(Conclusion):
-    pass
+    """Every report of the iteration has been weighed."""
 
 
 class IterationEnded(Conclusion):
+    """The counts of open issues, and what follows."""
+
     iteration: int
     complete: bool
     open: dict[Severity, int]
@@ -168,9 +197,11 @@ class IterationEnded(Conclusion):
 
 
 class FixRequested(Conclusion):
+    """The fixer is to be given these issues."""
+
     issues: tuple[str, ...]
     oversized: bool
 
 
 class FixEnded(Conclusion):
-    pass
+    """The fixer's turn is over."""

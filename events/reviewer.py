@@ -63,11 +63,15 @@ class Entry(Value):
 
 
 class ReviewerOpened(Observation):
+    """The record of one chunk reviewer begins."""
+
     project: str
     name: str
 
 
 class ProfileRead(Observation):
+    """The reviewer's settings or prompt are new, or have changed."""
+
     profile: Profile
     prompt: Blob | None
 
@@ -87,11 +91,16 @@ class ReviewerFilesRead(Observation):
 
 
 class DecisionLogged(Observation):
+    """A decision joins the reviewer's log, from a run or from an import."""
+
     entry: Entry
 
 
 class DecisionMarked(Observation):
-    """`revision` counts this decision's marks, and tells a new tick from one that an older branch still shows."""
+    """The operator says whether a decision was right.
+
+    `revision` counts this decision's marks, and tells a new tick from one that an older branch still shows.
+    """
 
     id: str
     mark: Mark | None
@@ -103,14 +112,20 @@ class DecisionMarked(Observation):
 
 
 class PromotionGranted(Observation):
+    """The operator asks for the next level of trust."""
+
     by: Actor
     forced: bool
     reason: str
 
 
 class Promoted(Conclusion):
+    """The reviewer's trust rises by a level."""
+
     cause: Literal["operator", "forced", "automatic", "metadata"]
 
 
 class Demoted(Conclusion):
+    """The reviewer's trust falls by a level."""
+
     cause: Literal["bad_mark", "metadata"]

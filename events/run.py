@@ -20,6 +20,8 @@ class Actor(Value):
 
 
 class RunStarted(Observation):
+    """A run begins, with the policy, the agents and the version of the rules that it keeps."""
+
     rules: int
     project: str
     branch: str | None
@@ -36,6 +38,8 @@ class RunStarted(Observation):
 
 
 class TaskDispatched(Observation):
+    """A prompt is about to go to an agent, or has been handed to the host."""
+
     task: str
     agent: str
     role: Role
@@ -48,7 +52,7 @@ class TaskDispatched(Observation):
 
 
 class ReplyReceived(Observation):
-    """`parsed` is the reply as reader version `reader` read it, or None with the `problem`."""
+    """An agent answered. `parsed` is the reply as reader version `reader` read it, or None with the `problem`."""
 
     task: str
     reply: Blob
@@ -60,6 +64,8 @@ class ReplyReceived(Observation):
 
 
 class TaskFailed(Observation):
+    """A call gave no reply: it crashed, timed out or was refused."""
+
     task: str
     failure: Failure
     detail: str
@@ -69,6 +75,8 @@ class TaskFailed(Observation):
 
 
 class TaskCancelled(Observation):
+    """A call was stopped, or its reply is no longer wanted."""
+
     task: str
     reason: Literal["not_needed", "interrupted"]
     usage: Usage
@@ -82,12 +90,16 @@ class FilesChanged(Observation):
 
 
 class EditsUndone(Observation):
+    """The operator took back the run's edits."""
+
     by: Actor
     changes: tuple[FileChange, ...]
     everything: bool
 
 
 class RunResumed(Observation):
+    """An interrupted or failed run goes on, with the agents that the config has now."""
+
     by: Actor
     staff: dict[str, AgentChoice]
     changed: tuple[str, ...] = ()
@@ -95,6 +107,8 @@ class RunResumed(Observation):
 
 
 class OperatorContinued(Observation):
+    """The operator grants a waiting run more iterations, or its budget anew."""
+
     by: Actor
     staff: dict[str, AgentChoice]
     changed: tuple[str, ...] = ()
@@ -103,11 +117,15 @@ class OperatorContinued(Observation):
 
 
 class OperatorAccepted(Observation):
+    """The operator lets the content that was last reviewed pass."""
+
     by: Actor
     reason: str = ""
 
 
 class OperatorAborted(Observation):
+    """The operator ends the run without a pass."""
+
     by: Actor
     reason: str = ""
 
@@ -121,11 +139,15 @@ class RunMarked(Observation):
 
 
 class ApprovalRevoked(Observation):
+    """The run's pass no longer opens a gate, and what it saw is not reused."""
+
     by: Actor
     reason: str
 
 
 class IterationStarted(Conclusion):
+    """These personas are to be asked."""
+
     iteration: int
     personas: tuple[str, ...]
 
@@ -139,20 +161,26 @@ class ReviewRetried(Conclusion):
 
 
 class Passed(Conclusion):
-    pass
+    """The run has passed."""
 
 
 class ChangesNeeded(Conclusion):
+    """The run ends with a blocking issue open."""
+
     reason: str
     detail: str
 
 
 class Escalated(Conclusion):
+    """The run waits for the operator."""
+
     reason: str
     detail: str
 
 
 class RunFailed(Conclusion):
+    """The review could not be done. It can be resumed."""
+
     reason: str
     detail: str
 

@@ -49,7 +49,8 @@ Every command takes `--json`, `--store PATH|URL` and `--config FILE`. `RUN` is a
 | 4 | The review could not be done |
 | 130 | Interrupted |
 
-For completion, add `eval "$(_RELOOK_COMPLETE=bash_source relook)"` to `~/.bashrc`; there are also `zsh_source` and
+To complete commands and the IDs of runs and issues, add
+`eval "$(_RELOOK_COMPLETE=bash_source relook)"` to `~/.bashrc`; there are also `zsh_source` and
 `fish_source`. `NO_COLOR` turns colour off."""
 
 EVENTS = """# Events

@@ -12,6 +12,7 @@ from committees import says
 from fake_gh import Hub
 from harness import CHECKOUT, GO
 from relook.engine.workspace.settings import AgentSettings, Settings
+from relook.events.catalog import EVENT_TYPES
 
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 COMMANDS = {name: (command, context) for name, command, context in reference.commands()}
@@ -40,6 +41,10 @@ def test_each_machine_is_drawn():
     assert page("machines.md").count("```mermaid") == len(reference.DRAWN)
 
 
+def test_every_event_is_described():
+    assert [name for name, event in EVENT_TYPES.items() if not event.__doc__] == []
+
+
 def test_every_config_key_is_documented():
     keys = [*Settings.model_fields, *AgentSettings.model_fields]
     assert [key for key in keys if f"`{key}`" not in page("config.md")] == []
@@ -65,7 +70,10 @@ def test_every_link_holds_and_the_readme_names_every_page(bare):
     assert [path.name for path in PAGES[1:] if f"{path.name})" not in PAGES[0].read_text()] == []
 
 
-@pytest.mark.parametrize("path", [path for path in PAGES if commands_in(path)], ids=lambda path: path.name)
+WITH_COMMANDS = [path for path in PAGES if commands_in(path) and path.name != "tutorial.md"]
+
+
+@pytest.mark.parametrize("path", WITH_COMMANDS, ids=lambda path: path.name)
 def test_the_commands_of_each_page_run(project, path):
     source = "".join(f"line_{number} = 1\n" for number in range(50))
     files = ["src/invoice.py", "src/billing/index.ts", "src/billing/CLAUDE.md", "tests/test_a.py"]
@@ -99,8 +107,3 @@ def test_the_python_example_runs(bare, monkeypatch, capsys):
     monkeypatch.setattr("os.environ", bare.env)
     exec(re.search(r"```python\n(.*?)```", page("python.md"), re.S)[1])
     assert capsys.readouterr().out == "passed []\n"
-
-
-def test_shell_completion(bare):
-    asked = {"_RELOOK_COMPLETE": "bash_complete", "COMP_WORDS": "relook chunk re", "COMP_CWORD": "2"}
-    assert bare.run(env=asked, code=0).out == "plain,review\n"

@@ -8,19 +8,19 @@ from importlib import import_module
 import click
 
 from ...engine import RelookError
-from .options import location_options
+from .options import Context, location_options
 from .output import print_json, say
 
 SECTIONS = {
+    "Every day": {"review": "review", "issues": "issues dismiss", "gate": "gate", "proof": "why"},
     "Set up": {"setup": "init doctor config allow", "hook": "hook"},
-    "Review loop": {"review": "review resume resolve undo", "gate": "gate"},
-    "Issues": {"issues": "issues reply dismiss"},
+    "During and after a review": {"issues": "reply", "review": "resume resolve undo"},
     "Chunks and reviewers": {"chunk": "chunk", "reviewer": "reviewer", "inbox": "mark inbox"},
     "Committee": {"committee": "committee debt", "analyze": "analyze"},
     "From inside an agent": {"review": "start", "steps": "next submit", "setup": "mcp"},
     "History": {
         "history": "runs show events log rebuild",
-        "proof": "replay audit why recall",
+        "proof": "replay audit recall",
         "archive": "export import forget",
     },
     "Analytics": {"stats": "stats sql", "serve": "serve"},
@@ -48,14 +48,21 @@ class _Commands(click.Group):
         for title, modules in SECTIONS.items():
             commands = {name: self.get_command(ctx, name) for names in modules.values() for name in names.split()}
             with formatter.section(title):
-                formatter.write_dl([(name, each.get_short_help_str(70)) for name, each in commands.items() if each])
+                formatter.write_dl([(name, each.get_short_help_str(120)) for name, each in commands.items() if each])
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=_Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @location_options
 @click.version_option(package_name="relook", message="relook %(version)s")
-def relook(**_: object) -> None:
+@click.pass_context
+def relook(context: click.Context, store: str | None, config: str | None) -> None:
     """Review loops for AI agents: nothing passes without recorded evidence, and every verdict can be replayed.
+
+    With no command, say where the present change stands.
 
     \b
     Example:
@@ -63,6 +70,11 @@ def relook(**_: object) -> None:
 
     Exit codes: 0 passed, 1 changes needed, 2 bad input, 3 waiting for you, 4 the review could not be done.
     """
+    if context.invoked_subcommand is None:
+        from .status import print_status
+
+        if not print_status(Context(False, store, config)):
+            raise click.exceptions.NoArgsIsHelpError(context)
 
 
 def run() -> int:

@@ -5,12 +5,13 @@ from typing import Any
 
 import click
 
+from .completion import complete_run
 from .options import Context, command
 from .output import Json, counted, say, table, warn
 
 
 @command("export", "export last -o review.relook", "export --all -o backup.relook", "export --format csv -o tables")
-@click.argument("runs", nargs=-1, metavar="[RUN]...")
+@click.argument("runs", nargs=-1, metavar="[RUN]...", shell_complete=complete_run)
 @click.option("--all", "everything", is_flag=True, help="The whole store, as a backup.")
 @click.option("--format", type=click.Choice(["csv", "jsonl", "parquet"]), help="The SQL views instead, a file each.")
 @click.option("--output", "-o", metavar="PATH", type=click.Path(), help="The bundle, or with --format a folder.")

@@ -28,7 +28,7 @@ def gate_command(
     pre_push: bool,
     strict: bool,
 ) -> int:
-    """Exit 0 only if every changed file, as git would ship it, has passed a review."""
+    """Exit 0 only if the change has passed a review. It is judged as git would ship it."""
     if hook_arguments and not pre_push:
         raise click.UsageError(f"the gate judges a whole change, and takes no argument such as {hook_arguments[0]!r}.")
     if pre_push and sys.stdin.isatty():
@@ -37,11 +37,11 @@ def gate_command(
     if pre_push or os.environ.get("PRE_COMMIT_REMOTE_BRANCH"):
         wait_for_reviews(context)
     result = context.engine.gate(base=base, strict=strict, staged=staged, rev=rev, pushed=pushed)
-    context.print(result, _print_gate)
+    context.print(result, print_gate)
     return 0 if result["open"] else 1
 
 
-def _print_gate(result: Json) -> None:
+def print_gate(result: Json) -> None:
     closed = [file for file in result["files"] if not file["open"]]
     rows: list[list[Piece]] = [
         [*([file["ref"]] if file["ref"] else []), file["path"], _reason(file), (file["run"] or "", "dim")]

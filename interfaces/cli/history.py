@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from ..formats.reading import with_defaults
+from .completion import complete_run
 from .options import Context, command
 from .output import Json, Piece, counted, is_terminal, print_json, say, say_lines, table, to_the_minute
 from .reporting import Reporting, reporting_options
@@ -21,7 +22,7 @@ def runs_command(context: Context, limit: int | None) -> None:
 
 
 @command("show", "show last", "show last --at 12 --prompts", "show last --format sarif")
-@click.argument("run", default="last")
+@click.argument("run", default="last", shell_complete=complete_run)
 @click.option("--at", metavar="VERSION|TIME", help="As it was then.")
 @click.option("--timeline", is_flag=True, help="Tell what happened, a line for each event.")
 @click.option("--prompts", is_flag=True, help="Add each prompt and reply.")
@@ -63,7 +64,7 @@ def show_command(
 
 
 @command("events", "events last --follow", "events --type IssueRaised --since 7d --json")
-@click.argument("run", required=False)
+@click.argument("run", required=False, shell_complete=complete_run)
 @click.option("--type", "types", multiple=True, metavar="TYPE", help="Only events of this type. Repeatable.")
 @click.option("--since", metavar="TIME", help="Only from this time on, such as 2026-03-01 or 7d.")
 @click.option("--after", type=click.IntRange(0, 2**62), default=0, metavar="POSITION", help="Only after this position.")
@@ -84,7 +85,7 @@ def events_command(context: Context, run: str | None, **filters: Any) -> None:
 
 
 @command("log", "log last --window")
-@click.argument("run", default="last")
+@click.argument("run", default="last", shell_complete=complete_run)
 @click.option("--window", is_flag=True, help="As reviewers see it: older fixed issues take a line each.")
 def log_command(context: Context, run: str, window: bool) -> None:
     """Print a run's review log."""

@@ -6,6 +6,7 @@ from typing import Literal
 import click
 
 from ..formats.reading import with_defaults
+from .completion import complete_run
 from .options import Context, can_ask, command
 from .output import Json, Piece, counted, paragraph, say, table
 from .reviewer import print_standing
@@ -16,7 +17,7 @@ _COLOURS = {"APPROVE": "green", "FEEDBACK": "yellow", "ESCALATE": "red"}
 
 
 @command("mark", "mark last good", 'mark 7f3a9c:2 bad --feedback "That is only style"')
-@click.argument("decision", metavar="RUN[:ITERATION]")
+@click.argument("decision", metavar="RUN[:ITERATION]", shell_complete=complete_run)
 @click.argument("mark", type=click.Choice(["good", "bad"], case_sensitive=False), required=False)
 @click.option("--feedback", default="", metavar="TEXT", help="Shown to the reviewer with this example.")
 def mark_command(context: Context, decision: str, mark: Literal["good", "bad"] | None, feedback: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import click
 
+from .completion import complete_issue
 from .options import Context, F, command
 from .output import Json, counted, paragraph, say
 from .run_view import print_issues
@@ -15,11 +16,11 @@ def _folder_option(function: F) -> F:
 
 
 @command("issues", "issues", "issues QR-004")
-@click.argument("issue", metavar="[ID]", required=False)
+@click.argument("issue", metavar="[ID]", required=False, shell_complete=complete_issue)
 @click.option("--all", "everything", is_flag=True, help="Also those that are fixed, rejected or dismissed.")
 @_folder_option
 def issues_command(context: Context, issue: str | None, everything: bool, folder: str | None) -> None:
-    """List the issues that are open in this checkout, or show one's thread and its code."""
+    """List the open issues of this checkout. With an ID, show its thread and its code."""
     if issue:
         context.print(context.engine.issue(issue, folder=folder), print_thread)
     else:
@@ -27,7 +28,7 @@ def issues_command(context: Context, issue: str | None, everything: bool, folder
 
 
 @command("reply", 'reply QR-004 "The caller holds the lock: see pool.py:40"')
-@click.argument("issue", metavar="ID")
+@click.argument("issue", metavar="ID", shell_complete=complete_issue)
 @click.argument("text")
 @_folder_option
 def reply_command(context: Context, issue: str, text: str, folder: str | None) -> None:
@@ -36,13 +37,14 @@ def reply_command(context: Context, issue: str, text: str, folder: str | None) -
 
 
 @command("dismiss", 'dismiss PR-004 --reason "out of scope"')
-@click.argument("issue", metavar="ID")
+@click.argument("issue", metavar="ID", shell_complete=complete_issue)
 @_folder_option
 @click.option("--reason", required=True, help="Why it does not count. Later reviewers are told.")
 def dismiss_command(context: Context, issue: str, folder: str | None, reason: str) -> None:
     """Close an issue for good. Later reports of it are discarded."""
     dismissed = context.engine.dismiss(issue, reason=reason, folder=folder)
-    context.print(dismissed, lambda it: say(f"dismissed {it['id']} in {it['folder']}: {it['description']}"))
+    where = "" if dismissed["folder"] == "." else f" in {dismissed['folder']}"
+    context.print(dismissed, lambda it: say(f"dismissed {it['id']}{where}: {it['description']}"))
 
 
 def _print_list(issues: Sequence[Json]) -> None:

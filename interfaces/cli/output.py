@@ -74,6 +74,8 @@ def table(rows: Sequence[Sequence[Piece]], header: Sequence[str] = ()) -> None:
     texts = [[(on_one_line(text), style) for text, style in row] for row in cells]
     widths = [max(len(text) for text, _ in column) for column in zip(*texts, strict=True)]
     for row in texts:
+        while row[1:] and not row[-1][0]:
+            row.pop()
         say(*[(text.ljust(width + 2), style) for (text, style), width in zip(row[:-1], widths, strict=False)], row[-1])
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from ..formats.reading import resolution_note
+from .completion import complete_run
 from .issues import print_turns
 from .options import Context, command
 from .output import Json, Piece, counted, paragraph, say, table, to_the_minute
@@ -14,7 +15,7 @@ _MOST_LISTED = 20
 
 
 @command("replay", "replay last", "replay --set max_iterations=2 --set without_persona=planreview-value")
-@click.argument("run", required=False)
+@click.argument("run", required=False, shell_complete=complete_run)
 @click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help="Ask what this policy would have changed.")
 def replay_command(context: Context, run: str | None, pairs: tuple[str, ...]) -> int:
     """Derive every conclusion again from the recorded observations. Calls no model.
@@ -118,7 +119,8 @@ def _print_why(result: Json) -> None:
         say(f"  it has changed since run {earlier} saw the file" + ("" if line else "; name a line to trace it"))
     shown = [run for run in result["runs"] if "commit" in result or run["run"] == result["run"]]
     for run in shown:
-        _print_evidence(run)
+        told = {issue["id"] for issue in result.get("disputes", ())}
+        _print_evidence({**run, "issues": [issue for issue in run["issues"] if issue["id"] not in told]})
     if others := [f"{run['run']} ({run['verdict']})" for run in result["runs"] if run not in shown]:
         say()
         say(("also under review in ", "dim"), ", ".join(others))

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import click
 
+from .completion import complete_run
 from .options import (
     Context,
     F,
@@ -73,7 +74,7 @@ def start_command(context: Context, runtime: str | None, **options: Any) -> int:
 
 
 @command("resume", "resume last")
-@click.argument("run")
+@click.argument("run", shell_complete=complete_run)
 @reporting_options
 def resume_command(context: Context, reporting: Reporting, run: str) -> int:
     """Go on with an interrupted or failed run. No stored reply is asked for again."""
@@ -81,7 +82,7 @@ def resume_command(context: Context, reporting: Reporting, run: str) -> int:
 
 
 @command("resolve", "resolve last --continue 2", 'resolve last --accept --reason "tracked in the backlog"')
-@click.argument("run")
+@click.argument("run", shell_complete=complete_run)
 @click.option("--continue", "more", type=click.IntRange(1, 1000), metavar="N", help="Grant N more iterations.")
 @click.option("--accept", is_flag=True, help="Override the open issues. The record says so.")
 @click.option("--abort", is_flag=True, help="End the run with no verdict.")
@@ -95,7 +96,7 @@ def resolve_command(context: Context, run: str, more: int | None, accept: bool, 
 
 
 @command("undo", "undo last")
-@click.argument("run")
+@click.argument("run", shell_complete=complete_run)
 @click.option("--all", "everything", is_flag=True, help="Also take back what else changed while reviewers ran.")
 def undo_command(context: Context, run: str, everything: bool) -> None:
     """Take back a run's edits, and keep your own later ones."""

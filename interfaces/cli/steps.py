@@ -4,12 +4,13 @@ import sys
 
 import click
 
+from .completion import complete_run
 from .options import Context, command, exit_code
 from .output import Json, say, section
 
 
 @command("next", "next last --json")
-@click.argument("run")
+@click.argument("run", shell_complete=complete_run)
 def next_command(context: Context, run: str) -> int:
     """Run relook's own tasks, then print the ones that are yours, or the outcome."""
     step = context.engine.next(run)
@@ -18,7 +19,7 @@ def next_command(context: Context, run: str) -> int:
 
 
 @command("submit", "submit last 1.planreview-pm.1 < reply.yaml")
-@click.argument("run")
+@click.argument("run", shell_complete=complete_run)
 @click.argument("task")
 def submit_command(context: Context, run: str, task: str) -> None:
     """Record the reply to a task, from stdin. Submitting twice is harmless."""

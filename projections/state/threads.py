@@ -1,6 +1,7 @@
 """An issue's thread: each report, the fixer's claim, the reviewer's answer and the operator's word."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 from ...events import loop as ev
 from ...events.base import Event
@@ -18,7 +19,8 @@ Replies = Sequence[tuple[str, Review]]
 
 def extended(thread: Iterable[Remark], more: Iterable[Remark]) -> tuple[Remark, ...]:
     """Return both in the order of time, each once. Of a long thread, the first report and the latest turns stay."""
-    remarks = sorted(dict.fromkeys([*thread, *more]), key=lambda remark: remark.at)
+    in_order = sorted(dict.fromkeys([*thread, *more]), key=lambda remark: remark.at)
+    remarks = [next(repeats) for _, repeats in groupby(in_order, lambda remark: (remark.by, remark.kind, remark.text))]
     return (*remarks[:1], *remarks[1:][-MOST_KEPT:])
 
 

@@ -180,7 +180,9 @@ class Oracle:
             return subject
         shutil.copy2(self._git_paths(root)[0], self._index)
         if subject == WORK:
-            self._git(root, "add", "-A", "--sparse")
+            # Only a repository of its own is listed as a folder. It is no part of a change until it is staged.
+            untracked = self._git(root, "ls-files", "-zo", "--exclude-standard").split("\0")
+            self._git(root, "add", "-A", "--sparse", ".", *(f":!{path}" for path in untracked if path.endswith("/")))
         return self._git(root, "write-tree").strip()
 
     def _git_paths(self, root):
