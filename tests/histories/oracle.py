@@ -87,7 +87,8 @@ class Oracle:
             return
         self._check_lines(checkout, subject, base, tree)
         if subject == WORK:
-            if (root / SUBMODULE / ".git").exists() and self._plain(root / SUBMODULE, "status", "-suno"):
+            is_submodule = (root / SUBMODULE / ".git").exists() and self._plain(root, "ls-files", SUBMODULE)
+            if is_submodule and self._plain(root / SUBMODULE, "status", "-suno"):
                 raise Fault("false pass", "the gate is open with uncommitted work in the submodule")
             index = self._tree(root, INDEX)
             if index != tree and (third := self._committing(root, index) & self._paths(root, index, tree)):
