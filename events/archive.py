@@ -7,6 +7,8 @@ from .run import Actor
 
 
 class BlobsForgotten(Observation):
+    """These blobs were removed for good. The events that name them stay."""
+
     by: Actor
     digests: tuple[str, ...]
     reason: str
@@ -20,6 +22,8 @@ class Origin(Value):
 
 
 class BundleImported(Observation):
+    """These runs came from a bundle."""
+
     by: Actor
     runs: tuple[str, ...]
     # The blobs that its events name, and that did not come with them.
