@@ -3,13 +3,18 @@ BIN := .venv/bin
 READY := .venv/.ready
 BENCHMARKS ?= peers startup growth gate team parallel committee analytics console matcher analysis_agreement
 
-.PHONY: demo test lint reference test-agents test-model faults histories histories-planted explore mutants bench
+QUICK := tests/proof/test_*_rules.py tests/agents/test_replies.py tests/test_matcher.py tests/test_text.py tests/test_tutorial.py
+
+.PHONY: demo quick test lint reference test-agents test-model faults histories histories-planted explore mutants bench
 
 demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto --dist worksteal -rs
+
+quick: $(READY)
+	$(BIN)/pytest -q $(QUICK)
 
 lint: $(READY)
 	$(BIN)/ruff check .
