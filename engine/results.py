@@ -65,6 +65,7 @@ class Reuse(TypedDict):
 class Usage(_Tokens):
     calls: int
     calls_of_unknown_cost: int
+    calls_of_estimated_cost: int
 
 
 class Task(TypedDict):
@@ -76,7 +77,7 @@ class Task(TypedDict):
 
 
 class Call(Task, _Tokens):
-    """A task as it was dispatched. Its `prompt` and `reply` are hashes for `blob`."""
+    """A task as it was dispatched. Its `prompt`, `transcript` and `reply` are hashes for `blob`."""
 
     iteration: int
     part: int
@@ -85,8 +86,11 @@ class Call(Task, _Tokens):
     status: str
     problem: str | None
     reply: str | None
+    transcript: str | None
     seconds: float | None
+    cost_estimated: bool
     prompt_text: NotRequired[str]
+    transcript_text: NotRequired[str | None]
     reply_text: NotRequired[str | None]
 
 
@@ -697,6 +701,9 @@ class AgentSettings(TypedDict):
     base_url: NotRequired[str]
     api_key_env: NotRequired[str]
     context_tokens: NotRequired[int]
+    price: NotRequired[dict[str, float]]
+    max_turns: NotRequired[int]
+    enforce_schema: NotRequired[bool]
 
 
 class ConfiguredAgent(AgentSettings):

@@ -5,7 +5,15 @@ from typing import Literal
 from .base import Value
 
 Role = Literal["review", "fix"]
-Failure = Literal["missing", "exit", "timeout", "api", "quota", "cut_off", "too_large"]
+Failure = Literal["missing", "exit", "timeout", "api", "quota", "cut_off", "too_large", "prompt_cut", "forbidden"]
+
+
+class Price(Value):
+    """US dollars for a million tokens."""
+
+    input: float
+    output: float
+    cached_input: float | None = None
 
 
 class Agent(Value):
@@ -15,6 +23,9 @@ class Agent(Value):
     base_url: str | None = None
     api_key_env: str | None = None
     context_tokens: int | None = None
+    price: Price | None = None
+    max_turns: int | None = None
+    enforce_schema: bool | None = None
 
 
 class Usage(Value):
@@ -23,6 +34,8 @@ class Usage(Value):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
+    # The cost was worked out from the tokens, and not reported by the agent.
+    cost_estimated: bool = False
 
 
 class AgentChoice(Value):

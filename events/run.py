@@ -57,6 +57,8 @@ class ReplyReceived(Observation):
     problem: str = ""
     usage: Usage
     seconds: float
+    # The agent's tool calls, and what they gave it.
+    transcript: Blob | None = None
 
 
 class TaskFailed(Observation):
@@ -66,6 +68,7 @@ class TaskFailed(Observation):
     output: Blob | None
     usage: Usage
     seconds: float
+    transcript: Blob | None = None
 
 
 class TaskCancelled(Observation):

@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import pkgutil
+import re
 import shutil
 import signal
 import sqlite3
@@ -97,7 +98,8 @@ def _warm_up():
 
     for package in (relook.engine, relook.interfaces.cli, relook.projections):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            if not module.name.endswith("__main__"):
+            # These drivers bring large libraries, which would slow every fork.
+            if not module.name.endswith("__main__") and not re.search(r"\.drivers\.(acp|openai)\.", module.name):
                 __import__(module.name)
     for each in (*map(pkgutil.resolve_name, registry.OTHERS.values()), *map(registry.workflow, registry.WORKFLOWS)):
         getattr(each, "aggregate", each).machine.allows(Phase.NEW, BaseModel)

@@ -25,7 +25,8 @@ from relook.interfaces.web import page_for
 
 # Declared keys that no call here gives, such as those of a history that diverges.
 NOT_REACHED = re.compile(
-    r"^\.(differences|to_paste|problems|default|runs\.issues)\.|\.(api_key_env|base_url|context_tokens|preexisting)$"
+    r"^\.(differences|to_paste|problems|default|runs\.issues)\."
+    r"|\.(api_key_env|base_url|context_tokens|price|max_turns|enforce_schema|preexisting)$"
 )
 fields_of = cache(get_type_hints)
 

@@ -7,6 +7,9 @@ from pathlib import Path
 
 from ...events.agents import Agent, Failure, Role, Usage
 
+# A model's context, unless the config gives it.
+CONTEXT_TOKENS = 200_000
+
 
 @dataclass(frozen=True)
 class AgentCall:
@@ -26,6 +29,16 @@ class AgentCall:
 
 
 @dataclass(frozen=True)
+class Billing:
+    """What a price depends on, besides the totals in `Usage`. The cached tokens are among the input tokens."""
+
+    # As the agent reports it. The config may have an alias, or no model at all.
+    model: str = ""
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+@dataclass(frozen=True)
 class Answer:
     """With a failure, `detail` says why in a sentence, and `text` is whatever had come by then."""
 
@@ -33,3 +46,15 @@ class Answer:
     failure: Failure | None = None
     detail: str = ""
     usage: Usage = field(default_factory=Usage)
+    billing: Billing = Billing()
+    # The tool calls that relook saw, and what it gave for them.
+    transcript: str = ""
+
+
+class CallFailed(Exception):
+    """Ends a call from deep inside a driver, which turns it into an `Answer`."""
+
+    def __init__(self, failure: Failure, detail: str) -> None:
+        super().__init__(detail)
+        self.failure: Failure = failure
+        self.detail = detail

@@ -6,8 +6,8 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
@@ -31,6 +31,10 @@ class Finished(NamedTuple):
     ended: Ending
 
 
+class NotStarted(Exception):
+    """The program could not be started."""
+
+
 def run_process(
     argv: Sequence[str],
     *,
@@ -50,29 +54,44 @@ def run_process(
         return Finished(-signal.SIGTERM, b"", b"", "cancelled")
     if not argv:
         return Finished(127, b"", b"the command is empty", "missing")
+    try:
+        with started(argv, cwd, env or {}) as child:
+            pipes = _Pipes(child, stdin)
+            ended = _supervise(child, pipes, idle_timeout, max_timeout, cancel)
+            _end_group(child)
+            pipes.drain()
+    except NotStarted as error:
+        return Finished(127, b"", str(error).encode(errors="replace"), "missing")
+    if ended == "exited" and pipes.overflowed:
+        ended = "too_large"
+    return Finished(child.wait(), bytes(pipes.stdout), bytes(pipes.stderr), ended)
+
+
+@contextmanager
+def started(argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Generator[subprocess.Popen[bytes]]:
+    """Start `argv` with three pipes, in a process group that ends with this block or with relook."""
     with ExitStack() as cleanup:
         try:
             watchdog = cleanup.enter_context(_start(_WATCHDOG, Path("/"), {}, subprocess.DEVNULL))
             cleanup.callback(watchdog.kill)
-            # Some programs trust PWD over their real working directory.
-            variables = {**os.environ, "PWD": str(cwd.absolute()), **(env or {})}
-            if "://" in variables.get("RELOOK_STORE", ""):
-                # It may hold the password of the store.
-                del variables["RELOOK_STORE"]
-            child = cleanup.enter_context(_start(argv, cwd, variables, subprocess.PIPE))
+            child = cleanup.enter_context(_start(argv, cwd, _environment(cwd, env), subprocess.PIPE))
         except (OSError, ValueError) as error:
-            return Finished(127, b"", str(error).encode(errors="replace"), "missing")
-        try:
-            assert watchdog.stdin
-            watchdog.stdin.write(b"%d\n" % child.pid)
-            pipes = _Pipes(child, stdin)
-            ended = _supervise(child, pipes, idle_timeout, max_timeout, cancel)
-        finally:
-            _end_group(child)
-        pipes.drain()
-        if ended == "exited" and pipes.overflowed:
-            ended = "too_large"
-        return Finished(child.wait(), bytes(pipes.stdout), bytes(pipes.stderr), ended)
+            raise NotStarted(str(error)) from error
+        cleanup.callback(_end_group, child)
+        assert watchdog.stdin
+        watchdog.stdin.write(b"%d\n" % child.pid)
+        yield child
+
+
+def _environment(cwd: Path, env: Mapping[str, str]) -> dict[str, str]:
+    # Some programs trust PWD over their real working directory.
+    variables = {**os.environ, "PWD": str(cwd.absolute()), **env}
+    if "://" in variables.get("RELOOK_STORE", ""):
+        # It may hold the password of the store.
+        del variables["RELOOK_STORE"]
+    # claude sets it for its commands, and some versions refuse to start where it is set.
+    variables.pop("CLAUDECODE", None)
+    return variables
 
 
 def _start(argv: Sequence[str], cwd: Path, env: Mapping[str, str], output: int) -> subprocess.Popen[bytes]:

@@ -24,7 +24,7 @@ def show(run: Aggregate[Any], at: int | str | None, prompts: bool, patches: bool
     blobs = run.store.blobs
     shown: Json = {**run.state.describe(), "imported": run.store.runs.is_imported(run.id)}
     for call in shown["calls"] if prompts else ():
-        call["prompt_text"], call["reply_text"] = (call[key] and blobs.shown(call[key]) for key in ("prompt", "reply"))
+        call |= {f"{key}_text": call[key] and blobs.shown(call[key]) for key in ("prompt", "transcript", "reply")}
     if patches:
         shown["patches"] = [
             {"task": task, "path": change.path, "diff": unified_diff(blobs, change.path, change.before, change.after)}

@@ -15,7 +15,7 @@ from ...projections.reports.progress import line
 from ...projections.state.loop import FIXER, LoopPhase, LoopState
 from ...projections.state.run import Json
 from ...projections.yaml_text import dump_yaml
-from ..agents.drivers import has_tools
+from ..agents.drivers import can_edit
 from ..core.aggregate import Aggregate, load
 from ..core.session import Session
 from ..core.tasks import LocalTask, Task
@@ -71,7 +71,7 @@ class LoopWorker(Worker[LoopState]):
         return replies.schema(task.role, self._answers_with_edits(task))
 
     def _answers_with_edits(self, task: Task) -> bool:
-        return task.role == "fix" and not self.is_for_host(task) and not has_tools(self.agent_for(task))
+        return task.role == "fix" and not self.is_for_host(task) and not can_edit(self.agent_for(task))
 
     def _is_editable(self, path: str) -> bool:
         inside = path in self.state.content or any(is_under(path, target) for target in self.state.policy.targets)
@@ -83,7 +83,7 @@ class LoopWorker(Worker[LoopState]):
 
         if sent.role == "fix":
             summary = replies.read_fix(reply)
-            if not sent.host and not has_tools(Agent(cli=sent.cli)):
+            if not sent.host and not can_edit(Agent(cli=sent.cli)):
                 apply_edits(self.workspace, reply, self._is_editable)
             return summary
         shown = self.state.iteration.parts_for(sent.agent)[max(sent.part - 1, 0)]

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from ...events.agents import AgentChoice
 from ...events.files import Part, Skipped, Span
 from ...projections.words import spelt_out
+from ..agents.contract import CONTEXT_TOKENS
 from ..core.tasks import Task
 from ..store.blobs import Blobs
 from ..support.errors import RelookError
 
-CONTEXT_TOKENS = 200_000
 MOST_PARTS = 100
 # Three characters to a token, and half of the context left for the instructions, the log and the reply.
 _CHARACTERS_PER_TOKEN = 1.5

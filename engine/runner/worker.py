@@ -352,12 +352,20 @@ class Worker(ABC, Generic[S]):
         from ..agents.replies import READER_VERSION, Unreadable
 
         answer, seconds, sent = result.answer, round(result.seconds, 3), self.state.calls[task].sent
+        # It quotes files that are no part of the review, and whose secrets nobody chose to record.
+        transcript = self.blobs.put(mask(answer.transcript)) if answer.transcript else None
         if answer.failure:
             output = self.blobs.put(answer.text) if answer.text else None
             detail = one_line(mask(answer.detail), 600)
             self.record(
                 TaskFailed(
-                    task=task, failure=answer.failure, detail=detail, output=output, usage=answer.usage, seconds=seconds
+                    task=task,
+                    failure=answer.failure,
+                    detail=detail,
+                    output=output,
+                    usage=answer.usage,
+                    seconds=seconds,
+                    transcript=transcript,
                 )
             )
             return
@@ -379,6 +387,7 @@ class Worker(ABC, Generic[S]):
                 problem=problem,
                 usage=answer.usage,
                 seconds=seconds,
+                transcript=transcript,
             )
         )
 

@@ -7,6 +7,7 @@ import shutil
 from ...events.agents import AgentChoice
 from ...events.committee import MEMBERS
 from ...projections.state.run import Json
+from ..agents.drivers.acp.known import KNOWN
 from ..core.session import Session
 from ..loop.gates import gates_of, reason_to_skip
 from ..loop.review_types import review_types
@@ -22,7 +23,7 @@ _MODELS = {"claude": "sonnet", "opencode": OPENCODE_DEFAULT.model, "codex": None
 
 
 def installed_clis() -> list[str]:
-    return [cli for cli in _MODELS if shutil.which(cli)]
+    return [cli for cli in (*_MODELS, *KNOWN) if shutil.which(cli)]
 
 
 def init(session: Session, cli: str | None, model: str | None, host_name: str | None, hooks: bool | None) -> Json:
@@ -33,6 +34,9 @@ def init(session: Session, cli: str | None, model: str | None, host_name: str | 
     host = None if host_name is None else host_named(host_name)
     folder = installing.usable_folder(session.workspace) if hooks else None
     result: Json = {"updated": [], "to_paste": [], **_write_config(session, cli, model, host_name)}
+    if "command" in result.get("default", {}):
+        # The agent may load the project's own settings, so it is allowed like any other command.
+        result["next"] = "relook allow, then relook doctor"
     if folder:
         for key, entries in installing.install(folder).items():
             result[key] += entries
@@ -52,7 +56,9 @@ def _write_config(session: Session, cli: str | None, model: str | None, host: st
         return {"written": [], "kept": [CONFIG_PATH]}
     cli = cli or host or next(iter(installed_clis()), "checks")
     model = model or _MODELS.get(cli)
-    default = {"cli": cli, "model": model} if model else {"cli": cli}
+    default: Json = {"cli": "acp", "command": [cli, *KNOWN[cli].arguments]} if cli in KNOWN else {"cli": cli}
+    if model:
+        default["model"] = model
     config: Json = {"default": default, "overrides": {}, "review_depth": "auto", "protected_files": []}
     workspace.write(CONFIG_PATH, (json.dumps(config, indent=2) + "\n").encode())
     session.use_config(session.config_name)

@@ -59,7 +59,9 @@ def _config(session: Session) -> Iterator[Finding]:
     for agent, staffing in staff.items():
         if error := obstacle(config, staffing):
             yield agent.cli, "problem", error.message
-        elif staffing.builtin:
+            # Diagnosing a fallback may start its command, which has perhaps not been allowed.
+            continue
+        if staffing.builtin:
             others = installed_clis()
             offer = f"; {others[0]} is installed, and `relook init` would use it" if others and not config.name else ""
             yield "checks", "ok", f"the built-in checks, with no model{offer}"

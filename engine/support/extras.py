@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from .errors import RelookError
 
-_EXTRAS = {"mcp": "mcp", "parquet": "pyarrow", "postgres": "psycopg", "web": "flask"}
+_EXTRAS = {"acp": "acp", "mcp": "mcp", "parquet": "pyarrow", "postgres": "psycopg", "web": "flask"}
 
 
 def require_extra(extra: str, module: str) -> None:

@@ -167,6 +167,8 @@ class Config:
         if "cli" not in given and "command" not in given and given and self.settings.default:
             # The default's key must not be sent to another server.
             inherited = set(Agent.model_fields) - ({"api_key_env"} if "base_url" in given else set[str]())
+            if given.get("model", self.settings.default.model) != self.settings.default.model:
+                inherited.remove("price")
             given = {**self.settings.default.model_dump(include=inherited, exclude_none=True), **given}
         if "command" in given:
             given.setdefault("cli", "command")
@@ -186,7 +188,7 @@ class Config:
         # One fallback serves every agent, and only opencode's models are written provider/model.
         if agent.cli in ("claude", "opencode"):
             return Agent(cli="opencode" if "/" in model and not model.startswith("arn:") else "claude", model=model)
-        return agent.model_copy(update={"model": model})
+        return agent.model_copy(update={"model": model, "price": None})
 
 
 def _parse(data: bytes, name: str) -> object:

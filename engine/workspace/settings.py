@@ -34,6 +34,7 @@ def _gates_by_name(gates: object) -> object:
 Command = Annotated[list[Annotated[str, Field(pattern=r"^[^\x00]*$")]], Field(min_length=1), BeforeValidator(_argv)]
 Seconds = Annotated[float, Field(gt=0, le=1e6, strict=True)]
 Count = Annotated[int, Field(gt=0, le=10**9, strict=True)]
+Dollars = Annotated[float, Field(ge=0, le=1e6, strict=True)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w-]*$")]
 
 
@@ -50,13 +51,26 @@ class Section(BaseModel):
         return {key.lower() if key.lower() in unset else key: each for key, each in given.items()}
 
 
+class PriceSettings(Section):
+    # A misspelt price would be a wrong cost, and no other tool has keys here.
+    model_config = ConfigDict(extra="forbid")
+
+    input: Dollars
+    output: Dollars
+    cached_input: Dollars | None = None
+
+
 class AgentSettings(Section):
     cli: Annotated[str, BeforeValidator(_lower)] | None = None
     model: str | None = None
     command: Command | None = None
-    base_url: Annotated[str, Field(pattern=r"^https?://[^/@\s]+(/[^?#\s]*)?$")] | None = None
+    # It is recorded, so it may hold no password, and no query that could be a key.
+    base_url: Annotated[str, Field(pattern=r"^https?://[^/@?#\s]+(/[^?#\s]*)?(\?api-version=[\w.-]+)?$")] | None = None
     api_key_env: Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")] | None = None
     context_tokens: Annotated[int, Field(ge=2000, le=10**8, strict=True)] | None = None
+    price: PriceSettings | None = None
+    max_turns: Annotated[int, Field(ge=1, le=100, strict=True)] | None = None
+    enforce_schema: Annotated[bool, Field(strict=True)] | None = None
 
 
 class Polling(Section):

@@ -24,7 +24,7 @@ def runs_command(context: Context, limit: int | None) -> None:
 @click.argument("run", default="last")
 @click.option("--at", metavar="VERSION|TIME", help="As it was then.")
 @click.option("--timeline", is_flag=True, help="Tell what happened, a line for each event.")
-@click.option("--prompts", is_flag=True, help="Add each prompt and reply.")
+@click.option("--prompts", is_flag=True, help="Add each prompt and reply, and what the agent read.")
 @click.option("--patches", is_flag=True, help="Add each fix as a diff.")
 @click.option("--html", is_flag=True, help="Print one self-contained page, with the prompts, replies and fixes.")
 @click.option("--blob", metavar="HASH", help="Print one stored text instead.")

@@ -43,7 +43,7 @@ def print_run(run: Json) -> None:
     blocking, advisory = _open_issues(run)
     print_issues(blocking + advisory + [issue for issue in run["issues"] if issue["status"] != "open"])
     for call in run["calls"]:
-        for part in ("prompt", "reply"):
+        for part in ("prompt", "transcript", "reply"):
             if call.get(f"{part}_text"):
                 section(f"{call['task']}: {part}", call[f"{part}_text"])
     for patch in run.get("patches", ()):
@@ -66,7 +66,7 @@ def _answerer(call: Json) -> str:
 def _call_cost(call: Json) -> str:
     parts = [f"{call['seconds']:.1f} s"] if call["seconds"] is not None else []
     parts += [f"{call['input_tokens']:,} in, {call['output_tokens'] or 0:,} out"] if call["input_tokens"] else []
-    parts += [money(call["cost_usd"])] if call["cost_usd"] else []
+    parts += [("~" if call["cost_estimated"] else "") + money(call["cost_usd"])] if call["cost_usd"] else []
     return " · ".join([*parts, call["problem"]] if call["problem"] else parts)
 
 
@@ -172,7 +172,8 @@ def known_cost(usage: Json | None, at_least: str) -> str | None:
     """Return what the calls cost, or None if that is unknown. `at_least` goes before a lower bound."""
     if not usage or usage["cost_usd"] is None or (usage["calls_of_unknown_cost"] and not usage["cost_usd"]):
         return None
-    return (at_least if usage["calls_of_unknown_cost"] else "") + money(usage["cost_usd"])
+    estimate = "~" if usage.get("calls_of_estimated_cost") else ""
+    return (at_least if usage["calls_of_unknown_cost"] else "") + estimate + money(usage["cost_usd"])
 
 
 def _next_step(run: Json) -> str | None:

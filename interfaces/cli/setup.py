@@ -9,11 +9,12 @@ from .output import Json, say, say_lines, table, warn
 
 _STATUS = {"ok": ("ok", "green"), "warning": ("warning", "yellow"), "problem": ("problem", "red")}
 _HOSTS = ("claude", "opencode", "codex")
+_CLIS = (*_HOSTS, "gemini", "copilot", "goose", "qwen", "checks")
 
 
 @command("init", "init", "init --for claude", "init --hooks", "init --cli claude --model opus")
 @click.option("--for", "host", type=click.Choice(_HOSTS), help="Also add relook's commands to this coding agent.")
-@click.option("--cli", type=click.Choice([*_HOSTS, "checks"]), help="By default the host, or one that is installed.")
+@click.option("--cli", type=click.Choice(_CLIS), help="By default the host, or one that is installed.")
 @click.option("--model", help="The model for every agent.")
 @click.option("--hooks/--remove-hooks", default=None, help="Git hooks that review each commit, and gate a push.")
 def init_command(context: Context, host: str | None, cli: str | None, model: str | None, hooks: bool | None) -> None:
@@ -71,7 +72,8 @@ def _print_init(result: Json) -> None:
         say(("left  ", "yellow"), f"{each['path']} alone, since {each['reason']}. Add this to it:")
         say_lines(each["text"])
     if default := result.get("default"):
-        say("reviews will use ", "the built-in checks" if default["cli"] == "checks" else " ".join(default.values()))
+        words = [*default.get("command", [default["cli"]]), default.get("model", "")]
+        say("reviews will use ", "the built-in checks" if default["cli"] == "checks" else " ".join(words).strip())
     say(("next: ", "dim"), result.get("next", "relook doctor, then relook review"))
 
 

@@ -62,6 +62,7 @@ class ImportedLog(AggregateState):
                 "output_tokens": None,
                 "cost_usd": None,
                 "calls_of_unknown_cost": 0,
+                "calls_of_estimated_cost": 0,
             },
             "type": log.type,
             "depth": None,

@@ -27,6 +27,7 @@ class Call:
     status: Literal["running", "answered", "unreadable", "failed", "cancelled"] = "running"
     parsed: Parsed | None = None
     reply: str | None = None
+    transcript: str | None = None
     problem: str = ""
     usage: Usage | None = None
     seconds: float | None = None
@@ -41,6 +42,7 @@ class Call:
             "status": self.status,
             "problem": self.problem,
             "reply": self.reply,
+            "transcript": self.transcript,
             "seconds": self.seconds,
             **(self.usage or Usage()).model_dump(),
         }
@@ -233,11 +235,11 @@ class RunState(AggregateState):
                 call = self.calls[event.task]
                 call.status = "answered" if event.parsed else "unreadable"
                 call.parsed, call.reply, call.problem = event.parsed, event.reply, event.problem
-                call.usage, call.seconds = event.usage, event.seconds
+                call.usage, call.seconds, call.transcript = event.usage, event.seconds, event.transcript
             case ev.TaskFailed():
                 call = self.calls[event.task]
                 call.status, call.reply, call.problem = "failed", event.output, event.detail
-                call.usage, call.seconds = event.usage, event.seconds
+                call.usage, call.seconds, call.transcript = event.usage, event.seconds, event.transcript
             case ev.TaskCancelled():
                 call = self.calls[event.task]
                 call.status, call.problem, call.usage = "cancelled", event.reason.replace("_", " "), event.usage
@@ -303,6 +305,7 @@ class RunState(AggregateState):
                 "output_tokens": _total([usage.output_tokens for usage in usages]),
                 "cost_usd": _total([usage.cost_usd for usage in usages]),
                 "calls_of_unknown_cost": sum(usage.cost_usd is None for usage in usages),
+                "calls_of_estimated_cost": sum(usage.cost_estimated for usage in usages),
             },
         }
 

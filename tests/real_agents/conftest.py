@@ -9,7 +9,7 @@ from unittest import mock
 
 import pytest
 from real_agents import sandbox
-from real_agents.clis import CLIS
+from real_agents.clis import ACP_CLIS, CLIS
 from real_agents.mock_model import MockModel
 from relook.engine.agents import drivers
 from relook.engine.agents.contract import AgentCall
@@ -22,17 +22,19 @@ RECORDING = bool(os.environ.get("RELOOK_RECORD"))
 def pytest_generate_tests(metafunc):
     """`@pytest.mark.only(NAME, ...)` keeps a test to those command lines."""
     only = metafunc.definition.get_closest_marker("only")
-    chosen = [cli for cli in CLIS if not only or cli.program.name in only.args]
+    clis = ACP_CLIS if metafunc.definition.get_closest_marker("acp") else CLIS
+    chosen = [cli for cli in clis if not only or cli.program.name in only.args]
     metafunc.parametrize("cli", chosen, indirect=True, ids=lambda cli: cli.program.name)
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "only(*names): the command lines that a test is for")
+    config.addinivalue_line("markers", "acp: a test is for the agents behind the acp driver")
 
 
 @pytest.fixture(scope="session")
 def executables():
-    installed = {cli.program.name: sandbox.install(cli.program) for cli in CLIS}
+    installed = {cli.program.name: sandbox.install(cli.program) for cli in (*CLIS, *ACP_CLIS)}
     if not sandbox.keep_only_loopback():
         warnings.warn("This machine allows no network namespace, so the agents are not cut off.", stacklevel=1)
     return installed
@@ -73,8 +75,8 @@ def root(cli, tmp_path):
 def ask(cli, root, tmp_path):
     """Ask through the driver. Under RELOOK_RECORD=1, `record` names the file that keeps the raw output."""
 
-    def ask(role="review", prompt="Review plan.md.", *, record=None, idle_timeout=60, max_timeout=90, **options):
-        agent = Agent(cli=cli.program.name, model=cli.model)
+    def ask(role="review", prompt="Review plan.md.", *, agent=None, record=None, idle_timeout=60, max_timeout=90, **options):
+        agent = agent or Agent(cli="acp" if cli.command else cli.program.name, command=cli.command, model=cli.model)
         request = AgentCall(agent, "planreview-pm", role, prompt, root, {}, idle_timeout, max_timeout, **options)
         if not (record and RECORDING):
             return drivers.ask(request)

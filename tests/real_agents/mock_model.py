@@ -1,4 +1,4 @@
-"""A model on loopback that follows a script. It speaks Anthropic's Messages API and OpenAI's Responses API."""
+"""A model on loopback that follows a script. It speaks the APIs of Anthropic, Gemini and OpenAI (Responses)."""
 
 import json
 import threading
@@ -48,12 +48,12 @@ class MockModel(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["content-length"]))
-        dialect = {"messages": _message_events, "responses": _response_events}.get(
-            self.path.split("?")[0].split("/")[-1]
-        )
+        dialects = {"messages": _message_events, "responses": _response_events, "streamGenerateContent": _gemini_events}
+        place, _, method = self.path.split("?")[0].replace(":", "/").rpartition("/")
+        dialect = dialects.get(method)
         if not dialect:
             return self.send_error(404)
-        request = json.loads(body)
+        request = {"model": place.split("/")[-1], **json.loads(body)}
         step = self.server.next_step(request)
         if isinstance(step, Refusal):
             return self._refuse(step)
@@ -61,7 +61,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
         for event in dialect(step, request["model"], len(self.server.requests)):
-            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
         return None
 
     def _refuse(self, refusal):
@@ -102,6 +103,18 @@ def _message_events(turn, model, number):
     stop = "max_tokens" if turn.cut_off else "tool_use" if turn.tools else "end_turn"
     yield {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": OUTPUT_TOKENS}}
     yield {"type": "message_stop"}
+
+
+def _gemini_events(turn, model, number):
+    parts = [{"text": turn.text}] if turn.text else []
+    parts += [{"functionCall": {"name": name, "args": arguments}} for name, arguments in turn.tools]
+    candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "MAX_TOKENS" if turn.cut_off else "STOP"}
+    usage = {
+        "promptTokenCount": INPUT_TOKENS + CACHE_READ + CACHE_WRITE,
+        "cachedContentTokenCount": CACHE_READ,
+        "candidatesTokenCount": OUTPUT_TOKENS,
+    }
+    yield {"candidates": [candidate], "usageMetadata": usage, "modelVersion": model}
 
 
 def _response_events(turn, model, number):

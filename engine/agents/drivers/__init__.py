@@ -1,5 +1,6 @@
 """One way to ask any agent."""
 
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import cast
@@ -8,9 +9,9 @@ from ....events.agents import Agent
 from ..contract import AgentCall, Answer
 from .base import Diagnosis, Driver, locate
 
-__all__ = ["DRIVERS", "Diagnosis", "ask", "diagnose", "has_tools", "locate", "missing"]
+__all__ = ["DRIVERS", "Diagnosis", "ask", "can_edit", "diagnose", "locate", "missing"]
 
-DRIVERS = ("claude", "codex", "command", "openai", "opencode")
+DRIVERS = ("acp", "claude", "codex", "command", "openai", "opencode")
 """Each is a module here, and is imported when it is first used."""
 
 
@@ -19,12 +20,14 @@ def _driver(agent: Agent) -> Driver:
 
 
 def ask(request: AgentCall) -> Answer:
-    """Call an agent, and mask any key in its answer. What goes wrong comes back as a failure, not an exception."""
+    """Call an agent, price its answer and mask any key in it. What goes wrong comes back as a failure."""
+    from ..prices import priced
     from .keys import scrubbed
 
     if problem := missing(request.agent, request.root):
         return Answer(failure="missing", detail=problem)
-    return scrubbed(_driver(request.agent).ask(request), request.agent)
+    answer = _driver(request.agent).ask(request)
+    return scrubbed(replace(answer, usage=priced(answer.usage, answer.billing, request.agent)), request.agent)
 
 
 def missing(agent: Agent, root: Path) -> str | None:
@@ -41,6 +44,6 @@ def diagnose(agent: Agent, root: Path) -> Diagnosis:
     return _driver(agent).diagnose(agent, root)
 
 
-def has_tools(agent: Agent) -> bool:
-    """Whether the agent can read and edit files itself. If not, it knows only what its prompt holds."""
+def can_edit(agent: Agent) -> bool:
+    """Whether the agent edits files itself. If not, it answers with edits that relook applies."""
     return agent.cli != "openai"

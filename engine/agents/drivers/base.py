@@ -18,7 +18,7 @@ _QUOTA_WORDS = re.compile(
     r"rate.?limit|usage.?limit|quota|billing.error|credit balance|hit your \w* ?limit|insufficient (balance|credit)",
     re.IGNORECASE,
 )
-_SCHEMA_WORDS = re.compile(r"response.format|text\.format|schema|structured.output|grammar", re.IGNORECASE)
+_SCHEMA_WORDS = re.compile(r"response.format|text\.format|schema|structured.output|grammar|mime type", re.IGNORECASE)
 
 CUT_OFF: tuple[Failure, str] = ("cut_off", "the reply was stopped by the model's token limit.")
 
@@ -44,6 +44,11 @@ def locate(program: str, root: Path) -> str | None:
         return None
     found = shutil.which(str(root.absolute() / program) if os.sep in program else program)
     return found and str(Path(found).absolute())
+
+
+def as_no_command(prompt: str) -> str:
+    """Keep an agent from running the prompt as one of its own commands, and reporting the outcome as a reply."""
+    return f"Prompt:\n{prompt}" if prompt.lstrip().startswith(("/", "$")) else prompt
 
 
 def call(argv: Sequence[str], request: AgentCall, env: Mapping[str, str], *, watch_idle: bool = True) -> Finished:

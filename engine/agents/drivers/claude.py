@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ....events.agents import Failure, Role, Usage
 from ...support.loose_json import Json, tokens
-from ..contract import AgentCall, Answer
-from .base import CUT_OFF, api_error
+from ..contract import AgentCall, Answer, Billing
+from .base import CUT_OFF, api_error, as_no_command
 from .cli import ParsedOutput, Program
 
 _ACCESS: dict[Role, tuple[str, ...]] = {
@@ -20,9 +20,7 @@ _TOKEN_LIMITS = frozenset({"max_tokens", "model_context_window_exceeded"})
 
 
 def ask(request: AgentCall) -> Answer:
-    if request.prompt.lstrip().startswith("/"):
-        # It would run the prompt as one of its own commands, and report the outcome as a reply.
-        request = replace(request, prompt=f"Prompt:\n{request.prompt}")
+    request = replace(request, prompt=as_no_command(request.prompt))
     cap = [] if request.max_cost is None else [f"--max-budget-usd={request.max_cost}"]
     # Otherwise an @path in the reviewed text sends that file to the model, wherever it lies.
     return PROGRAM.run(request, {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}, cap)
@@ -61,6 +59,7 @@ def _read(events: list[Json]) -> ParsedOutput:
         complete=isinstance(result["result"].value, str),
         error=_error(result, stream, failed),
         usage=_usage(result, stream),
+        billing=_billing([event["message"] for event in stream if event["message"].mapping]),
     )
 
 
@@ -94,6 +93,12 @@ def _usage(result: Json, stream: list[Json]) -> Usage:
         output_tokens=tokens(usage["output_tokens"] for usage in outputs),
         cost_usd=result["total_cost_usd"].amount,
     )
+
+
+def _billing(messages: list[Json]) -> Billing:
+    """Return what prices a call that was stopped before it gave its cost."""
+    read, written = (tokens(each["usage"][kind] for each in messages) or 0 for kind in _INPUT_KINDS[1:])
+    return Billing(messages[-1]["model"].text if messages else "", read, written)
 
 
 PROGRAM = Program(

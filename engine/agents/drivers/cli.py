@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ....events.agents import Agent, Failure, Role, Usage
 from ...support.loose_json import Json, events_in
-from ..contract import AgentCall, Answer
+from ..contract import AgentCall, Answer, Billing
 from ..process import run_process
 from .base import Diagnosis, call, locate, process_failure, tail
 
@@ -23,6 +23,7 @@ class ParsedOutput:
     complete: bool
     error: tuple[Failure, str] | None
     usage: Usage
+    billing: Billing
 
 
 @dataclass(frozen=True)
@@ -80,4 +81,4 @@ class Program:
         elif not failed and not read.complete:
             said = tail(finished.stderr.decode(errors="replace"))
             failed = "exit", f"{self.name} exited without finishing a reply" + (f": {said}" if said else ".")
-        return Answer(read.text, *(failed or (None, "")), usage=read.usage)
+        return Answer(read.text, *(failed or (None, "")), usage=read.usage, billing=read.billing)

@@ -6,12 +6,14 @@ import re
 import tempfile
 import tomllib
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from ....events.agents import Failure, Role, Usage
 from ...support.loose_json import Json, parse, tokens
-from ..contract import AgentCall, Answer
-from .base import CUT_OFF, api_error, blames_schema
+from ..contract import AgentCall, Answer, Billing
+from ..process import run_process
+from .base import CUT_OFF, api_error, blames_schema, locate
 from .cli import ParsedOutput, Program
 
 _SANDBOX: dict[Role, str] = {"review": "read-only", "fix": "workspace-write"}
@@ -24,15 +26,24 @@ _SETTINGS = (
     # These act outside the sandbox.
     "notify=[]",
     "features={hooks=false,plugins=false,apps=false}",
+    "skills.include_instructions=false",
 )
 _STATUS = re.compile(r"\bstatus:? (\d{3})\b")
 
 
 def ask(request: AgentCall) -> Answer:
+    answer = _run(request)
+    if not answer.usage.input_tokens or request.agent.model or request.agent.price:
+        return answer
+    return replace(answer, billing=replace(answer.billing, model=_default_model(request)))
+
+
+def _run(request: AgentCall) -> Answer:
     guards = [
         # Even if the user trusts it: the change under review may have edited .codex/ or AGENTS.md.
         _set_each("projects", {str(request.root.absolute()), str(request.root.resolve())}, 'trust_level="untrusted"'),
-        _set_each("mcp_servers", _users_servers(), "enabled=false"),
+        # The user's servers run outside the sandbox, and can only be turned off by name.
+        _set_each("mcp_servers", _users_config()["mcp_servers"].mapping, "enabled=false"),
     ]
     if request.schema:
         with tempfile.TemporaryDirectory() as folder:
@@ -58,19 +69,31 @@ def _set_each(table: str, names: Iterable[str], setting: str) -> str:
     return f"--config={table}={{{','.join(entries)}}}"
 
 
-def _users_servers() -> list[str]:
-    """Return the names of the user's MCP servers. They run outside the sandbox, and are turned off by name."""
+def _users_config() -> Json:
     path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
     try:
-        return list(Json(tomllib.loads(path.read_text(encoding="utf-8")))["mcp_servers"].mapping)
+        return Json(tomllib.loads(path.read_text(encoding="utf-8")))
     except (OSError, ValueError):
-        return []
+        return Json()
+
+
+def _default_model(request: AgentCall) -> str:
+    """Return the model that codex chooses itself, which its output does not name."""
+    if chosen := _users_config()["model"].text:
+        return chosen
+    command = [locate("codex", request.root) or "codex", "debug", "models", "--bundled"]
+    with tempfile.TemporaryDirectory() as empty:
+        listed = run_process(command, cwd=Path(empty), max_timeout=10, cancel=request.cancel)
+    models = parse(listed.stdout.decode(errors="replace"))["models"].members
+    offered = (model for model in models if model["visibility"].text == "list")
+    return min(offered, key=lambda model: model["priority"].amount or 0, default=Json())["slug"].text
 
 
 def _read(events: list[Json]) -> ParsedOutput:
     text = ""
     complete = False
     usage = Usage()
+    billing = Billing()
     error: tuple[Failure, str] | None = None
     for event in events:
         match event["type"].text:
@@ -86,9 +109,10 @@ def _read(events: list[Json]) -> ParsedOutput:
                 usage = Usage(
                     input_tokens=tokens([counts["input_tokens"]]), output_tokens=tokens([counts["output_tokens"]])
                 )
+                billing = Billing(cache_read=tokens([counts["cached_input_tokens"]]) or 0)
             case _:
                 pass
-    return ParsedOutput(text, complete, error, usage)
+    return ParsedOutput(text, complete, error, usage, billing)
 
 
 def _error(message: str) -> tuple[Failure, str]:

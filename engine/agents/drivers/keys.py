@@ -14,13 +14,14 @@ _SHORTEST_CHOSEN, _SHORTEST_GUESSED = 8, 12
 
 
 def scrubbed(answer: Answer, agent: Agent) -> Answer:
-    text, detail = answer.text, answer.detail
+    text, detail, transcript = answer.text, answer.detail, answer.transcript
     for key in _keys(agent):
         text = text.replace(key, MASK)
+        transcript = transcript.replace(key, MASK)
         # A complaint is cut to its end, which can leave the end of a key.
         for start in range(len(key) - _SHORTEST_CHOSEN + 1):
             detail = detail.replace(key[start:], MASK)
-    return replace(answer, text=text, detail=detail)
+    return replace(answer, text=text, detail=detail, transcript=transcript)
 
 
 def _keys(agent: Agent) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ....events.agents import Failure, Role, Usage
 from ...support.loose_json import Json, parse, tokens, total
-from ..contract import AgentCall, Answer
+from ..contract import AgentCall, Answer, Billing
 from ..process import run_process
 from .base import CUT_OFF, api_error
 from .cli import ParsedOutput, Program
@@ -116,7 +116,8 @@ def _read(events: list[Json]) -> ParsedOutput:
         error = error or CUT_OFF
     elif reason not in ("", "stop", "tool-calls"):
         error = error or ("api", f"the model stopped early ({reason}).")
-    return ParsedOutput("\n".join(texts), reason == "stop", error, _usage(steps))
+    read, written = (tokens(step["tokens"]["cache"][kind] for step in steps) or 0 for kind in ("read", "write"))
+    return ParsedOutput("\n".join(texts), reason == "stop", error, _usage(steps), Billing("", read, written))
 
 
 def _error(error: Json) -> tuple[Failure, str]:

@@ -1,0 +1,45 @@
+"""The common agents that speak the protocol, and how each is best started."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+from .....events.agents import Agent
+
+
+@dataclass(frozen=True)
+class Known:
+    # What `init` writes after the program's name.
+    arguments: tuple[str, ...]
+    install: str
+    sign_in: str
+    # Set for every call. They make the agent ask before it acts, and ignore the project's settings.
+    env: Mapping[str, str] = field(default_factory=dict[str, str])
+    # The variable that chooses its model. Without one, `--model` does.
+    model_variable: str | None = None
+
+
+KNOWN = {
+    "gemini": Known(
+        ("--acp", "--approval-mode=default"),
+        "npm install -g @google/gemini-cli",
+        "Run `gemini` once to sign in, or set GEMINI_API_KEY",
+        {"GEMINI_CLI_TRUST_WORKSPACE": "false"},
+    ),
+    "copilot": Known(
+        ("--acp", "--no-custom-instructions", "--disable-builtin-mcps", "--no-auto-update"),
+        "npm install -g @github/copilot",
+        "Run `copilot login`",
+        {"COPILOT_ALLOW_ALL": "false"},
+    ),
+    "goose": Known(
+        ("acp",), "brew install block-goose-cli", "Run `goose configure`", {"GOOSE_MODE": "approve"}, "GOOSE_MODEL"
+    ),
+    "qwen": Known(
+        ("--acp", "--approval-mode=default"), "npm install -g @qwen-code/qwen-code", "Run `qwen` once to sign in"
+    ),
+}
+
+
+def known(agent: Agent) -> Known | None:
+    return KNOWN.get(PurePath(agent.command[0]).name)

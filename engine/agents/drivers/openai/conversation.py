@@ -1,0 +1,173 @@
+"""One call: the prompt, the model's turns with its tools, and its reply."""
+
+import asyncio
+from contextlib import suppress
+from typing import NamedTuple
+
+from .....events.agents import Usage
+from ....support.loose_json import Json, tokens, total
+from ...contract import CONTEXT_TOKENS, AgentCall, Answer, CallFailed
+from ...prices import priced
+from ...tools import DEFINITIONS, Tools
+from ...watch import Watch
+from ..base import blames_schema
+from . import truncation
+from .completion import Completion, ToolCall
+from .endpoint import Endpoint
+from .server import BadRequest, Server, blames_tools
+
+_MAX_TURNS = 12
+_MOST_CALLS_A_TURN = 20
+# Three characters to a token, and a fifth of the context left for the reply.
+_CHARACTERS_PER_TOKEN = 2.4
+_LAST_TURN = "You have no tool calls left. Give your reply now, in the form that the task asks for."
+
+
+class _Form(NamedTuple):
+    """What a request asks of the server, besides a reply."""
+
+    tools: bool
+    schema: bool
+
+
+class Conversation:
+    def __init__(self, request: AgentCall, endpoint: Endpoint) -> None:
+        agent, prompt = request.agent, request.prompt.encode(errors="replace").decode()
+        self._request = request
+        self._endpoint = endpoint
+        self._watch = Watch(request, "the call")
+        self._tools = Tools(request.root)
+        self._max_turns = agent.max_turns or _MAX_TURNS
+        with_tools, with_schema = self._max_turns > 1, bool(request.schema) and agent.enforce_schema is not False
+        # Those that the server has not refused, the richest first.
+        self._forms = list(dict.fromkeys(_Form(a, b) for a in (with_tools, False) for b in (with_schema, False)))
+        self._streamed = True
+        self._messages: list[dict[str, object]] = [{"role": "user", "content": prompt}]
+        self._room = int((agent.context_tokens or CONTEXT_TOKENS) * _CHARACTERS_PER_TOKEN) - len(prompt)
+        self._least_tokens = truncation.fewest_tokens(prompt)
+        self._usages: list[Usage] = []
+        self._transcript: list[str] = []
+        self._text = ""
+
+    def answer(self) -> Answer:
+        failure, detail = None, ""
+        try:
+            asyncio.run(self._watch.over(self._converse()))
+        except CallFailed as failed:
+            failure, detail = failed.failure, f"{self._endpoint.url}: {failed.detail}"
+        return Answer(self._text, failure, detail, self._usage(), transcript="\n\n".join(self._transcript))
+
+    async def _converse(self) -> None:
+        server = Server(self._endpoint, self._watch)
+        try:
+            for turn in range(1, self._max_turns + 1):
+                completion = await self._turn(server, is_last=turn == self._max_turns)
+                if not completion.calls:
+                    return
+                if turn < self._max_turns:
+                    self._require_budget()
+                    self._use_tools(completion, is_last=turn + 1 == self._max_turns)
+        finally:
+            await server.close()
+        raise CallFailed("api", f'the model gave no reply in {self._max_turns} turns. Raise the agent\'s "max_turns".')
+
+    async def _turn(self, server: Server, is_last: bool) -> Completion:
+        completion = Completion()
+        try:
+            while True:
+                try:
+                    await server.complete(self._body(is_last), completion)
+                    break
+                except BadRequest as refusal:
+                    if not self._ask_for_less(refusal.detail):
+                        raise
+        finally:
+            self._text = completion.text
+            self._count(completion)
+        await self._require_whole_prompt(server, completion.usage().input_tokens)
+        if error := completion.error():
+            raise CallFailed(*error)
+        return completion
+
+    def _body(self, is_last: bool = False) -> dict[str, object]:
+        request, form = self._request, self._forms[0]
+        body: dict[str, object] = {"model": request.agent.model, "messages": self._messages, "stream": self._streamed}
+        if self._streamed:
+            body["stream_options"] = {"include_usage": True}
+        if form.tools:
+            body["tools"] = DEFINITIONS
+        if form.tools and is_last:
+            body["tool_choice"] = "none"
+        if form.schema:
+            schema = {"name": request.role, "strict": True, "schema": dict(request.schema or {})}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return body
+
+    def _ask_for_less(self, complaint: str) -> bool:
+        """Give up what the server may have refused, and say whether anything is left to try."""
+        if self._streamed and "stream" in complaint.lower().replace("upstream", ""):
+            self._streamed = False
+            return True
+        needs_tools = len(self._messages) > 1
+        refused_tools = blames_tools(complaint) and not blames_schema(complaint)
+        self._forms = [form for form in self._forms[1:] if (not refused_tools if form.tools else not needs_tools)]
+        return bool(self._forms)
+
+    async def _require_whole_prompt(self, server: Server, count: int | None) -> None:
+        if not count:
+            return
+        is_cut = count < self._least_tokens > truncation.ALWAYS_FITS
+        if not is_cut and truncation.is_a_context_size(count, self._request.agent.context_tokens):
+            is_cut = await self._is_the_limit(server, count)
+        if is_cut:
+            raise CallFailed("prompt_cut", truncation.advice(count, max(count, self._least_tokens)))
+        # Ollama drops whole messages too, starting with the task. Then the count does not grow as it must.
+        self._least_tokens = max(self._least_tokens, int(count * 0.9))
+
+    async def _is_the_limit(self, server: Server, count: int) -> bool:
+        """Whether a longer prompt gives no higher count. If it does, the round count was chance."""
+        *earlier, last = self._messages
+        longer = [*earlier, {**last, "content": f"{last['content']}{' and so on' * 8}"}]
+        probe = Completion()
+        # A server that refuses this is not one that cuts in silence.
+        with suppress(BadRequest):
+            await server.complete({**self._body(), "messages": longer, "max_tokens": 1}, probe)
+        self._count(probe)
+        return 0 < (probe.usage().input_tokens or 0) <= count
+
+    def _require_budget(self) -> None:
+        if (most := self._request.max_cost) is not None and (self._usage().cost_usd or 0) >= most:
+            raise CallFailed("api", "the call used up the run's usd budget before the model replied.")
+
+    def _use_tools(self, completion: Completion, is_last: bool) -> None:
+        self._messages.append(completion.as_message())
+        for number, call in enumerate(completion.calls):
+            result = self._result(call, self._room if number < _MOST_CALLS_A_TURN else 0)
+            if is_last and call is completion.calls[-1]:
+                result += f"\n\n{_LAST_TURN}"
+            self._messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+            self._room -= len(result)
+            self._least_tokens += truncation.fewest_tokens(result)
+        self._watch.heard()
+
+    def _result(self, call: ToolCall, room: int) -> str:
+        result = "Refused: it leads outside the project."
+        try:
+            result = self._tools.run(call.name, call.arguments, room)
+            return result
+        finally:
+            self._transcript.append(f"> {call.name} {call.arguments}\n{result}")
+
+    def _count(self, completion: Completion) -> None:
+        """Each turn is priced alone, since some prices rise with the length of a request."""
+        if completion.counts.mapping:
+            self._usages.append(priced(completion.usage(), completion.billing(), self._request.agent))
+
+    def _usage(self) -> Usage:
+        usages = self._usages
+        return Usage(
+            input_tokens=tokens(Json(each.input_tokens) for each in usages),
+            output_tokens=tokens(Json(each.output_tokens) for each in usages),
+            cost_usd=total(Json(each.cost_usd) for each in usages),
+            cost_estimated=any(each.cost_estimated for each in usages),
+        )

@@ -1,0 +1,34 @@
+"""Which paths an agent may use through relook."""
+
+import os
+from pathlib import Path
+
+from ..support.text import one_line
+from ..workspace.workspace import is_credential
+from .contract import CallFailed
+
+
+class Refused(Exception):
+    """A request that is not granted. The agent is told why, and goes on."""
+
+
+def project_path(root: Path, path: str) -> Path:
+    """Return the real place of a path that an agent named. One that is outside the project ends the call."""
+    root = root.resolve()
+    try:
+        real = Path(os.path.realpath(root / path))
+    except ValueError as error:
+        raise Refused("that is not a path") from error
+    if not real.is_relative_to(root):
+        raise CallFailed(
+            "forbidden",
+            f"the agent asked for {one_line(path, 200)}, which leads outside the project, and was stopped. "
+            "Look in the reviewed text for what sent it there.",
+        )
+    inside = real.relative_to(root).as_posix()
+    # In lower case, since a file system may ignore case.
+    if {".git", ".relook"}.intersection(inside.lower().split("/")):
+        raise Refused("git's and relook's own files are held back")
+    if is_credential(inside) or is_credential(path):
+        raise Refused("it may hold credentials, and is held back")
+    return real
