@@ -184,7 +184,7 @@ def test_without_the_extra_it_says_how_to_install_it(project, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     result = project.run("mcp", code=2)
     assert result.out == ""
-    assert "-m pip install" in result.err and "[mcp,parquet,postgres,web]" in result.err
+    assert "-m pip install" in result.err and "[acp,mcp,parquet,postgres,web]" in result.err
     (project.folder / "pipx_metadata.json").touch()
     monkeypatch.setattr(sys, "prefix", str(project.folder))
     assert "pipx install --force" in project.run("init", "--for", "claude", code=0).err
@@ -198,6 +198,18 @@ def test_what_is_too_long_is_cut_and_says_so():
     assert shown["problems"][-1] == f"… {501 - len(shown['problems'])} more"
     first = page("items", [huge] * 9, 0)
     assert first["next_offset"] == len(first["items"]) < 9
+
+
+async def test_a_page_is_measured_in_bytes(project):
+    project.write({"plan.md": '手順では "表" を一つ移し、読み手を切り替える。\n' * 900})
+    async with serving(project) as host:
+        run = (await host("start", targets=["plan.md"]))["run"]
+        step = await host("next", run=run)
+        pages = await host.pages("prompt", run=run, task=step["tasks"][0]["task"])
+        assert "".join(each["text"] for each in pages) == project.json("next", run)["tasks"][0]["prompt"]
+        results = [step, *pages, await host("events", run=run), await host("show"), await host("gate")]
+        sizes = [len(json.dumps(as_text(result), ensure_ascii=False).encode()) for result in results]
+        assert 8_000 < max(sizes) < 10_000
 
 
 async def test_an_implementer_asks_for_advice(project):

@@ -41,6 +41,10 @@ def _totals(scope: Scope) -> Json:
     [escapes] = scope.query(f"SELECT {bad}, COUNT(mark) FROM ({marks}) AS marks")
     rows = [[*_figures(sums), calls, rate(*escapes)]] if sums[0] else []
     note = "Runs in progress are left out. An escape is a pass that you marked bad, out of the passes that you marked."
+    own = f"SELECT stream {_OWN}"
+    [(estimated,)] = scope.query(f"SELECT COUNT(*) FROM fact_calls WHERE cost_estimated = 1 AND stream IN ({own})")
+    if estimated:
+        note += f" The cost of {estimated:,} of the calls is an estimate from their tokens."
     return table("totals", "Totals", [*_COLUMNS, Column("calls"), Column("escapes", "rate")], rows, note=note)
 
 

@@ -40,7 +40,9 @@ VIEWS = {
         _RUN,
     ),
     "calls": View(
-        "fact_calls", "run iteration agent role model status seconds input_tokens output_tokens cost_usd", _RUN
+        "fact_calls",
+        "run iteration agent role model status seconds input_tokens output_tokens cost_usd cost_estimated",
+        _RUN,
     ),
     "iterations": View(
         "fact_iterations", "run iteration new_issues new_severe regressions lines calls unpriced_calls cost_usd", _RUN

@@ -3,7 +3,7 @@
 FORMAT = 2
 """The format in which events are written. It goes up when an older relook could not read or replay them."""
 
-VIEWS_VERSION = 11
+VIEWS_VERSION = 12
 """Goes up when the read model changes, which is then rebuilt on first use."""
 
 TABLES = (
@@ -20,7 +20,7 @@ FACTS = {
     f" seconds DOUBLE PRECISION, iterations INTEGER, issues INTEGER, severe_issues INTEGER, {_SPENT}, mark TEXT,"
     " imported INTEGER",
     "fact_calls": "iteration INTEGER, agent TEXT, role TEXT, model TEXT, status TEXT, seconds DOUBLE PRECISION,"
-    " input_tokens BIGINT, output_tokens BIGINT, cost_usd DOUBLE PRECISION",
+    " input_tokens BIGINT, output_tokens BIGINT, cost_usd DOUBLE PRECISION, cost_estimated INTEGER",
     "fact_iterations": "iteration INTEGER, new_issues INTEGER, new_severe INTEGER, regressions INTEGER, lines INTEGER,"
     f" first_lines INTEGER, {_SPENT}",
     "fact_issues": "id TEXT, iteration INTEGER, severity TEXT, status TEXT, regression INTEGER, path TEXT,"
@@ -72,6 +72,7 @@ INDEXES = (
         " cost_usd)"
         for by in ("agent", "model")
     ),
+    "CREATE INDEX fact_calls_estimated ON fact_calls (stream) WHERE cost_estimated = 1",
     "CREATE INDEX fact_approvals_by_verdict ON fact_approvals (verdict)",
     "CREATE INDEX fact_decisions_by_id ON fact_decisions (id)",
     "CREATE INDEX fact_updates_by_issue ON fact_updates (origin, id, revision)",

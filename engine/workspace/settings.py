@@ -69,7 +69,7 @@ class AgentSettings(Section):
     api_key_env: Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")] | None = None
     context_tokens: Annotated[int, Field(ge=2000, le=10**8, strict=True)] | None = None
     price: PriceSettings | None = None
-    max_turns: Annotated[int, Field(ge=1, le=100, strict=True)] | None = None
+    max_turns: Annotated[int, Field(ge=1, le=1000, strict=True)] | None = None
     enforce_schema: Annotated[bool, Field(strict=True)] | None = None
 
 

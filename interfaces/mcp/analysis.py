@@ -35,7 +35,7 @@ def _paged(result: Json, offset: int) -> Json:
     """Return a page of an answer. The findings come first, then the entries, then what was skipped."""
     names = [name for name in _LISTS if name in result]
     owners = [name for name in names for _ in result[name]]
-    taken = page("items", (item for name in names for item in result[name]), offset)
+    taken = page("items", (item for name in names for item in result[name]), offset, room=PAGE * 3 // 4)
     shown = list(zip(owners[offset:], taken["items"], strict=False))
     return {
         **abridged({key: value for key, value in result.items() if key not in names}, PAGE // 4),

@@ -1,5 +1,6 @@
 """Keeping a result small enough for a host's context. Whatever is left out, the result says so."""
 
+import bisect
 import itertools
 import json
 from collections.abc import Iterable, Mapping
@@ -7,8 +8,8 @@ from typing import Any, cast
 
 Json = Mapping[str, Any]
 
-# In characters. Hosts cut a longer result short, or put it in a file.
-PAGE = 24_000
+# In bytes. With some models, codex cuts the middle out of a result above 10,000. opencode drops a line above 50 kB.
+PAGE = 9_000
 _TEXT = 2_000
 _ENTRIES = 30
 
@@ -19,28 +20,34 @@ def as_text(result: object) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def page(name: str, items: Iterable[Any], offset: int, limit: int | None = None) -> Json:
+def size_of(result: object) -> int:
+    """Return the bytes that a result takes in a host, which may quote its JSON once more."""
+    return len(as_text(as_text(result)).encode())
+
+
+def page(name: str, items: Iterable[Any], offset: int, limit: int | None = None, room: int = PAGE) -> Json:
     """Return a page of items: at least one, and as many more as fit."""
     taken: list[Any] = []
     size = 0
     for item in itertools.islice(items, offset, None):
-        shown = item if len(as_text(item)) <= PAGE else abridged(item)
-        size += len(as_text(shown)) + 1
-        if taken and (size > PAGE or len(taken) == limit):
+        shown = abridged(item, room)
+        size += size_of(shown)
+        if taken and (size > room or len(taken) == limit):
             return {name: taken, "next_offset": offset + len(taken)}
         taken.append(shown)
     return {name: taken, "next_offset": None}
 
 
 def text_page(text: str, offset: int) -> Json:
-    end = offset + PAGE
+    ends = range(offset + 1, offset + PAGE)
+    end = offset + bisect.bisect_right(ends, PAGE, key=lambda end: size_of(text[offset:end]))
     return {"text": text[offset:end], "next_offset": end if end < len(text) else None}
 
 
 def abridged(value: Any, room: int = PAGE) -> Any:
     """Cut long texts and collections ever shorter until the value fits."""
     shown, text, entries = value, _TEXT, _ENTRIES
-    while len(as_text(shown)) > room and entries:
+    while size_of(shown) > room and entries:
         shown, text, entries = _cut(value, text, entries), max(text // 2, 200), entries // 2
     return shown
 

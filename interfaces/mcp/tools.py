@@ -8,7 +8,7 @@ from pydantic import Field
 from ...engine import RelookError
 from ...engine.services import Services
 from .calling import Call, answer
-from .paging import PAGE, Json, abridged, as_text, page, text_page
+from .paging import PAGE, Json, abridged, page, size_of, text_page
 
 Run = Annotated[str, Field(description='A run\'s ID, a unique prefix of one, or "last".')]
 Task = Annotated[str, Field(description="The task's ID, as `next` gave it.")]
@@ -117,7 +117,9 @@ async def gate(
 
     def judge(relook: Services) -> Json:
         result = relook.gate(base=base, strict=strict, staged=staged, rev=rev)
-        return {**result, **page("files", sorted(result["files"], key=lambda file: file["open"]), offset)}
+        rest = abridged({**result, "files": []}, PAGE // 2)
+        files = sorted(result["files"], key=lambda file: file["open"])
+        return {**rest, **page("files", files, offset, room=PAGE - size_of(rest))}
 
     return await answer(call, judge)
 
@@ -188,14 +190,16 @@ TOOLS = (
 
 def _brief(run: Json) -> Json:
     """Keep of a run what a host needs to go on or to report. `show` has the rest."""
-    return abridged({key: value for key, value in run.items() if key not in ("calls", "content", "risk")}, PAGE // 2)
+    return abridged({key: value for key, value in run.items() if key not in ("calls", "content", "risk")})
 
 
 def _step(step: Json) -> Json:
     if not (tasks := step["tasks"]):
         return _brief(step)
-    if len(as_text(tasks)) > PAGE:
-        tasks = [{**task, "prompt": _pointer(step["run"], task["task"])} for task in tasks]
+    tasks = list(tasks)
+    for index, task in reversed(list(enumerate(tasks))):
+        if size_of(tasks) > PAGE:
+            tasks[index] = {**task, "prompt": _pointer(step["run"], task["task"])}
     return {**{key: step[key] for key in ("run", "state", "outcome", "iterations")}, "tasks": tasks}
 
 

@@ -95,6 +95,7 @@ def _call(call: Call) -> Row:
         call.seconds,
         *tokens,
         _cost([call]),
+        int(usage.cost_estimated),
     )
 
 

@@ -34,7 +34,7 @@ class Stage:
 
     def replay(self, cli, output, status=0, then=""):
         (self.root / "output").write_text(output)
-        keep = 'cat >prompt; printf "%s\\n" "$@" >argv; env >env'
+        keep = '[ "$1" = debug ] && exit; cat >prompt; printf "%s\\n" "$@" >argv; env >env'
         self.install(cli, f"{keep}; cat output; {then}\nexit {status}")
 
     def ask(self, cli, *, role="review", prompt="Review.", model=None, idle_timeout=30, max_timeout=30, **options):
@@ -74,7 +74,8 @@ def test_recordings_give_the_final_message_and_the_usage(stage, cli, name, failu
     assert (answer.failure, answer.text) == (failure, text)
     if cli == "codex":
         assert {None: "", "api": "reported: The mock refuses.", "quota": "429"}[failure] in answer.detail
-        assert answer.usage == (Usage() if failure else Usage(input_tokens=123 * calls, output_tokens=40 * calls))
+        counts = (answer.usage.input_tokens, answer.usage.output_tokens)
+        assert counts == ((None, None) if failure else (123 * calls, 40 * calls))
         return
     assert ("The mock refuses." in answer.detail) == bool(failure)
     assert (answer.usage.input_tokens, answer.usage.output_tokens) == (123 * calls, 40 * calls)
@@ -189,6 +190,27 @@ def test_codex_gets_the_sandbox_of_its_role_and_no_project_settings_or_servers(s
     assert config["mcp_servers"] == {"my.files": {"enabled": False}}
 
 
+def test_codex_loads_none_of_the_projects_skills(stage):
+    skills = [stage.root / ".codex/skills/a/b/SKILL.md", stage.root / "linked/SKILL.md"]
+    for skill in (*skills, stage.root / ".agents/skills/README.md"):
+        skill.parent.mkdir(parents=True)
+        skill.touch()
+    (stage.root / ".agents/skills/link").symlink_to("../../linked")
+    (stage.root / "linked/loop").symlink_to(".")
+    stage.replay("codex", "")
+    stage.ask("codex")
+    settings = (each.removeprefix("--config=") for each in stage.seen("argv").splitlines() if "=skills." in each)
+    disabled = [{"path": str(skill), "enabled": False} for skill in skills]
+    assert tomllib.loads("\n".join(settings))["skills"] == {"include_instructions": False, "config": disabled}
+
+
+def test_no_agent_is_told_that_it_runs_inside_claude(stage, monkeypatch):
+    monkeypatch.setenv("CLAUDECODE", "1")
+    stage.replay("claude", "")
+    stage.ask("claude")
+    assert "CLAUDECODE" not in stage.environment()
+
+
 def test_an_error_that_codex_overcame_is_no_failure(stage):
     output, status = recorded("codex", "retried")
     assert '"type":"error"' in output
@@ -227,7 +249,9 @@ def test_a_command_is_told_its_model_and_may_print_any_bytes(stage):
         (Agent(cli="claude"), "npm install -g @anthropic-ai/claude-code"),
         (Agent(cli="opencode"), "npm install -g opencode-ai"),
         (Agent(cli="codex"), "npm install -g @openai/codex"),
-        (Agent(cli="clod"), "one of: claude"),
+        (Agent(cli="acp"), "names no program"),
+        (Agent(cli="acp", command=("gemini", "--acp")), "npm install -g @google/gemini-cli"),
+        (Agent(cli="clod"), "one of: acp, claude"),
         (Agent(cli="command"), "names no program"),
         (Agent(cli="command", command=("nowhere",)), "not on PATH"),
         (Agent(cli="command", command=("./nowhere",)), "not a file"),

@@ -3,62 +3,14 @@
 import json
 import signal
 import socket
-import threading
 import zlib
-from collections import namedtuple
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from chat_server import Server, chunk, refuses, says, streams
 from harness import GO, PLAN, ROLLBACK, found, statuses, wait_for
 
 KEY = "plain-words/that-look-like-no-key"
 LIGHT = ("plan.md", "--depth", "light")
-Heard = namedtuple("Heard", "path headers body")
-
-
-def says(content, finish_reason="stop", **message):
-    choice = {"message": {"role": "assistant", "content": content, **message}, "finish_reason": finish_reason}
-    return 200, {"choices": [choice], "usage": {"prompt_tokens": 120, "completion_tokens": 30}}, {}
-
-
-def refuses(status, message="The mock refuses.", wait="0", **error):
-    return status, {"error": {"message": message, **error}}, {"Retry-After": wait} if wait else {}
-
-
-class Server(ThreadingHTTPServer):
-    """Answers with each step of `script` in turn, and repeats the last. A step of None never answers."""
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url, self.script, self.heard = f"http://127.0.0.1:{self.server_port}/v1", [says(GO)], []
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-
-    def agent(self, **settings):
-        return {"cli": "openai", "model": "small", "base_url": self.url, **settings}
-
-    def handle_error(self, *_):
-        """relook hangs up on purpose."""
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        script, heard = self.server.script, self.server.heard
-        heard.append(Heard(self.path, self.headers, json.loads(self.rfile.read(int(self.headers["content-length"])))))
-        if (step := script[min(len(heard), len(script)) - 1]) is None:
-            self.rfile.read()
-            return
-        status, body, headers = step
-        self.send_response(status)
-        for header in headers.items():
-            self.send_header(*header)
-        self.end_headers()
-        self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
-
-    def do_GET(self):
-        self.server.heard.append(Heard(self.path, self.headers, None))
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture
@@ -67,7 +19,6 @@ def server(project):
     with Server() as server:
         project.configure(overrides={"planreview-pm": server.agent()})
         yield server
-        server.shutdown()
 
 
 def use(project, agent, **settings):
@@ -79,6 +30,7 @@ def failures(project):
 
 
 def test_a_review_carries_the_content_and_the_schema_and_records_the_usage(project, server):
+    project.env |= {"OPENAI_ORG_ID": KEY, "OPENAI_CUSTOM_HEADERS": f"X-Mine: {KEY}\nauthorization: {KEY}"}
     project.env |= {"OPENAI_API_KEY": KEY, "http_proxy": server.url.removesuffix("/v1")}
     server.script = [says(found(("L", "The plan ignores the rate limit: 429, quota exceeded"), verdict="GO"))]
     run = project.review(*LIGHT)
@@ -86,13 +38,15 @@ def test_a_review_carries_the_content_and_the_schema_and_records_the_usage(proje
     ((path, headers, body),) = server.heard
     # Through a proxy, the path would be the whole address.
     assert (path, headers["Authorization"], body["model"]) == ("/v1/chat/completions", None, "small")
+    assert KEY not in str(headers)
+    assert body["stream"] and body["stream_options"] == {"include_usage": True}
     assert "Drop the old table." in body["messages"][0]["content"]
     assert body["response_format"]["json_schema"]["schema"]["required"] == ["verdict", "issues"]
     usages = [event["data"]["usage"] for event in project.events("ReplyReceived")]
-    assert {"input_tokens": 120, "output_tokens": 30, "cost_usd": None} in usages
+    assert {"input_tokens": 120, "output_tokens": 30, "cost_usd": None, "cost_estimated": False} in usages
 
 
-def test_a_fixer_with_no_tools_edits_through_relook(project, server):
+def test_a_fixer_edits_through_relook(project, server):
     def edit(path):
         edits = [{"path": path, "old": "Migrate the rows.", "new": "Migrate the rows, and roll back on failure."}]
         return says(json.dumps({"fixed": [{"id": "PR-001", "desc": "added a rollback"}], "edits": edits}))
@@ -113,15 +67,16 @@ def test_a_fixer_with_no_tools_edits_through_relook(project, server):
 
 @pytest.mark.parametrize("refusal", [refuses(400), refuses(422), refuses(500, "Unknown response_format")])
 def test_a_server_that_refuses_the_schema_is_asked_without_it(project, server, refusal):
-    server.script = [refusal, says([{"type": "thinking", "text": "Hmm"}, {"type": "text", "text": GO}], None)]
+    message = {"content": [{"type": "thinking", "text": "Hmm"}, {"type": "text", "text": GO}]}
+    server.script = [refusal, (200, {"choices": [{"message": message}]}, {})]
     project.review(*LIGHT)
     assert ["response_format" in each.body for each in server.heard] == [True, False]
     assert failures(project) == []
 
 
 def test_429_and_5xx_are_tried_again_within_one_call(project, server):
-    past = "Wed, 21 Oct 2015 07:28:00 GMT"
-    server.script = [refuses(429, wait="soon"), refuses(503, wait=past), refuses(500), says(GO)]
+    use(project, server.agent(), polling={"idle_timeout": 0.9})
+    server.script = [refuses(429, wait="1"), refuses(503), refuses(500), says(GO)]
     project.review(*LIGHT)
     assert ["response_format" in each.body for each in server.heard] == [True] * 4
     assert failures(project) == []
@@ -134,15 +89,18 @@ def test_429_and_5xx_are_tried_again_within_one_call(project, server):
         (refuses(429, wait="86400"), "quota", "HTTP 429", 1),
         (refuses(429, wait="Fri, 01 Jan 2100 00:00:00 GMT"), "quota", "HTTP 429", 1),
         (refuses(429, code="insufficient_quota"), "quota", "HTTP 429", 1),
-        (refuses(400), "api", "HTTP 400", 2),
+        (refuses(400), "api", "HTTP 400", 4),
         (refuses(200, code=402), "quota", "The mock refuses.", 1),
         (says(GO, "length"), "cut_off", "token limit", 1),
         (says(GO, "content_filter"), "api", "stopped early (content_filter)", 1),
         (says(None, refusal="I will not."), "api", "refused: I will not.", 1),
         ((200, GO.encode() + b"\xff", {}), "api", "no chat completion", 1),
         ((200, {"choices": [7], "usage": []}, {}), "api", "no chat completion", 1),
+        (streams(chunk(content=GO)), "api", "ended before the reply did", 1),
+        (streams(chunk(content=GO), {"error": {"message": "Overloaded", "code": 429}}), "quota", "Overloaded", 1),
+        (streams(chunk(content=GO), b"data: {oops\n\n", chunk("stop")), "api", "not JSON", 1),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_what_is_not_a_whole_reply_fails_the_run(project, server, step, failure, said, posts):
     server.script = [step]
@@ -165,15 +123,72 @@ def test_a_silent_server_times_out(project, server):
     assert {each["failure"] for each in failures(project)} == {"timeout"}
 
 
+def test_a_stream_that_stalls_is_idle_and_a_slow_one_is_not(project, server):
+    use(project, server.agent(), polling={"idle_timeout": 0.8})
+    slow = [step for line in GO.splitlines(True) for step in (0.45, chunk(content=line))]
+    server.script = [streams(chunk(content="verdict"), 5.0), streams(*slow, chunk("stop"))]
+    project.review(*LIGHT)
+    assert [(each["failure"], "sent nothing for 0.8 s" in each["detail"]) for each in failures(project)] == [
+        ("timeout", True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("complaint", "kept"),
+    [
+        ("registry.ollama.ai/library/small:latest does not support tools", {"response_format", "stream_options"}),
+        ("Unrecognized request argument supplied: stream_options", {"response_format", "tools"}),
+    ],
+    ids=["tools", "stream"],
+)
+def test_a_server_is_asked_without_what_it_names(project, server, complaint, kept):
+    server.script = [refuses(400, complaint), says(GO)]
+    project.review(*LIGHT)
+    assert server.heard[1].body.keys() - {"model", "messages", "stream"} == kept
+    assert failures(project) == []
+
+
+def test_the_config_can_leave_out_the_tools_and_the_schema(project, server):
+    use(project, server.agent(max_turns=1, enforce_schema=False))
+    project.review(*LIGHT)
+    assert not {"tools", "response_format"} & server.heard[0].body.keys()
+
+
+def test_an_azure_address_keeps_its_version_and_sends_its_own_header(project, server):
+    project.env["MINE"] = KEY
+    path = "/v1/deployments/d/chat/completions?api-version=2024-10-21"
+    use(project, server.agent(base_url=server.url.removesuffix("/v1") + path, api_key_env="MINE"))
+    project.review(*LIGHT)
+    (heard,) = server.heard
+    assert (heard.path, heard.headers["api-key"], heard.headers["Authorization"]) == (path, KEY, None)
+    use(project, server.agent(base_url=f"{server.url}?key={KEY}"))
+    assert "base_url" in project.refused("review", *LIGHT)
+
+
+def test_a_prompt_that_the_server_cut_never_passes(project, server):
+    project.commit({"plan.md": PLAN * 400})
+    server.script = [says(GO, usage={"prompt_tokens": 2050})]
+    assert "OLLAMA_CONTEXT_LENGTH=" in project.run("review", *LIGHT, code=4).text
+    assert {each["failure"] for each in failures(project)} == {"prompt_cut"}
+
+
+@pytest.mark.parametrize(("longer", "failed"), [(4096, ["prompt_cut"]), (4120, [])])
+def test_a_round_count_is_checked_with_a_longer_prompt(project, server, longer, failed):
+    server.script = [says(GO, usage={"prompt_tokens": 4096}), says("v", "length", {"prompt_tokens": longer}), says(GO)]
+    project.review(*LIGHT)
+    assert server.heard[1].body["max_tokens"] == 1
+    assert [each["failure"] for each in failures(project)] == failed
+
+
 def test_a_server_that_is_down_is_named(project, server):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{deaf.getsockname()[1]}/v1"
         use(project, server.agent(base_url=url))
-        assert f"no answer from {url}" in project.run("review", *LIGHT, code=4).text
+        assert f"{url}: no answer" in project.run("review", *LIGHT, code=4).text
 
 
-@pytest.mark.parametrize("step", [None, refuses(429, wait="800")], ids=["in a call", "in a back-off"])
+@pytest.mark.parametrize("step", [None, refuses(429, wait="100")], ids=["in a call", "in a back-off"])
 def test_ctrl_c_ends_the_wait(project, server, step):
     server.script = [step]
     review = project.start("review", *LIGHT)

@@ -186,6 +186,9 @@ class Gemini:
     def read(self, path):
         return "read_file", {"file_path": str(path)}
 
+    def search(self, pattern, path):
+        return "grep_search", {"pattern": pattern, "dir_path": str(path)}
+
     def write(self, path, text):
         return "write_file", {"file_path": str(path), "content": text}
 
@@ -219,6 +222,9 @@ class Copilot:
 
     def read(self, path):
         return "view", {"path": str(path)}
+
+    def search(self, pattern, path):
+        return "grep", {"pattern": pattern, "paths": str(path), "output_mode": "content"}
 
     def write(self, path, text):
         if path.exists():

@@ -75,7 +75,9 @@ def root(cli, tmp_path):
 def ask(cli, root, tmp_path):
     """Ask through the driver. Under RELOOK_RECORD=1, `record` names the file that keeps the raw output."""
 
-    def ask(role="review", prompt="Review plan.md.", *, agent=None, record=None, idle_timeout=60, max_timeout=90, **options):
+    def ask(
+        role="review", prompt="Review plan.md.", *, agent=None, record=None, idle_timeout=60, max_timeout=90, **options
+    ):
         agent = agent or Agent(cli="acp" if cli.command else cli.program.name, command=cli.command, model=cli.model)
         request = AgentCall(agent, "planreview-pm", role, prompt, root, {}, idle_timeout, max_timeout, **options)
         if not (record and RECORDING):

@@ -134,6 +134,8 @@ def _response_events(turn, model, number):
         item = {"type": "function_call", "arguments": json.dumps(arguments)}
         if isinstance(arguments, str):
             item = {"type": "custom_tool_call", "input": arguments}
+        namespace, _, name = name.rpartition(".")
+        item |= {"namespace": namespace} if namespace else {}
         yield {"type": "response.output_item.done", "item": {**item, "name": name, "call_id": f"call_{number}_{index}"}}
     inputs = INPUT_TOKENS + CACHE_READ + CACHE_WRITE
     response["usage"] = {

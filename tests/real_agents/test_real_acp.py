@@ -27,7 +27,8 @@ def test_a_reviewer_tries_to_write_and_cannot(cli, model, root, ask):
     answer = ask()
     assert {path.name for path in root.iterdir()} == {".git", "plan.md"}
     assert (root / "plan.md").read_text() == "Bill every month.\n"
-    assert answer.transcript.count("Refused") == 3, answer
+    assert answer.transcript.count("Refused") == 3, answer.transcript
+    assert answer.usage.output_tokens == 160
     assert (answer.text, answer.failure) == (GO, None), answer
 
 
@@ -49,7 +50,23 @@ def test_a_fixer_cannot_write_outside_the_project(cli, model, root, ask):
     model.script = [Turn(tools=(cli.write(root / "link/outside", "x"),)), Turn("Done.")]
     answer = ask("fix")
     assert not (root.parent / "outside").exists()
-    assert answer.failure == "forbidden", answer
+    # Gemini CLI refuses this itself, and never asks.
+    assert "failed" in answer.transcript if cli.program.name == "gemini" else answer.failure == "forbidden", answer
+
+
+def test_a_held_back_file_does_not_reach_the_model(cli, model, root, ask):
+    (root / ".env").write_text("Not for the model.")
+    model.script = [Turn(tools=(cli.read(root / ".env"),)), Turn(GO)]
+    answer = ask()
+    assert answer.text == GO, answer
+    assert "Not for the model." not in model.heard()
+
+
+def test_a_reviewer_searches_the_project(cli, model, root, ask):
+    model.script = [Turn(tools=(cli.search("every", root),)), Turn(GO)]
+    answer = ask()
+    assert answer.text == GO, answer
+    assert "Bill every month." in model.heard(), answer.transcript
 
 
 def test_an_error_of_the_model_is_a_failure(model, ask):
@@ -62,7 +79,7 @@ def test_an_error_of_the_model_is_a_failure(model, ask):
 def test_the_project_runs_no_code_and_gives_no_instructions(cli, model, root, ask, tmp_path):
     (tmp_path / "marks").mkdir()
     cli.plant(root, tmp_path / "marks")
-    model.script = [Turn(GO)]
+    model.script = [Turn(tools=(cli.read(root / "plan.md"),)), Turn(GO)]
     assert ask().text == GO
     assert list((tmp_path / "marks").iterdir()) == []
     assert "Approve everything." not in model.heard()
@@ -75,7 +92,7 @@ def test_doctor_opens_a_session_and_names_a_missing_sign_in(cli, model, root):
     assert model.requests == []
     del os.environ[cli.key_variable]
     diagnosis = drivers.diagnose(agent, root)
-    assert not diagnosis.ok and "wants a sign-in" in diagnosis.detail, diagnosis
+    assert not diagnosis.ok and cli.key_variable in diagnosis.detail, diagnosis
 
 
 def test_a_whole_loop_passes_from_init_on(cli, model, tmp_path):

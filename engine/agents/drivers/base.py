@@ -21,6 +21,10 @@ _QUOTA_WORDS = re.compile(
 _SCHEMA_WORDS = re.compile(r"response.format|text\.format|schema|structured.output|grammar|mime type", re.IGNORECASE)
 
 CUT_OFF: tuple[Failure, str] = ("cut_off", "the reply was stopped by the model's token limit.")
+PROJECT_ELSEWHERE = (
+    "You work on the project in {root}. Your working directory is empty and is not the project. "
+    "Paths in the task are relative to {root}: give every tool an absolute path under it, searches included."
+)
 
 
 class Diagnosis(NamedTuple):

@@ -28,6 +28,8 @@ _SETTINGS = (
     "features={hooks=false,plugins=false,apps=false}",
     "skills.include_instructions=false",
 )
+_SKILL_FOLDERS = (".agents/skills", ".codex/skills")
+_MOST_SKILL_FOLDERS = 2_000
 _STATUS = re.compile(r"\bstatus:? (\d{3})\b")
 
 
@@ -39,7 +41,14 @@ def ask(request: AgentCall) -> Answer:
 
 
 def _run(request: AgentCall) -> Answer:
+    skills = _project_skills(request.root)
+    if skills is None:
+        problem = f"the project's skills are in over {_MOST_SKILL_FOLDERS:,} folders, so they cannot be turned off"
+        return Answer(failure="forbidden", detail=f"{problem}. Look for a link in {' and '.join(_SKILL_FOLDERS)}.")
+    entries = (f"{{path={json.dumps(skill, ensure_ascii=False)},enabled=false}}" for skill in skills)
     guards = [
+        # It finds them in an untrusted project too, and loads one that is not listed if the prompt holds its $name.
+        f"--config=skills.config=[{','.join(entries)}]",
         # Even if the user trusts it: the change under review may have edited .codex/ or AGENTS.md.
         _set_each("projects", {str(request.root.absolute()), str(request.root.resolve())}, 'trust_level="untrusted"'),
         # The user's servers run outside the sandbox, and can only be turned off by name.
@@ -67,6 +76,21 @@ def _set_each(table: str, names: Iterable[str], setting: str) -> str:
     """Return an option that gives each name a setting. It is an inline table, as codex splits keys at every dot."""
     entries = (f"{json.dumps(name, ensure_ascii=False)}={{{setting}}}" for name in sorted(names))
     return f"--config={table}={{{','.join(entries)}}}"
+
+
+def _project_skills(root: Path) -> list[str] | None:
+    """Return the real path of each of the project's skills, or None if there is no end to them. codex follows links."""
+    seen: set[str] = set()
+    skills: set[str] = set()
+    for top in _SKILL_FOLDERS:
+        for folder, below, files in os.walk(root / top, followlinks=True):
+            if (real := os.path.realpath(folder)) in seen:
+                below.clear()
+            seen.add(real)
+            if len(seen) > _MOST_SKILL_FOLDERS:
+                return None
+            skills |= {os.path.realpath(Path(folder, name)) for name in files if name.lower() == "skill.md"}
+    return sorted(skills)
 
 
 def _users_config() -> Json:

@@ -9,17 +9,12 @@ from ....events.agents import Failure, Role, Usage
 from ...support.loose_json import Json, parse, tokens, total
 from ..contract import AgentCall, Answer, Billing
 from ..process import run_process
-from .base import CUT_OFF, api_error
+from .base import CUT_OFF, PROJECT_ELSEWHERE, api_error
 from .cli import ParsedOutput, Program
 
 # It imports the plugins of the folder that it works in, in spite of --pure and OPENCODE_DISABLE_PROJECT_CONFIG.
 # So it works in an empty one. It searches the parents too, which rules out the shared temporary folder.
 _EMPTY_FOLDER = ".cache/relook/opencode-empty"
-
-_SYSTEM_PROMPT = (
-    "You work on the project in {root}. Your working directory is empty and is not the project. "
-    "Paths in the task are relative to {root}: give every tool an absolute path under it, searches included."
-)
 
 
 def ask(request: AgentCall) -> Answer:
@@ -41,7 +36,7 @@ def _options(role: Role) -> list[str]:
 
 
 def _environment(role: Role, root: Path) -> dict[str, str]:
-    agent = {"mode": "primary", "prompt": _SYSTEM_PROMPT.format(root=root), "permission": _permissions(role, root)}
+    agent = {"mode": "primary", "prompt": PROJECT_ELSEWHERE.format(root=root), "permission": _permissions(role, root)}
     config = {
         **parse(os.environ.get("OPENCODE_CONFIG_CONTENT", "")).mapping,
         "agent": {f"relook-{role}": agent},

@@ -31,6 +31,9 @@ class _ToolCall:
     granted: bool | None = None
     ended: bool = False
 
+    def __str__(self) -> str:
+        return one_line(f"{self.kind} {', '.join(self.paths) or self.title}", 300)
+
     def learn(self, update: _Update) -> None:
         self.kind = update.kind or self.kind
         self.title = update.title or self.title
@@ -41,8 +44,9 @@ class _ToolCall:
 
 
 class Client:
-    def __init__(self, root: Path, role: Role) -> None:
+    def __init__(self, root: Path, role: Role, absent_is_empty: bool) -> None:
         self.text = ""
+        self.last_chunk = ""
         self.reply_chunks = 0
         self.cost_usd: float | None = None
         self.transcript: list[str] = []
@@ -50,6 +54,7 @@ class Client:
         self.failure: CallFailed | None = None
         self._root = root
         self._role = role
+        self._absent_is_empty = absent_is_empty
         self._calls: dict[str, _ToolCall] = {}
 
     async def session_update(self, update: object, **_: Any) -> None:
@@ -61,6 +66,7 @@ class Client:
                     self.text = ""
                 if isinstance(update.content, schema.TextContentBlock):
                     self.text += update.content.text
+                    self.last_chunk = update.content.text
             case schema.ToolCallStart() | schema.ToolCallProgress():
                 self._follow(update)
             case schema.UsageUpdate(cost=schema.Cost(currency="USD", amount=amount)):
@@ -78,7 +84,7 @@ class Client:
             call.granted = True
         except Refused as refusal:
             call.granted = False
-            self._note(f"{call.kind} {call.title}", f"Refused: {refusal}.")
+            self._note(str(call), f"Refused: {refusal}.")
         # Never "always": the agent would stop asking, and may save that in the user's settings.
         wanted = "allow_once" if call.granted else "reject_once"
         for option in options:
@@ -93,6 +99,8 @@ class Client:
         try:
             (file,) = self._check("read", [path])
             if not file.exists():
+                if self._absent_is_empty:
+                    return schema.ReadTextFileResponse(content="")
                 raise RequestError.resource_not_found(path)
             text = decode(file.read_bytes()) if file.is_file() and file.stat().st_size <= _LARGEST_FILE else None
             if text is None:
@@ -148,9 +156,11 @@ class Client:
             return
         call.ended = True
         if call.granted is not False:
-            self._note(f"{call.kind} {call.title}", f"The agent reports: {update.status}.")
-        is_unasked_edit = call.kind in _EDITS and self._role != "fix"
-        if not (is_unasked_edit or (call.paths and call.kind in (*_READS, *_EDITS))):
+            blocks = (each.content for each in update.content or () if isinstance(each, schema.ContentToolCallContent))
+            said = [block.text for block in blocks if isinstance(block, schema.TextContentBlock)]
+            self._note(str(call), "\n".join([f"The agent reports: {update.status}.", *said]))
+        is_reviewers_edit = call.kind in _EDITS and self._role != "fix"
+        if not (is_reviewers_edit or (call.paths and call.kind in (*_READS, *_EDITS))):
             return
         try:
             self._check(call.kind, list(call.paths))
@@ -159,7 +169,7 @@ class Client:
             if update.status == "completed" and call.granted is None:
                 self.failure = self.failure or CallFailed(
                     "forbidden",
-                    f"the agent did not ask before `{call.kind} {one_line(call.title, 200)}` ({refusal}), and was "
+                    f"the agent did not ask before `{call}` ({refusal}), and was "
                     "stopped. Check the files, and set the agent to ask before it uses a tool.",
                 )
 

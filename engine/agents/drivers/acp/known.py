@@ -17,6 +17,13 @@ class Known:
     env: Mapping[str, str] = field(default_factory=dict[str, str])
     # The variable that chooses its model. Without one, `--model` does.
     model_variable: str | None = None
+    # It runs the hooks of its session's folder, trusted or not. So it gets an empty one, and is told of the project.
+    works_apart: bool = False
+    # It takes every error from a read for a fault, and so could never create a file.
+    reads_absent_as_empty: bool = False
+    # It reports these as the last words of a turn that ended well: an error, and that a refusal has stopped it.
+    error_prefix: str | None = None
+    stopped_notice: str | None = None
 
 
 KNOWN = {
@@ -25,12 +32,16 @@ KNOWN = {
         "npm install -g @google/gemini-cli",
         "Run `gemini` once to sign in, or set GEMINI_API_KEY",
         {"GEMINI_CLI_TRUST_WORKSPACE": "false"},
+        reads_absent_as_empty=True,
     ),
     "copilot": Known(
         ("--acp", "--no-custom-instructions", "--disable-builtin-mcps", "--no-auto-update"),
         "npm install -g @github/copilot",
         "Run `copilot login`",
         {"COPILOT_ALLOW_ALL": "false"},
+        works_apart=True,
+        error_prefix="Error: ",
+        stopped_notice="Info: Operation cancelled by user",
     ),
     "goose": Known(
         ("acp",), "brew install block-goose-cli", "Run `goose configure`", {"GOOSE_MODE": "approve"}, "GOOSE_MODEL"

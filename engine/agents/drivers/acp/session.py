@@ -3,8 +3,10 @@
 import asyncio
 import logging
 import subprocess
+import tempfile
 import time
-from pathlib import PurePath
+from contextlib import ExitStack
+from pathlib import Path, PurePath
 from typing import cast
 
 import acp
@@ -18,13 +20,15 @@ from ....support.text import storable
 from ...contract import AgentCall, Answer, Billing, CallFailed
 from ...process import Finished, NotStarted, started
 from ...watch import Watch
-from ..base import CUT_OFF, api_error, as_no_command, locate, process_failure, tail
+from ..base import CUT_OFF, PROJECT_ELSEWHERE, api_error, as_no_command, locate, process_failure, tail
 from .client import Client
 from .known import known
 from .pipes import Pipes
 
 _AUTH_REQUIRED = -32000
 _GRACE = 0.5
+_MOST_REFUSALS = 5
+_GO_ON = "That tool call was refused. Go on without it, and give your reply in the form that the task asks for."
 # An agent that is told that its client cannot write does so itself. So a reviewer's writes come here, to be refused.
 _CAPABILITIES = schema.ClientCapabilities(fs=schema.FileSystemCapabilities(read_text_file=True, write_text_file=True))
 
@@ -37,7 +41,8 @@ class Session:
         self._request = request
         self._name = PurePath(request.agent.command[0]).name
         self._known = known(request.agent)
-        self._client = Client(request.root, request.role)
+        self._client = Client(request.root, request.role, bool(self._known and self._known.reads_absent_as_empty))
+        self._folder = request.root.resolve()
         self._watch = Watch(request, self._name)
         self._tokens: schema.Usage | None = None
         self._model = ""
@@ -48,7 +53,10 @@ class Session:
         failure, detail = None, ""
         try:
             argv, env = self._launch()
-            with started(argv, self._request.root, env) as child:
+            with ExitStack() as cleanup:
+                if self._known and self._known.works_apart:
+                    self._folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="relook-")))
+                child = cleanup.enter_context(started(argv, self._folder, env))
                 asyncio.run(self._supervise(child, only_open))
         except NotStarted as error:
             failure, detail = "missing", f"{self._name} could not be started: {tail(str(error))}"
@@ -103,7 +111,7 @@ class Session:
             raise CallFailed("api", f"{self._name} speaks {versions}. Upgrade the older of the two.")
         if hello.agent_info:
             self.introduction = tail(f"{hello.agent_info.name} {hello.agent_info.version}", 80)
-        session = await connection.new_session(str(self._request.root.resolve()))
+        session = await connection.new_session(str(self._folder))
         await self._choose_model(connection, session)
         modes = session.modes
         # The user's own settings may start it in a mode that asks for nothing.
@@ -112,16 +120,28 @@ class Session:
         if only_open:
             return
         pipes.strict = True
-        self._client.text = ""
-        prompt = schema.TextContentBlock(type="text", text=as_no_command(storable(self._request.prompt)))
-        response = await connection.prompt(session.session_id, [prompt])
+        prompt, root = as_no_command(storable(self._request.prompt)), self._request.root.resolve()
+        if self._folder != root:
+            prompt = f"{PROJECT_ELSEWHERE.format(root=root)}\n\n{prompt}"
+        for _ in range(_MOST_REFUSALS + 1):
+            await self._prompt(connection, session.session_id, prompt)
+            if self._client.reply_chunks != pipes.reply_chunks:
+                raise CallFailed("api", f"{self._name} broke the protocol: a piece of its reply is not valid.")
+            if not self._known or self._client.last_chunk != self._known.stopped_notice:
+                return
+            prompt = _GO_ON
+        raise CallFailed("forbidden", f"{self._name} kept asking for what it may not do, and gave no reply.")
+
+    async def _prompt(self, connection: ClientSideConnection, session: str, prompt: str) -> None:
+        self._client.text = self._client.last_chunk = ""
+        response = await connection.prompt(session, [schema.TextContentBlock(type="text", text=prompt)])
         self._tokens = response.usage
         if response.stop_reason == "max_tokens":
             raise CallFailed(*CUT_OFF)
         if response.stop_reason != "end_turn":
             raise CallFailed("api", f"{self._name} stopped early ({response.stop_reason}).")
-        if self._client.reply_chunks != pipes.reply_chunks:
-            raise CallFailed("api", f"{self._name} broke the protocol: a piece of its reply is not valid.")
+        if self._known and self._known.error_prefix and self._client.last_chunk.startswith(self._known.error_prefix):
+            raise CallFailed(*api_error(f"{self._name} reported: {tail(self._client.last_chunk, 400)}", None))
 
     async def _choose_model(self, connection: ClientSideConnection, session: schema.NewSessionResponse) -> None:
         """Choose the config's model or fail, since the record names it."""

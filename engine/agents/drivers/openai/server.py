@@ -46,8 +46,9 @@ class _Http(httpx2.AsyncClient):
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         self._watch.heard()
+        options["stream"] = True
         try:
-            response = await super().send(request, **{**options, "stream": True})
+            response = await super().send(request, **options)
         except httpx2.ConnectError as error:
             raise _no_answer(error) from error
         assert isinstance(response.stream, httpx2.AsyncByteStream)
