@@ -1,4 +1,4 @@
-"""A fixer with no tools answers with edits. relook checks them all, then applies all or none."""
+"""A fixer that cannot write answers with edits. relook checks them all, then applies all or none."""
 
 import codecs
 import json
@@ -17,7 +17,7 @@ from .replies import Edit, FixReplyWithEdits
 
 EDITS_FORMAT = """## Your reply
 
-You have no tools: relook applies your edits for you. Reply with this JSON and nothing else, with each issue in exactly
+You cannot write files: relook applies your edits for you. Reply with this JSON and nothing else, with each issue in exactly
 one of the first four lists, and [] for a list that is empty. An issue that needs no edit, because it is mistaken or
 already resolved, belongs under rejected: "fixed" with no edit is void.
 

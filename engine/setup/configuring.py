@@ -23,7 +23,8 @@ _MODELS = {"claude": "sonnet", "opencode": OPENCODE_DEFAULT.model, "codex": None
 
 
 def installed_clis() -> list[str]:
-    return [cli for cli in (*_MODELS, *KNOWN) if shutil.which(cli)]
+    certain = (name for name, agent in KNOWN.items() if not agent.has_namesake)
+    return [cli for cli in (*_MODELS, *certain) if shutil.which(cli)]
 
 
 def init(session: Session, cli: str | None, model: str | None, host_name: str | None, hooks: bool | None) -> Json:

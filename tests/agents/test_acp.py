@@ -8,6 +8,7 @@ import pytest
 from harness import CHECKOUT, GO, PLAN
 from relook.engine.agents.contract import AgentCall
 from relook.engine.agents.drivers import ask
+from relook.engine.agents.drivers.acp.known import KNOWN
 from relook.events.agents import Agent, Usage
 
 PROMPT = "session/prompt"
@@ -170,7 +171,11 @@ def test_a_repositorys_agent_starts_only_once_it_is_allowed(project, agent):
 
 
 def test_init_knows_the_common_agents(bare):
-    (bare.bin / "goose").symlink_to(bare.bin / "false")
+    for name in ("goose", "qwen"):
+        (bare.bin / name).symlink_to(bare.bin / "false")
+    assert "qwen is installed" in bare.run("doctor", code=0).out
     printed = bare.run("init", code=0).out
-    assert "goose acp" in printed and "relook allow" in printed
-    assert json.loads(bare.read(".poor-dev/config.json"))["default"] == {"cli": "acp", "command": ["goose", "acp"]}
+    assert "qwen --acp" in printed and "relook allow" in printed
+    for name, known in KNOWN.items():
+        (bare.root / ".poor-dev/config.json").unlink()
+        assert bare.json("init", "--cli", name)["default"] == {"cli": "acp", "command": [name, *known.arguments]}

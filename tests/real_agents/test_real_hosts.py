@@ -63,6 +63,9 @@ def test_a_whole_page_reaches_the_model(cli, host, model, root):
     task = relook("next", run)["tasks"][0]
     tool = {"claude": "mcp__relook__prompt", "opencode": "relook_prompt", "codex": "mcp__relook.prompt"}[name]
     model.script = [Turn(tools=((tool, {"run": run, "task": task["task"], "offset": 9000}),)), Turn("Done.")]
+    if name == "codex":
+        # It does not wait for the server to start.
+        model.script.insert(0, Turn(tools=(cli.shell("sleep 6"),)))
     # codex has its lowest limit for a model that it does not know.
     options = {"claude": ["--allowedTools", tool, "--"], "opencode": ["--title", "t"], "codex": []}[name]
     host(*options, "Go on.", model="unknown" if name == "codex" else cli.model)

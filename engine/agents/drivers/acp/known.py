@@ -24,6 +24,8 @@ class Known:
     # It reports these as the last words of a turn that ended well: an error, and that a refusal has stopped it.
     error_prefix: str | None = None
     stopped_notice: str | None = None
+    # Another common program has the same name, so `init` chooses it only when told to.
+    has_namesake: bool = False
 
 
 KNOWN = {
@@ -42,9 +44,15 @@ KNOWN = {
         works_apart=True,
         error_prefix="Error: ",
         stopped_notice="Info: Operation cancelled by user",
+        has_namesake=True,
     ),
     "goose": Known(
-        ("acp",), "brew install block-goose-cli", "Run `goose configure`", {"GOOSE_MODE": "approve"}, "GOOSE_MODEL"
+        ("acp",),
+        "brew install block-goose-cli",
+        "Run `goose configure`",
+        {"GOOSE_MODE": "approve"},
+        "GOOSE_MODEL",
+        has_namesake=True,
     ),
     "qwen": Known(
         ("--acp", "--approval-mode=default"), "npm install -g @qwen-code/qwen-code", "Run `qwen` once to sign in"

@@ -2,8 +2,8 @@
 
 import re
 
-# Tokenizers first split text into about these pieces, and no token spans two of them.
-_PIECE = re.compile(r"[^\n\w]?(?:[A-Za-z']+|[^\W\d_A-Za-z]{1,8})|\d{1,3}|[^\s\w]+")
+# Tokenizers first split text into about these pieces, and no token spans two. The range is East Asian scripts.
+_PIECE = re.compile(r"[^\n\w]?(?:[A-Za-z']+|[\u3040-\ud7af]{1,3}|[^\W\d_A-Za-z]{1,8})|\d{1,3}|[^\s\w]+")
 # A margin for those that do join pieces.
 _TOKENS_PER_PIECE = 0.7
 # No server's context is smaller by default, so a lower count for less text than this is only a poor count.
