@@ -9,7 +9,7 @@ from ....events.agents import Agent
 from ..contract import AgentCall, Answer
 from .base import Diagnosis, Driver, locate
 
-__all__ = ["DRIVERS", "Diagnosis", "ask", "can_edit", "diagnose", "locate", "missing"]
+__all__ = ["DRIVERS", "Diagnosis", "ask", "can_edit", "diagnose", "has_tools", "locate", "missing"]
 
 DRIVERS = ("acp", "claude", "codex", "command", "openai", "opencode")
 """Each is a module here, and is imported when it is first used."""
@@ -42,6 +42,11 @@ def diagnose(agent: Agent, root: Path) -> Diagnosis:
     if problem := missing(agent, root):
         return Diagnosis(False, problem)
     return _driver(agent).diagnose(agent, root)
+
+
+def has_tools(agent: Agent) -> bool:
+    """Whether the agent is given a way to read files. If not, it knows only what its prompt holds."""
+    return agent.cli != "openai" or agent.max_turns != 1
 
 
 def can_edit(agent: Agent) -> bool:
