@@ -179,3 +179,9 @@ def test_init_knows_the_common_agents(bare):
     for name, known in KNOWN.items():
         (bare.root / ".poor-dev/config.json").unlink()
         assert bare.json("init", "--cli", name)["default"] == {"cli": "acp", "command": [name, *known.arguments]}
+
+
+def test_without_the_extra_the_way_to_install_it_is_given(project, agent, monkeypatch):
+    monkeypatch.setitem(sys.modules, "acp", None)
+    project.configure(default={"cli": "acp", "command": agent.command})
+    assert "without its acp extra" in project.refused("review", "plan.md")

@@ -61,7 +61,7 @@ def test_a_reviewer_finds_a_bug_only_by_reading_a_caller_as_it_is_staged(project
 
     use(project, server.agent())
     assert [issue["description"] for issue in project.review(*arguments, code=1)["issues"]] == [BUG]
-    assert "bill.py" not in server.heard[-1].body["messages"][0]["content"]
+    assert "/ 100)" not in server.heard[-1].body["messages"][0]["content"]
     shown = project.run("show", "last", "--prompts", code=0).out
     assert '> read {"path": "app/bill.py"}' in shown
     assert "3: print(total([1, 2]) / 100)" in shown

@@ -87,7 +87,8 @@ class Oracle:
             return
         self._check_lines(checkout, subject, base, tree)
         if subject == WORK:
-            if (root / SUBMODULE / ".git").exists() and self._plain(root / SUBMODULE, "status", "-suno"):
+            is_submodule = (root / SUBMODULE / ".git").exists() and self._plain(root, "ls-files", SUBMODULE)
+            if is_submodule and self._plain(root / SUBMODULE, "status", "-suno"):
                 raise Fault("false pass", "the gate is open with uncommitted work in the submodule")
             index = self._tree(root, INDEX)
             if index != tree and (third := self._committing(root, index) & self._paths(root, index, tree)):
@@ -180,7 +181,9 @@ class Oracle:
             return subject
         shutil.copy2(self._git_paths(root)[0], self._index)
         if subject == WORK:
-            self._git(root, "add", "-A", "--sparse")
+            # Only a repository of its own is listed as a folder. It is no part of a change until it is staged.
+            untracked = self._git(root, "ls-files", "-zo", "--exclude-standard").split("\0")
+            self._git(root, "add", "-A", "--sparse", ".", *(f":!{path}" for path in untracked if path.endswith("/")))
         return self._git(root, "write-tree").strip()
 
     def _git_paths(self, root):
