@@ -17,7 +17,7 @@ from .replies import Edit, FixReplyWithEdits
 
 EDITS_FORMAT = """## Your reply
 
-You cannot write files: relook applies your edits for you. Reply with this JSON and nothing else, with each issue in exactly
+You cannot write files: relook applies your edits. Reply with this JSON and nothing else, with each issue in exactly
 one of the first four lists, and [] for a list that is empty. An issue that needs no edit, because it is mistaken or
 already resolved, belongs under rejected: "fixed" with no edit is void.
 
