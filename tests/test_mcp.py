@@ -15,7 +15,7 @@ from relook.interfaces.mcp.paging import PAGE, abridged, as_text, page
 
 pytestmark = pytest.mark.anyio
 SERVER = [sys.executable, "-m", "relook.interfaces.cli", "mcp"]
-READS = {"prompt", "gate", "chunk_gate", "runs", "show", "events", "log", "replay", "why", "audit"}
+READS = {"prompt", "gate", "chunk_gate", "runs", "show", "events", "log", "replay", "why", "audit", "issues", "issue"}
 
 
 @pytest.fixture
