@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from importlib.metadata import distributions
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -250,3 +251,10 @@ def test_every_dependency_is_pinned():
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
     for each in map(Requirement, [*project["project"]["dependencies"], *project["build-system"]["requires"]]):
         assert pins[canonicalize_name(each.name)] in each.specifier
+    for installed in (each for each in distributions() if pins.get(canonicalize_name(each.name)) == each.version):
+        needed = (
+            each
+            for each in map(Requirement, installed.requires or ())
+            if not each.marker or each.marker.evaluate({"extra": ""})
+        )
+        assert {canonicalize_name(each.name) for each in needed} <= pins.keys()

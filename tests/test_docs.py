@@ -13,6 +13,7 @@ from fake_gh import Hub
 from harness import CHECKOUT, GO
 from relook.engine.workspace.settings import AgentSettings, Settings
 from relook.events.catalog import EVENT_TYPES
+from teams import new_key
 
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 COMMANDS = {name: (command, context) for name, command, context in reference.commands()}
@@ -92,6 +93,11 @@ def test_the_commands_of_each_page_run(project, path):
     )
     project.review("plan.md", "--depth", "standard")
     Hub(project)
+    if path.name == "teams.md":
+        project.git("remote", "add", "origin", project.root)
+        (project.bin / "ssh-keygen").symlink_to(shutil.which("ssh-keygen"))
+        (keys := project.folder / "home/.ssh").mkdir()
+        new_key(keys, "id_ed25519")
     names = {"RUN": "last", "TASK": "1.planreview-pm.1", "12": "7"}
     for words in (each for each in commands_in(path) if each[0] != "serve"):
         if words[:2] == ["committee", "resolve"] and len(words) == 2:

@@ -28,6 +28,7 @@ class Call:
     status: Literal["running", "answered", "unreadable", "failed", "cancelled"] = "running"
     parsed: Parsed | None = None
     reply: str | None = None
+    transcript: str | None = None
     problem: str = ""
     usage: Usage | None = None
     seconds: float | None = None
@@ -42,6 +43,7 @@ class Call:
             "status": self.status,
             "problem": self.problem,
             "reply": self.reply,
+            "transcript": self.transcript,
             "seconds": self.seconds,
             **(self.usage or Usage()).model_dump(),
         }
@@ -234,11 +236,11 @@ class RunState(AggregateState):
                 call = self.calls[event.task]
                 call.status = "answered" if event.parsed else "unreadable"
                 call.parsed, call.reply, call.problem = event.parsed, event.reply, event.problem
-                call.usage, call.seconds = event.usage, event.seconds
+                call.usage, call.seconds, call.transcript = event.usage, event.seconds, event.transcript
             case ev.TaskFailed():
                 call = self.calls[event.task]
                 call.status, call.reply, call.problem = "failed", event.output, event.detail
-                call.usage, call.seconds = event.usage, event.seconds
+                call.usage, call.seconds, call.transcript = event.usage, event.seconds, event.transcript
             case ev.TaskCancelled():
                 call = self.calls[event.task]
                 call.status, call.problem, call.usage = "cancelled", event.reason.replace("_", " "), event.usage
@@ -304,6 +306,7 @@ class RunState(AggregateState):
                 "output_tokens": _total([usage.output_tokens for usage in usages]),
                 "cost_usd": _total([usage.cost_usd for usage in usages]),
                 "calls_of_unknown_cost": sum(usage.cost_usd is None for usage in usages),
+                "calls_of_estimated_cost": sum(usage.cost_estimated for usage in usages),
             },
         }
 
