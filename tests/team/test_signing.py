@@ -6,7 +6,7 @@ import json
 import pytest
 from chunks import CHUNK, GOAL, approve, review
 from committees import convene
-from harness import PLAN
+from harness import PLAN, ROLLBACK, found, statuses
 from relook.engine.store.records import Record
 from teams import Team, causes, new_key, share
 
@@ -119,3 +119,20 @@ def test_an_altered_run_does_not_count(team, ann):
         person = team.clone(name, "work")
         assert cause in causes(person.json("import", file))
         assert cause in refusal(person)
+
+
+def test_a_teammates_fix_closes_an_issue_only_once_it_is_signed(team, ann):
+    bob = team.clone("bob", "work")
+    bob.script(qa=found(("H", ROLLBACK, "plan.md:7")))
+    bob.review("--no-fix", code=1)
+    bob.json("push")
+    ann.json("pull")
+    share(ann, {"plan.md": PLAN + "Warn everyone, and keep a way back.\n"})
+    ann.script()
+    assert statuses(ann.review("--no-fix")) == {"QR-001": "fixed"}
+    bob.git("pull", "-q", "origin", "work")
+    for options, still_open in (((), ["QR-001"]), (("--sign", team.key), [])):
+        ann.json("push", *options)
+        bob.json("pull")
+        assert [issue["id"] for issue in bob.json("issues")] == still_open
+        assert bob.json("gate", code=None)["open"] == (not still_open)
