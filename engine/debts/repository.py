@@ -19,12 +19,11 @@ from ..support.text import digest_of, plain, storable
 from ..workspace.bases import trunk_if_known
 from ..workspace.commits import Commit, commits_since
 from ..workspace.files import is_under, read_file
-from ..workspace.filid import make_room
+from ..workspace.filid import DEBTS, debt_key, make_room
 from ..workspace.workspace import FILID
 from .files import new_file, read_debt, updated
 from .machine import DEBT
 
-DEBTS = f"{FILID}/debt"
 
 
 class Debts:
@@ -175,7 +174,7 @@ class Debts:
         workspace = self._workspace
         inside = request.path and not request.path.startswith("/") and workspace.holds(request.path)
         module = module_of(workspace, request.path, conventions) if inside else "."
-        identity = digest_of(f"{request.path}\n{request.key or request.title}".encode())[:6]
+        identity = debt_key(request.path, request.key or request.title)
         debt = ev.Debt(
             id=f"{re.sub(r'[^A-Za-z0-9_]+', '-', module).strip('-')[:120] or 'root'}-{identity}",
             fractal_path=module,

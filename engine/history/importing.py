@@ -10,12 +10,13 @@ from ...projections.state.run import Json
 from ..core.aggregate import load
 from ..core.archive import LOG
 from ..core.session import Session
-from ..debts.repository import DEBTS, Debts, debt_files
+from ..debts.repository import Debts, debt_files
 from ..loop.importing import read_log, runs_in
 from ..reviewers.importing import import_reviewer, reviewer_folders
 from ..support.errors import RelookError
 from ..support.text import decode, digest_of, one_line, plain, storable
 from ..workspace.files import read_file
+from ..workspace.filid import DEBTS
 from ..workspace.workspace import LITTER
 from .bundle_file import is_bundle
 from .bundles import import_bundle

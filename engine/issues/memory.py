@@ -11,6 +11,8 @@ from ...projections.state.run import prefix_and_number
 from ...projections.state.threads import extended
 from ..core.session import Session
 from ..workspace.content_history import ContentHistory
+from ..workspace.filid import DEBTS, debt_key
+from ..workspace.records import names_in
 from .dismissals import dismissals_at
 from .recording import unchanged_files
 from .tracing import Code, merged
@@ -114,12 +116,20 @@ class IssueMemory:
         for copy in self._session.store.issues.copies(self._project, home, prefix, number):
             issue = Issue.model_validate_json(copy.data)
             hearsay = bool(copy.imported and self._trust.doubt(copy.run))
+            if hearsay and copy.type == "committee" and self._is_a_debt(issue):
+                continue
             # With --policy-from, only that commit's dismissals count, whoever has signed another.
             if hearsay or (copy.imported and copy.status == "dismissed" and self._session.policy_from):
                 issue = _unsettled(issue)
             here = copy.branch == self._branch or copy.run in self._logged_runs or issue.status == "dismissed"
             here = here or self._has_had_its_file(copy.run, issue)
             yield Remembered(copy.type, issue, hearsay, here, frozenset([copy.run]), hearsay=hearsay)
+
+    def _is_a_debt(self, issue: Issue) -> bool:
+        """Another's deferral counts once its file has arrived."""
+        key = debt_key("" if issue.path == "." else issue.path, issue.key or issue.description)
+        names = (name for commit in self._commits for name in names_in(self._session.workspace, commit, DEBTS))
+        return any(f"-{key}" in name for name in names)
 
     def _has_had_its_file(self, run: str, issue: Issue) -> bool:
         """With local records no log comes with a merge, so the content that was reviewed tells that it has arrived."""
@@ -145,9 +155,9 @@ class IssueMemory:
 
 
 def _unsettled(issue: Issue) -> Issue:
-    """Return an issue without another's word on it. A fixed one is still open wherever its faulty lines are."""
+    """Return an issue without another's word on it. One that was fixed or withdrawn is open wherever its lines are."""
     trace = issue.trace and issue.trace.model_copy(update={"fixes": (), "cleared": ()})
-    status = "fixed" if issue.status == "fixed" else "open"
+    status = "open" if issue.status == "dismissed" else issue.status
     return issue.model_copy(update={"status": status, "note": "", "thread": (), "trace": trace})
 
 

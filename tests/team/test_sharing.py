@@ -59,7 +59,7 @@ def test_five_clones_merge_with_no_conflict_and_a_sixth_knows_who_reviewed_each_
             assert answer["reviewed"] and {run["by"] for run in answer["runs"]} == {name}
     for person in (sixth, people[1]):
         issues = person.json("issues")
-        assert {each["description"] for each in issues if each["type"] == "qualityreview"} == set(TOPICS[5:10])
+        assert {each["description"] for each in issues} == set(TOPICS[5:10])
         assert len({each["id"] for each in issues}) == len(issues)
     assert sixth.json("reviewer", "show")["marks"] == {"good": 5, "bad": 0}
     assert len(sixth.json("debt", "list")["debts"]) == 5
