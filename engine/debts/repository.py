@@ -20,10 +20,8 @@ from ..workspace.bases import trunk_if_known
 from ..workspace.commits import Commit, commits_since
 from ..workspace.files import is_under, read_file
 from ..workspace.filid import DEBTS, debt_key, make_room
-from ..workspace.workspace import FILID
 from .files import new_file, read_debt, updated
 from .machine import DEBT
-
 
 
 class Debts:
