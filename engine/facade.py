@@ -314,7 +314,11 @@ class Relook:
 
         return _typed(give(self._session, decision, mark, feedback))
 
-    def inbox(self) -> list[results.Escalation | results.CommitReview | results.Promotion | results.UnmarkedDecision]:
+    def inbox(
+        self,
+    ) -> list[
+        results.Escalation | results.CommitReview | results.EscapeProposal | results.Promotion | results.UnmarkedDecision
+    ]:
         from .history.inbox import inbox_summary
 
         return _typed(inbox_summary(self._session, {})["inbox"])
@@ -488,6 +492,75 @@ class Relook:
 
         return _typed(stats(self._session, topic, since, until, project, type, reviewer))
 
+    def apply_advice(self, *, type: str | None = None, setting: str | None = None) -> results.Applied:
+        """Make the first advised change for each review type in the config, or the one with this `setting`."""
+        from .analytics.applying import apply_advice
+
+        return _typed(apply_advice(self._session, type, setting))
+
+    def escapes(
+        self, *, since: str | None = None, fix: str | None = None, write: str | Path | None = None
+    ) -> list[results.Escape]:
+        """Trace the fixes in the history, or one, to their bugs' commits. `write` names a new file of trial cases."""
+        from .learning.cases import escapes_as_cases
+        from .learning.escapes import escapes
+
+        session = self._session
+        return _typed(escapes(session, since, fix) if write is None else escapes_as_cases(session, since, fix, write))
+
+    def confirm(self, fix: str, *, commit: str | None = None, reason: str = "") -> results.ConfirmedEscape:
+        """Count an escape against the runs that passed it. `commit` brought the bug in, if not the likeliest."""
+        from .learning.escapes import confirm
+
+        return _typed(confirm(self._session, fix, commit, reason))
+
+    def reject(self, fix: str, *, reason: str = "") -> results.Escape:
+        from .learning.escapes import reject
+
+        return _typed(reject(self._session, fix, reason))
+
+    def trial(
+        self,
+        cases: int | str | Path = 20,
+        *,
+        against: Paths = (),
+        repos: str | Path | None = None,
+        type: str | None = None,
+        budget: Mapping[str, float] | None = None,
+        step: bool = False,
+        runtime: str | None = None,
+        fresh: bool = False,
+        dry_run: bool = False,
+    ) -> results.TrialStep:
+        """Review past commits again: so many from the history, or those in a file. The same call resumes it."""
+        from .learning.trials import TrialRequest, trial
+
+        request = TrialRequest(cases, _many(against), repos, type, budget or {}, _host(step, runtime), fresh, dry_run)
+        return _typed(trial(self._session, request))
+
+    def trials(self) -> list[results.TrialSummary]:
+        from .learning.verdicts import trials
+
+        return _typed(trials(self._session))
+
+    def trial_show(self, trial: str = "last") -> results.Trial:
+        from .learning.verdicts import show
+
+        return _typed(show(self._session, trial))
+
+    def overrule(
+        self,
+        case: str,
+        ruling: Literal["caught", "missed", "excluded"],
+        *,
+        personas: Sequence[str] = (),
+        reason: str = "",
+    ) -> results.Trial:
+        """Correct how a case was scored. `case` is its run, or its ID in the last trial."""
+        from .learning.verdicts import overrule
+
+        return _typed(overrule(self._session, case, ruling, _many(personas), reason))
+
     def sql(self, query: str, *, limit: int = 10_000, timeout: float = 30) -> results.Rows:
         """Run one read-only query over the views."""
         from .analytics.querying import run_query
@@ -520,7 +593,12 @@ class Relook:
     def _worker(self, run: str) -> Worker[Any]:
         from .registry import own_run, worker_for
 
-        return worker_for(self._session, own_run(self._session.store, self._session.find_run(run)))
+        loaded = own_run(self._session.store, self._session.find_run(run))
+        if loaded.state.started.trial:
+            from .learning.case_review import reopened
+
+            return reopened(self._session, loaded)
+        return worker_for(self._session, loaded)
 
 
 def _typed(result: object) -> Any:

@@ -28,6 +28,8 @@ OTHERS = {
     "LedgerOpened": f"{__package__}.loop.machine:LEDGER",
     "ReviewerOpened": f"{__package__}.reviewers.machine:REVIEWER",
     "DebtIssued": f"{__package__}.debts.machine:DEBT",
+    "EscapeFound": f"{__package__}.learning.machine:ESCAPE",
+    "TrialStarted": f"{__package__}.learning.machine:TRIAL",
     "LogImported": f"{__package__}.core.archive:LOG",
     "BlobsForgotten": f"{__package__}.core.archive:NOTE",
     "BundleImported": f"{__package__}.core.archive:NOTE",

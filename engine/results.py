@@ -253,6 +253,7 @@ class _Run(_Shown):
     budget: Budget
     content: dict[str, str | None]
     mark: Mark | None
+    trial: NotRequired[str]
 
 
 class LoopRun(LoopSummary, _Run):
@@ -705,6 +706,114 @@ class Analysis(_Action, total=False):
     debts: int
     total_weight: int
     bias: str
+
+
+# Escapes and trials.
+
+Suspect = TypedDict("Suspect", {"commit": str, "subject": str, "places": list[Span], "runs": list[str]})
+_Diffs = TypedDict("_Diffs", {"fix_diff": str, "introduced_diff": str}, total=False)
+ConfigChange = TypedDict("ConfigChange", {"type": str, "setting": str, "change": str})
+Applied = TypedDict("Applied", {"file": str, "applied": list[ConfigChange], "diff": str, "notes": list[str]})
+
+
+class Escape(_Diffs):
+    """A fix, and the commits that may have brought its bug in, the likeliest first.
+
+    `run` passed the first of them. The diffs come with `fix=` and in the inbox.
+    """
+
+    fix: str
+    introduced_by: list[str]
+    run: str | None
+    status: Literal["proposed", "confirmed", "rejected"]
+    reason: str
+    subject: str
+    fixed_at: str
+    found_by: Literal["trailer", "revert", "named", "message", "asked"]
+    paths: list[str]
+    suspects: list[Suspect]
+
+
+class EscapeProposal(Escape):
+    item: Literal["escape"]
+
+
+class ConfirmedEscape(Escape):
+    marked: list[Marked]
+
+
+class PersonaAnswer(TypedDict):
+    persona: str
+    blocks: bool
+    places: list[Span]
+    calls: int
+    unpriced_calls: int
+    cost_usd: float
+
+
+class TrialCase(TypedDict):
+    """One case under one config. A bug is caught or missed, and a clean commit is blocked or passed."""
+
+    id: str
+    config: str
+    fingerprint: str
+    commit: str
+    has_bug: bool
+    fix: str | None
+    defect: str
+    places: list[Span]
+    changed_lines: int
+    run: str | None
+    status: Literal["caught", "missed", "blocked", "passed", "excluded", "failed", "pending"]
+    caught: bool | None
+    caught_by: list[str]
+    blocked_by: list[str]
+    overruled: bool
+    detail: str
+    answers: list[PersonaAnswer]
+
+
+class TrialSummary(TypedDict):
+    trial: str
+    type: str
+    started_at: str
+    updated_at: str
+    configs: list[str]
+    # Its cases times its configs, and those of them that have no result.
+    reviews: int
+    pending: int
+    failed: int
+
+
+class Trial(TrialSummary):
+    """`tables` are `configs`, `personas` and `differences`, in the shape that `stats` gives."""
+
+    cases: list[TrialCase]
+    tables: list[Table]
+    notes: list[str]
+
+
+class TrialTask(Task):
+    run: str
+    # The case's own repository, which is all that its reviewer may read.
+    folder: str
+
+
+class TrialSize(TypedDict):
+    bugs: int
+    clean: int
+    changed_lines: int
+    # The reviews that have yet to be paid for, and their calls if no change is split and no call is repeated.
+    to_review: int
+    fewest_calls: int
+    most_calls: int
+
+
+class TrialStep(Trial):
+    # None in a dry run, and while there are `tasks`.
+    outcome: Literal["finished", "needs_operator", "failed"] | None
+    size: TrialSize
+    tasks: list[TrialTask]
 
 
 # Setting up.

@@ -33,6 +33,8 @@ class RunStarted(Observation):
     # The commit that the config and the prompts were read from.
     policy_from: str | None = None
     warnings: tuple[str, ...] = ()
+    # The trial that it is a case of. Such a run counts for nothing else.
+    trial: str | None = None
 
 
 class TaskDispatched(Observation):

@@ -119,6 +119,8 @@ class Aggregate(Generic[S]):
             for event, at in history:
                 self.type.fold(state, event, at)
         shown = [(Packed(state.describe()),)] if isinstance(state, RunState) and state.outcome else []
+        if isinstance(state, RunState) and state.started.trial:
+            return {"runs": [state.listing("trial")], "shown": shown, "streams": [self._place()]}
         return {**state.rows(), **facts_of(state, history), "shown": shown, "streams": [self._place()]}
 
     def _place(self) -> tuple[int, int, str]:

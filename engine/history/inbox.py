@@ -1,4 +1,4 @@
-"""What waits for the operator: escalations, with a loop's first; commits; promotions; then decisions to mark."""
+"""What waits for the operator: escalations, with a loop's first; commits; escapes; promotions; then decisions to mark."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -7,6 +7,7 @@ from ...projections.state.phases import Phase
 from ..background.findings import findings
 from ..core.session import Json, Session
 from ..workspace.workspace import REVIEWERS_FOLDER
+from .escapes import proposals
 
 _LOOPS = ("LOOP_DETECTED", "RECURRING_ISSUE", "disputed", "oscillation", "iteration_limit")
 
@@ -32,6 +33,7 @@ def inbox_summary(session: Session, seen: dict[str, object]) -> Json:
     inbox = [
         *({"item": "escalation", **run} for run in waiting),
         *findings(session).values(),
+        *proposals(session, seen),
         *({"item": "promotion", **reviewer} for reviewer in reviewers if reviewer["eligible_for"]),
         *sorted(unmarked, key=lambda decision: decision["imported"]),
     ]

@@ -1,10 +1,11 @@
 """Which run covered a file, a line or a commit. Content is traced through the store, so rewriting git loses nothing."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import partial
 
+from ...events.files import Span
 from ...projections.state.phases import APPROVING
 from ...projections.state.run import Json, RunState
 from ..core.session import Session
@@ -51,6 +52,34 @@ def _commit(session: Session, commit: str) -> Json:
     reviewed = bool(files) and all(file["reviewed"] for file in files)
     run = next((file["run"] for file in files if file["run"]), None)
     return {"commit": commit, "reviewed": reviewed, "run": run, "files": files, "runs": list(runs.values())}
+
+
+def passes_of(session: Session, commit: str, places: Sequence[Span], fix: str) -> list[str]:
+    """Return the first run of each type that passed some lines of a commit before their fix."""
+    git, store, first = session.workspace.git, session.store, dict[str, str]()
+    assert git
+    for path in dict.fromkeys(place.path for place in places):
+        found = store.coverage.find(session.project, path=path)
+        if not (versions := [each for each in reversed(found) if each.verdict in (*APPROVING, "revoked")]):
+            continue
+        written, fixed = (git.file_at(each, path, checked_out=True) or b"" for each in (commit, fix))
+        lines = {line for place in places if place.path == path for line in range(place.first, place.last + 1)}
+        for version in sorted(versions, key=lambda each: each.digest != digest_of(written)):
+            if version.type in first or (written != fixed and version.digest == digest_of(fixed)):
+                continue
+            now = split_lines(decode(written) or "")
+            then = now if version.digest == digest_of(written) else lines_of(store.blobs, version.digest) or []
+            kept = _kept(now, then)
+            held = [kept[line] for line in lines if line in kept]
+            # A review of a later change was not asked about what its base already had.
+            if len(held) < len(lines) or (version.base and git.is_ancestor(commit, version.base)):
+                continue
+            state: RunState = load_run(store, version.run).state
+            is_before = then is now or not git.is_ancestor(fix, state.started.head)
+            has_passed = state.phase in APPROVING
+            if is_before and has_passed and (then is now or any(map(_shown_in(state, version), held))):
+                first[version.type] = version.run
+    return list(first.values())
 
 
 class _Tracer:

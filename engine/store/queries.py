@@ -73,7 +73,8 @@ class Runs(_Queries):
             "position < (SELECT position FROM streams WHERE stream = ?)": before,
         }
         given = {test: value for test, value in tests.items() if value}
-        where = ["position > 0", *given, *([f"state || '' NOT IN {_AT_REST}"] if state == "running" else [])]
+        where = ["position > 0", "kind <> 'trial'", *given]
+        where += [f"state || '' NOT IN {_AT_REST}"] if state == "running" else []
         return self._summaries(" AND ".join(where), *given.values(), limit=limit)
 
     def get(self, run: str) -> Json | None:
@@ -301,3 +302,20 @@ class Reviewers(_Queries):
 class Debts(_Queries):
     def ids(self, project: str) -> list[str]:
         return self._column("SELECT id FROM debts WHERE project = ? ORDER BY id", project)
+
+
+class Learning(_Queries):
+    """Escapes and trials, the newest first."""
+
+    def escapes(self, project: str) -> list[Json]:
+        return self._documents("SELECT data FROM escapes WHERE project = ? ORDER BY fixed_at DESC, stream", project)
+
+    def proposals(self, project: str, passed: bool, limit: int = 1000) -> list[Json]:
+        """Return the escapes that await the operator: those that a run `passed`, or the others."""
+        where = f"project = ? AND status = 'proposed' AND run IS {'NOT NULL' if passed else 'NULL'}"
+        sql = f"SELECT data FROM escapes WHERE {where} ORDER BY fixed_at DESC, stream LIMIT {int(limit)}"
+        return self._documents(sql, project)
+
+    def trials(self, project: str | None) -> list[Json]:
+        where, values = _matching(project=project)
+        return self._documents(f"SELECT data FROM trials WHERE {where} ORDER BY started_at DESC, stream", *values)

@@ -63,6 +63,8 @@ VIEWS = {
     "forgotten": "stream TEXT, hash TEXT",
     "imported": "stream TEXT, run TEXT",
     "debts": "stream TEXT PRIMARY KEY, project TEXT, id TEXT, status TEXT, data TEXT",
+    "escapes": "stream TEXT PRIMARY KEY, project TEXT, status TEXT, run TEXT, fixed_at TEXT, data TEXT",
+    "trials": "stream TEXT PRIMARY KEY, project TEXT, type TEXT, started_at TEXT, data TEXT",
     "decisions": "stream TEXT, project TEXT, reviewer TEXT, step INTEGER, id TEXT, data TEXT",
     **{table: f"stream TEXT, {columns}" for table, columns in FACTS.items()},
 }

@@ -34,6 +34,7 @@ class Store:
         self.issues = queries.Issues(self.database)
         self.reviewers = queries.Reviewers(self.database)
         self.debts = queries.Debts(self.database)
+        self.learning = queries.Learning(self.database)
 
     @cached_property
     def _events(self) -> Any:

@@ -320,6 +320,7 @@ class RunState(AggregateState):
             "content": dict(self.content),
             "mark": self.marked and self.marked.model_dump(),
             "calls": [call.describe() for call in self.calls.values()],
+            **({"trial": self.started.trial} if self.started.trial else {}),
         }
 
     def _unseen_spending(self) -> list[str]:
@@ -366,10 +367,14 @@ class RunState(AggregateState):
         path = next((path for path in self.content if path in mark.feedback), next(iter(self.content), "."))
         return [(self.started.project, "escaped", self.id, path, mark.feedback, "the operator marked that pass as bad")]
 
+    def listing(self, kind: str) -> tuple[Any, ...]:
+        """Return its row among the runs."""
+        return kind, self.started.project, self.branch or "", self.subject, self.phase.value, self.summary()
+
     def rows(self) -> Rows:
         start, evidence, issues = self.started, self.evidence(), self.traced_issues()
-        summary = self.summary()
-        run = (start.policy.kind, start.project, self.branch or "", self.subject, self.phase.value, summary)
+        run = self.listing(start.policy.kind)
+        summary = run[-1]
         return {
             "runs": [run],
             **(self._coverage_rows(evidence) if evidence else {"coverage": [], "steps": []}),

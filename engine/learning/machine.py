@@ -1,0 +1,24 @@
+"""The states of an escape and of a trial."""
+
+from ...events import learning as ev
+from ...projections.state.escape import EscapePhase, EscapeState
+from ...projections.state.phases import Phase
+from ...projections.state.trial import TrialPhase, TrialState
+from ..core.machine import SAME, Machine
+from ..core.rules import AggregateType
+
+ESCAPE = AggregateType(
+    Machine(
+        ((Phase.NEW, EscapePhase.PROPOSED), [ev.EscapeFound], EscapePhase.PROPOSED),
+        ((EscapePhase.PROPOSED, EscapePhase.REJECTED), [ev.EscapeConfirmed], EscapePhase.CONFIRMED),
+        ((EscapePhase.PROPOSED, EscapePhase.CONFIRMED), [ev.EscapeRejected], EscapePhase.REJECTED),
+    ),
+    EscapeState,
+)
+TRIAL = AggregateType(
+    Machine(
+        (Phase.NEW, [ev.TrialStarted], TrialPhase.OPEN),
+        (TrialPhase.OPEN, [ev.CaseReviewed, ev.CaseOverruled], SAME),
+    ),
+    TrialState,
+)

@@ -1,0 +1,171 @@
+"""From a fix back to the commits that may have brought its bug in.
+
+Each clue is blamed, through moves, renames and commits that only touched its line in passing. A commit that removed
+what the fix puts back is a suspect too, since blame cannot see a deletion. Recent suspects count for more.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from math import sqrt
+
+from ...events.files import Span
+from ...events.learning import Suspect
+from ..workspace.git import Git
+from .clues import Clue, clues_in, is_rearrangement
+from .fixes import Commit, commit_named, commits_in
+from .patches import FilePatch, changed_files, compared, is_reformatting, spans_of, squeezed, texts, words
+
+MOST_SUSPECTS = 3
+_MOST_BLAMED_FILES = 8
+_LOOKS_BACK = 3
+_RECENT_EDITS = 5
+_LEAST_DISTINCTIVE = 12
+_LONGEST_REWRITE = 20
+# The share of a line's weight that stays with a commit which edited it, but not the part that was wrong.
+_IN_PASSING = 0.3
+_BLAMED = re.compile(r"^([0-9a-f]{40,64}) (\d+) (\d+).*\n((?:[^\t].*\n)*)\t", re.M)
+
+
+@dataclass(frozen=True)
+class _Origin:
+    """Where a clue's line was written, and the (commit, path) of that file just before."""
+
+    clue: Clue
+    commit: str
+    path: str
+    line: int
+    previous: tuple[str, str] | None
+
+
+@dataclass
+class _Evidence:
+    weight: float = 0
+    # The weight of each (path, line).
+    lines: dict[tuple[str, int], float] = field(default_factory=dict[tuple[str, int], float])
+
+
+class Tracer:
+    def __init__(self, git: Git, fix: Commit, patches: Sequence[FilePatch]) -> None:
+        self._git, self._fix, self._literal = git, fix, is_rearrangement(patches)
+        found = [(patch, clues) for patch, clues in zip(patches, clues_in(patches), strict=True) if clues]
+        found.sort(key=lambda each: -sum(clue.weight for clue in each[1].values()))
+        self._files = found[:_MOST_BLAMED_FILES]
+        self.paths = tuple(patch.path for patch, _ in self._files) or tuple(patch.path for patch in patches)
+
+    def suspects(self, named: Sequence[str] = ()) -> list[Suspect]:
+        """Return the likeliest first. Those that the fix itself names come before all others."""
+        evidence: dict[str, _Evidence] = defaultdict(_Evidence)
+        for patch, clues in self._files:
+            for origin, weight in self._origins(patch, clues):
+                evidence[origin.commit].weight += weight
+                evidence[origin.commit].lines[origin.path, origin.line] = weight
+            for commit, restored in self._removers(patch):
+                evidence[commit].weight += 2 * sqrt(restored)
+        if not (evidence or named):
+            return []
+        commits = commits_in(self._git, "--no-walk", *evidence, *named)
+        commits.sort(key=lambda it: ((*named, it.id).index(it.id), -self._score(it, evidence[it.id].weight), it.id))
+        return [self._suspect(commit, evidence[commit.id]) for commit in commits[: max(MOST_SUSPECTS, len(named))]]
+
+    def suspect(self, commit: str) -> Suspect:
+        return self._suspect(commit_named(self._git, commit), _Evidence())
+
+    def places_in(self, commit: str) -> tuple[Span, ...]:
+        """Return what the fix changed, as lines of an earlier commit."""
+        parent, lines = self._fix.parent, list[tuple[str, int]]()
+        assert parent
+        names = {path: old_path for old_path, path in changed_files(self._git, commit, parent)}
+        pairs = [(commit, names.get(it.old_path, it.old_path), parent, it.old_path) for it, _ in self._files]
+        for since, (patch, clues) in zip(compared(self._git, pairs), self._files, strict=True):
+            direct = {line: clue for line, clue in clues.items() if clue.direct} or clues
+            lines += [(since.old_path, old) for line in direct for old in _lines_before(since, line)]
+            # Blame also follows code that has moved since.
+            lines += [(it.path, it.line) for it in self._blame(patch.old_path, direct, ()) if it.commit == commit]
+        return spans_of(lines)
+
+    def _suspect(self, commit: Commit, evidence: _Evidence) -> Suspect:
+        strongest = max(evidence.lines.values(), default=0)
+        places = spans_of(line for line, weight in evidence.lines.items() if weight >= strongest / 2)
+        return Suspect(commit=commit.id, subject=commit.subject, places=places or self.places_in(commit.id))
+
+    def _score(self, commit: Commit, weight: float) -> float:
+        days = max(self._fix.time - commit.time, 0) / 86400
+        # A first commit often brings in code that was written elsewhere.
+        return sqrt(weight) * (days + 7) ** -0.25 * (1 if commit.parent else 0.7)
+
+    def _origins(self, patch: FilePatch, clues: dict[int, Clue]) -> Iterator[tuple[_Origin, float]]:
+        passed: set[str] = set()
+        for looks_left in reversed(range(_LOOKS_BACK)):
+            origins = self._blame(patch.old_path, clues, sorted(passed))
+            edited = {
+                (it.commit, it.path): (*it.previous, it.commit, it.path)
+                for it in origins
+                if it.previous and it.clue.direct and looks_left and it.commit not in passed and not self._literal
+            }
+            patches = dict(zip(edited, compared(self._git, [*edited.values()]), strict=True))
+            clues = {}
+            for origin in origins:
+                its_patch, clue = patches.get((origin.commit, origin.path)), origin.clue
+                share = _share(its_patch, origin) if its_patch else 1
+                if share < 1:
+                    passed.add(origin.commit)
+                    clues[clue.line] = replace(clue, weight=clue.weight * (1 - share))
+                if share:
+                    yield origin, clue.weight * share
+
+    def _blame(self, path: str, clues: dict[int, Clue], ignored: Sequence[str]) -> list[_Origin]:
+        if not clues or self._fix.parent is None:
+            return []
+        ranges = [f"-L{span.first},{span.last}" for span in spans_of((path, line) for line in clues)]
+        options = ["--line-porcelain", "--no-textconv", "--no-ignore-revs-file"]
+        options += [*([] if self._literal else ["-w", "-M", "-C"]), *(f"--ignore-rev={each}" for each in ignored)]
+        text = self._git.output("blame", *options, *ranges, self._fix.parent, "--", path).decode(errors="replace")
+        origins: list[_Origin] = []
+        for commit, then, now, header in _BLAMED.findall(text):
+            facts = {key: value for key, _, value in (line.partition(" ") for line in header.split("\n"))}
+            before, _, old_path = facts.get("previous", "").partition(" ")
+            # git quotes an odd name, which is then most likely the one that was asked about.
+            name, old_name = (path if each.startswith('"') else each for each in (facts["filename"], old_path))
+            origins.append(_Origin(clues[int(now)], commit, name, int(then), (before, old_name) if before else None))
+        return origins
+
+    def _removers(self, patch: FilePatch) -> Iterator[tuple[str, int]]:
+        """Yield the file's recent commits that removed lines which the fix puts back, and how many."""
+        added = {squeezed([line]) for edit in patch.edits for line in patch.sides(edit)[1]}
+        wanted = {line for line in added if len(line) >= _LEAST_DISTINCTIVE} - {squeezed([it]) for it in patch.old}
+        if not wanted or self._fix.parent is None:
+            return
+        path = patch.old_path
+        recent = ("rev-list", "--no-merges", f"-{_RECENT_EDITS}", self._fix.parent, "--", f":(literal){path}")
+        for commit in self._git.output(*recent).decode().split():
+            old, new = map(squeezed, texts(self._git, [f"{commit}^:{path}", f"{commit}:{path}"]))
+            if restored := sum(line in old and line not in new for line in wanted):
+                yield commit, restored
+
+
+def _share(patch: FilePatch, origin: _Origin) -> float:
+    """Return how much of a line's weight belongs to the commit that last edited it."""
+    edit = next((edit for edit in patch.edits if origin.line - 1 in edit.added), None)
+    if edit is None or not edit.removed:
+        return 1
+    old, new = patch.sides(edit)
+    line, dropped = patch.new[origin.line - 1], origin.clue.dropped
+    earlier = get_close_matches(line.strip(), [each.strip() for each in old[:200]], 1, 0.7)
+    if is_reformatting(old, new) or (earlier and is_reformatting(earlier, [line])):
+        return 0
+    return _IN_PASSING if earlier and dropped and dropped <= words(earlier) else 1
+
+
+def _lines_before(patch: FilePatch, line: int) -> range:
+    """Return the old lines, from 1, that a new one stands in the place of."""
+    shift = 0
+    for edit in patch.edits:
+        if line - 1 in edit.added:
+            is_traceable = len(edit.removed) <= _LONGEST_REWRITE
+            return range(edit.removed.start + 1, edit.removed.stop + 1) if is_traceable else range(0)
+        if edit.added.stop < line:
+            shift = edit.removed.stop - edit.added.stop
+    return range(line + shift, line + shift + 1)

@@ -1,0 +1,105 @@
+"""Events about bugs that got through, and about trials of reviewers on them."""
+
+from typing import Literal
+
+from .base import Observation, Value
+from .files import Span
+from .policy import Budget
+from .run import Actor
+
+FoundBy = Literal["trailer", "revert", "named", "message", "asked"]
+Ruling = Literal["caught", "missed", "excluded"]
+
+
+class Suspect(Value):
+    """A commit that may have brought a bug in. `places` are lines of its own files."""
+
+    commit: str
+    subject: str
+    places: tuple[Span, ...]
+    # The runs that passed those lines, one for each type of review.
+    runs: tuple[str, ...] = ()
+
+
+class EscapeFound(Observation):
+    """A fix, with the likeliest suspect first. `paths` are the files that it mended."""
+
+    project: str
+    fix: str
+    subject: str
+    fixed_at: str
+    found_by: FoundBy
+    paths: tuple[str, ...]
+    suspects: tuple[Suspect, ...]
+
+
+class EscapeConfirmed(Observation):
+    by: Actor
+    suspect: Suspect
+    reason: str
+
+
+class EscapeRejected(Observation):
+    by: Actor
+    reason: str
+
+
+class Case(Value):
+    """A commit to review again. A bug's `places` are what its fix changed, as lines of this commit."""
+
+    id: str
+    commit: str
+    has_bug: bool
+    fix: str | None = None
+    defect: str = ""
+    places: tuple[Span, ...] = ()
+    changed_lines: int = 0
+    # Why it cannot be reviewed, such as a missing commit.
+    problem: str = ""
+
+
+class TriedConfig(Value):
+    name: str
+    # Equal for configs that would ask the same of the same agents.
+    fingerprint: str
+
+
+class TrialStarted(Observation):
+    by: Actor
+    project: str
+    type: str
+    cases: tuple[Case, ...]
+    configs: tuple[TriedConfig, ...]
+    host: str | None
+    budget: Budget
+    # A finding this many lines from a bug's places, or fewer, has caught it.
+    reach: int
+
+
+class PersonaAnswer(Value):
+    """What a persona's calls on one case cost, and its C and H. One that names no line has no place."""
+
+    persona: str
+    blocks: bool
+    places: tuple[Span, ...]
+    calls: int
+    unpriced_calls: int
+    cost_usd: float
+
+
+class CaseReviewed(Observation):
+    """A review that has a `problem` was not completed, and counts for nothing but its cost."""
+
+    case: str
+    config: str
+    run: str | None
+    answers: tuple[PersonaAnswer, ...] = ()
+    problem: str = ""
+
+
+class CaseOverruled(Observation):
+    by: Actor
+    run: str
+    ruling: Ruling
+    personas: tuple[str, ...]
+    reason: str
