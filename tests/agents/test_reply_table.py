@@ -13,6 +13,7 @@ from relook.engine.committee import prompts as committee_prompts
 from relook.engine.committee import replies as committee
 from relook.engine.loop import prompts as loop_prompts
 from relook.engine.loop import replies as loop
+from relook.engine.runner.prompt_content import CHECKED_FORMAT
 from relook.engine.support.safe_yaml import load_yaml
 
 RELAY = "The relay stays on"
@@ -293,9 +294,9 @@ def test_mended_quotes_never_swallow_the_next_entry():
 @pytest.mark.parametrize(
     ("workflow", "form", "schema"),
     [
-        ("loop", loop_prompts._REVIEW_FORMAT, loop.schema("review", False)),
-        ("chunk", chunk_prompts._FORMAT, chunk.schema()),
-        ("committee", committee_prompts._FORMAT, committee.schema()),
+        ("loop", loop_prompts._REVIEW_FORMAT.format(CHECKED_FORMAT), loop.schema("review", False)),
+        ("chunk", chunk_prompts._FORMAT.format("", CHECKED_FORMAT), chunk.schema()),
+        ("committee", committee_prompts._FORMAT.format(CHECKED_FORMAT), committee.schema()),
     ],
     ids=list(WORKFLOWS),
 )
