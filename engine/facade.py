@@ -317,7 +317,11 @@ class Relook:
     def inbox(
         self,
     ) -> list[
-        results.Escalation | results.CommitReview | results.EscapeProposal | results.Promotion | results.UnmarkedDecision
+        results.Escalation
+        | results.CommitReview
+        | results.EscapeProposal
+        | results.Promotion
+        | results.UnmarkedDecision
     ]:
         from .history.inbox import inbox_summary
 

@@ -98,8 +98,11 @@ class CaseReviewed(Observation):
 
 
 class CaseOverruled(Observation):
+    """A commit with two bugs is two cases with one run, which their fixes tell apart."""
+
     by: Actor
     run: str
+    fix: str | None
     ruling: Ruling
     personas: tuple[str, ...]
     reason: str

@@ -84,7 +84,7 @@ def test_near_misses_are_pointed_out_and_other_tools_keys_are_not(project):
     [
         ('{"default": ', "line 1, column 13"),
         ("", "empty"),
-        ("{\n// note\n}", "line 2, column 1: JSON has no comments"),
+        ("{\n# note\n}", "line 2, column 1: a comment is written //"),
         ('{"overrides": {},}', "trailing comma"),
         ("[]", "the top level is []: should be a JSON object"),
         ('{"review_depth": "huge"}', "review_depth"),

@@ -1,8 +1,10 @@
-"""Cheaper policies, each tried on the recorded runs by what-if replay."""
+"""Cheaper policies, each tried on the recorded runs by what-if replay, and on the bugs of trials."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ...projections.state.committee import CommitteeState
@@ -14,9 +16,14 @@ from ..core.session import Json
 from ..history.replay import first_difference
 from ..history.settings import Settings
 from ..history.what_if import what_if
+from ..loop.review_types import ReviewType, review_types
 from ..registry import load_run
+from ..support.errors import RelookError
+from ..workspace.config import Config
+from .config_changes import ConfigChange
 from .scope import Scope
 from .tables import Column, cost, rate, table
+from .trials import FEWEST_BUGS, chosen_trials, figures, latest_cases
 
 FEWEST_RUNS = 20
 _LATEST_RUNS = 200
@@ -28,11 +35,11 @@ Change = tuple[str, Any]
 
 
 @dataclass
-class Trial:
+class Proposal:
     """One change of policy, on the runs of one type."""
 
-    type: str
-    change: Change
+    change: ConfigChange
+    is_made: bool
     runs: int = 0
     unknown: int = 0
     missing: int = 0
@@ -42,10 +49,26 @@ class Trial:
     calls: int = 0
     unpriced: int = 0
     usd: float = 0
+    # Of the trials' bugs on which it would have dropped a persona: how many, and those that only they caught.
+    bugs: int = 0
+    bugs_lost: int = 0
     settings: Settings = field(init=False)
 
     def __post_init__(self) -> None:
-        self.settings = Settings.of(dict([self.change]))
+        self.settings = Settings.of({self.change.key: self.change.value})
+
+    @property
+    def type(self) -> str:
+        return self.change.type
+
+    def add_bugs(self, cases: Sequence[Json], kind: ReviewType, fingerprint: str) -> None:
+        """A bug that it loses under any config speaks against it, and only the present config's speak for it."""
+        beyond_light = set(kind.personas) - set(kind.named(kind.light_roles))
+        dropped = beyond_light if self.settings.depth else set(self.settings.without_persona)
+        for case in (case for case in cases if case["caught"] is not None):
+            asked = {answer["persona"] for answer in case["answers"]}
+            self.bugs_lost += bool(case["caught"] and set(case["caught_by"]) <= dropped)
+            self.bugs += bool(asked & dropped and asked - dropped and case["fingerprint"].startswith(fingerprint))
 
     def add(self, stream: Aggregate[Any]) -> None:
         answer = what_if(stream, self.settings)
@@ -76,55 +99,108 @@ class Trial:
 
     @property
     def verdict(self) -> str:
+        by_trials = self.bugs >= FEWEST_BUGS and self.runs < FEWEST_RUNS
         objections = {
+            "already in the config": self.is_made,
+            "misses a bug in a trial": self.bugs_lost,
             "misses C/H": self.missing,
             "passes what did not pass": self.passes_gained,
             "stops runs that passed": self.passes_lost > _MOST_PASSES_LOST * self.known,
             "too much is unknown": self.unknown > _MOST_UNKNOWN * self.runs,
-            "too few runs": self.known < FEWEST_RUNS,
-            "saves nothing": not self.calls,
+            "too few runs": self.known < FEWEST_RUNS and not by_trials,
+            "saves nothing": not self.calls and not by_trials,
         }
         return next((objection for objection, holds in objections.items() if holds), _SUPPORTED)
 
-    @property
-    def setting(self) -> str:
-        return "{}={}".format(*self.change)
-
     def advice(self) -> str:
-        key, value = self.change
+        key, value = self.change.key, self.change.value
         action = {"max_iterations": f"Stop after iteration {value}", "depth": f"Review at {value} depth"}
         money = f" and {'at least ' * bool(self.unpriced)}${self.usd:,.2f}" if self.usd else ""
         money = money or " of unknown cost" * bool(self.unpriced)
         outcomes = f"{self.changed or 'no'} outcome{'s' * (self.changed > 1)}"
         others = f" {self.unknown} more could not be replayed that way." if self.unknown else ""
-        return (
-            f"{action.get(key, f'Drop {value}')}. In {self.known} {self.type} runs, that would have missed no C/H, "
-            f"changed {outcomes}, and saved {self.calls:,} calls{money}.{others}"
+        replayed = (
+            f" In {self.known} {self.type} runs, that would have missed no C/H, changed {outcomes}, and saved "
+            f"{self.calls:,} calls{money}.{others}"
         )
+        tried = f" In trials of {self.type} on {self.bugs} known bugs, it would have lost none." if self.bugs else ""
+        return f"{action.get(key, f'Drop {value}')}.{replayed if self.runs else ''}{tried}"
 
     def evidence(self) -> list[Any]:
         rates = [rate(self.missing, self.runs), rate(self.changed, self.known)]
-        return [*rates, self.unknown, self.calls, cost(self.usd, self.unpriced)]
+        return [*rates, self.unknown, self.calls, cost(self.usd, self.unpriced), self.bugs, self.bugs_lost]
+
+
+class Advice:
+    """Every change that was `tried` on a part of the history, and those that are `advised`, the best first."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope, self._trials = scope, chosen_trials(scope)
+        self.runs: dict[str, list[str]] = defaultdict(list)
+        # A chunk's limits decide when you are called, and not what is spent.
+        for review_type, run in scope.query(
+            "SELECT type, stream FROM fact_runs WHERE imported = 0 AND kind <> 'chunk' AND {runs:stream}"
+            " AND outcome IN ('passed', 'accepted', 'changes_needed', 'needs_operator') ORDER BY type, started_at DESC"
+        ):
+            self.runs[review_type].append(run)
+        self.enough = {name: each[:_LATEST_RUNS] for name, each in self.runs.items() if len(each) >= FEWEST_RUNS}
+        types = dict.fromkeys([*self.enough, *(trial["type"] for trial in self._trials)])
+        self.tried = [proposal for name in types for proposal in self._proposals(name)]
+        self.advised = _best(self.tried)
+        if not self.enough and not self.advised:
+            most = max(map(len, self.runs.values()), default=0)
+            trials = f" Or it needs a trial of the present config on {FEWEST_BUGS} bugs." if self._trials else ""
+            needed = f"{FEWEST_RUNS} finished runs of one type"
+            scope.notes.append(f"Too little history: advice needs {needed}, and there are {most}.{trials}")
+        elif not self.advised:
+            scope.notes.append("The history supports none of the changes that were tried.")
+
+    @cached_property
+    def config(self) -> Config | None:
+        """None if it is broken, since statistics do not need one."""
+        with suppress(RelookError):
+            review_types(self._scope.session.config)
+            return self._scope.session.config
+        return None
+
+    def _proposals(self, review_type: str) -> list[Proposal]:
+        config, cases = self.config, latest_cases(self._trials, review_type)
+        kind = review_types(config).get(review_type) if config else None
+        streams = [load_run(self._scope.session.store, run) for run in self.runs.get(review_type, [])[:_LATEST_RUNS]]
+        sound = [each for each in streams if each.state.rules in each.type.rules and not first_difference(each)]
+        longest = max((each.state.summary()["iterations"] for each in sound), default=0)
+        proposals: dict[Change, Proposal] = {}
+
+        def proposal(change: Change) -> Proposal:
+            edit = ConfigChange(review_type, *change)
+            return proposals.setdefault(change, Proposal(edit, is_made=bool(config and edit.is_in(config))))
+
+        for stream in sound:
+            is_outdated = self._has_dropped_personas(stream.state, kind)
+            for each in map(proposal, _changes(stream.state, longest)):
+                if each.is_made or each.settings.max_iterations or not is_outdated:
+                    each.add(stream)
+        if config and kind and cases:
+            asked = {answer["persona"] for case in cases for answer in case["answers"]}
+            for persona in asked if len(asked) > 1 else ():
+                proposal(("without_persona", persona))
+            if asked - set(kind.named(kind.light_roles)):
+                proposal(("depth", "light"))
+            for each in proposals.values():
+                each.add_bugs(cases, kind, kind.fingerprint(config))
+            self._scope.notes.extend(note for note in figures(cases)[1] if "too small" not in note)
+        return [proposals[change] for change in sorted(proposals)]
+
+    def _has_dropped_personas(self, state: RunState, kind: ReviewType | None) -> bool:
+        """One that the config has dropped since may have covered for the next to be dropped."""
+        if not (self.config and kind and isinstance(state, LoopState)):
+            return False
+        left = kind.named(kind.light_roles) if kind.depth_for(self.config, None) == "light" else kind.personas
+        return any(persona not in left for iteration in state.iterations for persona in iteration.personas)
 
 
 def tables(scope: Scope) -> list[Json]:
-    runs: dict[str, list[str]] = defaultdict(list)
-    # A chunk's limits decide when you are called, and not what is spent.
-    for review_type, run in scope.query(
-        "SELECT type, stream FROM fact_runs WHERE imported = 0 AND kind <> 'chunk' AND {runs:stream}"
-        " AND outcome IN ('passed', 'accepted', 'changes_needed', 'needs_operator') ORDER BY type, started_at DESC"
-    ):
-        runs[review_type].append(run)
-    enough = {name: each[:_LATEST_RUNS] for name, each in runs.items() if len(each) >= FEWEST_RUNS}
-    trials = [trial for name, each in enough.items() for trial in _trials(scope, name, each)]
-    advised = _best(trials)
-    if not enough:
-        most = max(map(len, runs.values()), default=0)
-        scope.notes.append(
-            f"Too little history: advice needs {FEWEST_RUNS} finished runs of one type, and there are {most}."
-        )
-    elif not advised:
-        scope.notes.append("The history supports none of the changes that were tried.")
+    found = Advice(scope)
     which = [Column("type", "text"), Column("setting", "text")]
     evidence = [
         Column("missed", "rate", "runs that miss a C/H"),
@@ -132,35 +208,30 @@ def tables(scope: Scope) -> list[Json]:
         Column("unknown"),
         Column("calls_saved"),
         Column("cost_saved", "cost"),
+        Column("trial_bugs"),
+        Column("trial_bugs_lost", label="lost"),
     ]
-    history = [(name, len(each), len(enough.get(name, ()))) for name, each in runs.items()]
+    history = [(name, len(each), len(found.enough.get(name, ()))) for name, each in found.runs.items()]
     return [
         table(
             "advice",
             "Changes that the history supports",
-            [*which, Column("advice", "text", prose=True), *evidence],
-            [(each.type, each.setting, each.advice(), *each.evidence()) for each in advised],
-            note="Each was tried alone. Make one change at a time: two personas may each be covering for the other.",
+            [*which, Column("advice", "text", prose=True), *evidence, Column("change", "text", prose=True)],
+            [
+                (it.type, it.change.setting, it.advice(), *it.evidence(), it.change.text(found.config))
+                for it in found.advised
+            ],
+            note="Each was tried alone. Make one change at a time: two personas may each be covering for the other. "
+            "`relook stats advice --apply` makes the first for each type.",
         ),
         table(
             "tried",
             "Every change that was tried",
             [*which, Column("verdict", "text"), *evidence],
-            [(each.type, each.setting, each.verdict, *each.evidence()) for each in trials],
+            [(each.type, each.change.setting, each.verdict, *each.evidence()) for each in found.tried],
         ),
         table("history", "History", [which[0], Column("finished_runs"), Column("tried_on")], history),
     ]
-
-
-def _trials(scope: Scope, review_type: str, runs: list[str]) -> list[Trial]:
-    streams = [load_run(scope.session.store, run) for run in runs]
-    sound = [each for each in streams if each.state.rules in each.type.rules and not first_difference(each)]
-    longest = max((each.state.summary()["iterations"] for each in sound), default=0)
-    trials: dict[Change, Trial] = {}
-    for stream in sound:
-        for change in _changes(stream.state, longest):
-            trials.setdefault(change, Trial(review_type, change)).add(stream)
-    return [trials[change] for change in sorted(trials)]
 
 
 def _changes(state: RunState, longest: int) -> Iterator[Change]:
@@ -172,10 +243,10 @@ def _changes(state: RunState, longest: int) -> Iterator[Change]:
         yield from (("without_persona", persona) for persona in asked if len(asked) > 1)
 
 
-def _best(trials: list[Trial]) -> list[Trial]:
+def _best(proposals: list[Proposal]) -> list[Proposal]:
     """Of the limits on iterations that a type supports, only the lowest."""
-    best: dict[object, Trial] = {}
-    for trial in trials:
-        if trial.verdict == _SUPPORTED:
-            best.setdefault((trial.type, trial.settings.max_iterations is None and trial.change), trial)
-    return sorted(best.values(), key=lambda trial: (-trial.usd, -trial.calls))
+    best: dict[object, Proposal] = {}
+    for proposal in proposals:
+        if proposal.verdict == _SUPPORTED:
+            best.setdefault((proposal.type, proposal.settings.max_iterations is None and proposal.change), proposal)
+    return sorted(best.values(), key=lambda proposal: (-proposal.usd, -proposal.calls))

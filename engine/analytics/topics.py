@@ -18,6 +18,7 @@ TOPICS = {
     "escalations": "Why are you called, and how long do runs wait?",
     "hotspots": "Which files and problems keep coming up?",
     "debt": "What has been put off?",
+    "trials": "Which config and persona catches known bugs?",
     "advice": "Which changes of policy does the history support?",
 }
 

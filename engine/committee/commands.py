@@ -59,6 +59,7 @@ def review(
         conventions=config.conventions,
         given=given,
         briefs={member: blobs.put(config.brief(member, BRIEFS)) for member in ev.MEMBERS},
+        **config.for_type(COMMITTEE_GROUP).model_dump(include={"max_iterations"}, exclude_none=True),
     )
 
     def answers(last: Worker[CommitteeState]) -> bool:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..store import schema
 from ..store.store import Store
 from ..support.errors import RelookError
+from ..support.jsonc import without_comments
 from ..support.text import decode
 from ..workspace.files import spelled
 from ..workspace.workspace import CONFIG_FOLDER, Workspace
@@ -112,7 +113,7 @@ class Session:
             else spelled(workspace.root / CONFIG_FOLDER / "config.json")
         )
         with suppress(OSError, ValueError, AttributeError, RecursionError), path.open("rb") as file:
-            settings = json.loads(decode(file.read(_LARGEST_CONFIG)) or "")
+            settings = json.loads(without_comments(decode(file.read(_LARGEST_CONFIG)) or ""))
             project = settings.get("project") or {key.lower(): each for key, each in settings.items()}.get("project")
             if project and isinstance(project, str):
                 return project

@@ -1,4 +1,4 @@
-"""What waits for the operator: escalations, with a loop's first; commits; escapes; promotions; then decisions to mark."""
+"""What waits for the operator: escalations, with a loop's first; commits; escapes; promotions; decisions."""
 
 from contextlib import suppress
 from pathlib import Path

@@ -35,7 +35,9 @@ _MOST_THREADS = 4
 def whole_history(session: Session) -> Git:
     workspace = session.workspace
     if workspace.git is None or workspace.head() is None:
-        raise RelookError("no_git", "there is no git history here to learn from. Run this in a repository with commits.")
+        raise RelookError(
+            "no_git", "there is no git history here to learn from. Run this in a repository with commits."
+        )
     if workspace.is_shallow():
         message = "this clone is shallow, so blame would lay every older bug on its first commit."
         raise RelookError("shallow_clone", f"{message} Run `git fetch --unshallow`, or set `fetch-depth: 0` in CI.")

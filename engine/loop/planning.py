@@ -72,10 +72,6 @@ def request_for(
     targets, tree = resolve_targets(session, names), tree_named(session.workspace, staged, rev)
     if targets and tree.kind != "working":
         raise RelookError("usage", "--staged and --rev review a whole change. Leave out the targets, or the flag.")
-    wanted = depth or config.settings.review_depth
-    if wanted != "auto" and wanted not in MAX_ITERATIONS:
-        raise RelookError("bad_depth", f"there is no depth {wanted!r}. Use auto, light, standard or deep.")
-    chosen = wanted if wanted in MAX_ITERATIONS else None
     kind, fix = choose_type(config, type, targets), fix and tree.kind == "working"
     if fresh and reuse:
         raise RelookError("usage", "--fresh and --reuse contradict each other. Give one of them.")
@@ -83,7 +79,7 @@ def request_for(
     return ReviewRequest(
         kind,
         targets,
-        chosen,
+        kind.depth_for(config, depth),
         base,
         fix,
         gates,
@@ -145,7 +141,9 @@ def _policy(
         base=base,
         risk=risk,
         depth=depth,
-        max_iterations=config.settings.max_iterations or MAX_ITERATIONS[depth],
+        max_iterations=config.for_type(kind.name).max_iterations
+        or config.settings.max_iterations
+        or MAX_ITERATIONS[depth],
         personas=kind.personas,
         light_personas=kind.named(kind.light_roles),
         briefs={name: session.store.blobs.put(config.brief(name, BRIEFS)) for name in staff},

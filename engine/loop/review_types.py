@@ -1,13 +1,16 @@
 """The review types and their personas, as shipped and as a project changes them."""
 
+import json
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from ...events.agents import AgentChoice
 from ...events.committee import MEMBERS
+from ...events.policy import Depth
 from ...projections.state.loop import FIXER
 from ..support.errors import RelookError
+from ..support.text import digest_of
 from ..workspace.config import CHUNK_GROUP, COMMITTEE_GROUP, Config
 
 BRIEFS = Path(__file__).with_name("personas")
@@ -33,6 +36,36 @@ class ReviewType:
     def staff(self, config: Config, host: str | None = None) -> dict[str, AgentChoice]:
         return {agent: config.staffing(agent, self.name, host) for agent in (*self.personas, FIXER)}
 
+    def depth_for(self, config: Config, asked: str | None) -> Depth | None:
+        """Return the depth that the command or the config sets, or None if the change's risk decides."""
+        match asked or config.for_type(self.name).depth or config.settings.review_depth:
+            case "auto":
+                return None
+            case "light" | "standard" | "deep" as depth:
+                return depth
+            case other:
+                raise RelookError("bad_depth", f"there is no depth {other!r}. Use auto, light, standard or deep.")
+
+    def fingerprint(self, config: Config) -> str:
+        """Return a hash that is equal for configs under which a first iteration asks the same of the same agents."""
+        staff = self.staff(config)
+        asked = [(it, config.brief(it, BRIEFS), staff[it].model_dump(exclude={"key"})) for it in self.personas]
+        told = config.settings.model_dump(include={"exclude", "guidelines"})
+        facts = [asked, self.named(self.light_roles), self.depth_for(config, None), told]
+        return digest_of(json.dumps(facts, sort_keys=True).encode())[:16]
+
+    def without(self, names: list[str], key: str) -> "ReviewType":
+        dropped = self.named(tuple(names))
+        if unknown := [name for name in dropped if name not in self.personas]:
+            raise RelookError("bad_config", f"{key} names {unknown[0]}. Use some of: {', '.join(self.personas)}.")
+        roles, light = (
+            tuple(role for role in each if self.named((role,))[0] not in dropped)
+            for each in (self.roles, self.light_roles)
+        )
+        if not roles:
+            raise RelookError("bad_config", f"{key} leaves nobody to review. Keep one persona.")
+        return replace(self, roles=roles, light_roles=light or roles[:1])
+
 
 SHIPPED = (
     ReviewType(PLAN, "PR", ("pm", "risk", "value", "critical"), ("pm", "critical"), ("plan.md", "spec.md")),
@@ -53,6 +86,10 @@ def review_types(config: Config) -> dict[str, ReviewType]:
     types = {each.name: each for each in SHIPPED}
     for name, given in config.settings.review_types.items():
         key, known = f"{config.name}: review_types.{name}", types.get(name)
+        if name == COMMITTEE_GROUP and not given.personas:
+            for unused in sorted(given.model_fields_set & type(given).model_fields.keys() - {"max_iterations"}):
+                config.warn(f"the config key review_types.{name}.{unused} does nothing; use max_iterations")
+            continue
         if not known and not (given.prefix and given.personas):
             raise RelookError("bad_config", f'{key} is a new type. Give it a "prefix" and "personas".')
         known = known or ReviewType(name, "", (), ())
@@ -66,7 +103,10 @@ def review_types(config: Config) -> dict[str, ReviewType]:
             raise RelookError("bad_config", f"{key}.light_personas names one that is not in its personas. Add it.")
     personas = [persona for each in types.values() for persona in each.personas]
     config.check_names([FIXER, *types, *personas, CHUNK_GROUP, COMMITTEE_GROUP, *MEMBERS])
-    return types
+    return {
+        name: each.without(config.for_type(name).without_persona, f"{config.name}: review_types.{name}.without_persona")
+        for name, each in types.items()
+    }
 
 
 def choose_type(config: Config, name: str | None, targets: tuple[str, ...]) -> ReviewType:

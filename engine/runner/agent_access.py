@@ -37,14 +37,10 @@ def obstacle(config: Config, staffing: AgentChoice, host: str | None = None) -> 
         )
     for each in filter(None, (agent, staffing.fallback)):
         asked = () if goes_to(host, each) else needs_permit(each)
-        if asked and not config.trusted and not Permits(config.workspace).allows(asked):
+        if asked and not config.trusted and not Permits(config.home).allows(asked):
             message = f"{config.name} asks for `{mask(shlex.join(asked))}`. If you trust it, run `relook allow`."
             return RelookError("not_allowed", message)
-    if (
-        agent.cli != "checks"
-        and not goes_to(host, agent)
-        and (problem := drivers.missing(agent, config.workspace.root))
-    ):
+    if agent.cli != "checks" and not goes_to(host, agent) and (problem := drivers.missing(agent, config.home.root)):
         return RelookError("agent_missing", f"{problem} (It is chosen by {staffing.key}.)")
     return None
 

@@ -242,7 +242,7 @@ class Worker(ABC, Generic[S]):
 
     def write_files(self) -> None:
         # A file that changed in the background would make the user's `git switch` or `git rebase` fail.
-        if self.state.started.by.via != BACKGROUND and self.is_on_its_branch():
+        if self.state.started.by.via != BACKGROUND and not self.state.started.trial and self.is_on_its_branch():
             self.project_files()
         if self.state.ended:
             self.snapshot.discard()

@@ -13,9 +13,10 @@ from ...events.agents import Agent, AgentChoice
 from ...events.policy import Budget
 from ...projections.words import listed
 from ..support.errors import RelookError
+from ..support.jsonc import without_comments
 from ..support.text import decode
 from .files import spelled
-from .settings import AgentSettings, BudgetSettings, Section, Settings
+from .settings import AgentSettings, BudgetSettings, Section, Settings, TypeSettings
 from .workspace import CONFIG_FOLDER, FILID, NO_CONVENTIONS, Workspace
 
 CONFIG_PATH = f"{CONFIG_FOLDER}/config.json"
@@ -87,6 +88,14 @@ class Config:
     def trusted(self) -> bool:
         """Whether the user pointed at this config, so that its commands need no `allow`."""
         return bool(self.named or self.commit)
+
+    @property
+    def home(self) -> Workspace:
+        """The workspace in which its commands are found, and were allowed."""
+        return self.workspace
+
+    def for_type(self, name: str) -> TypeSettings:
+        return self.settings.review_types.get(name) or TypeSettings()
 
     @property
     def conventions(self) -> bool:
@@ -194,6 +203,7 @@ def _parse(data: bytes, name: str) -> object:
     if len(data) > _LARGEST or text is None:
         problem = "is not text" if text is None else f"is over {_LARGEST:,} bytes"
         raise RelookError("bad_config", f"{name} {problem}. It should be a small JSON file.")
+    text = without_comments(text)
     try:
         parsed = json.loads(text, object_pairs_hook=lambda pairs: _unique(pairs, name))
         json.dumps(parsed, ensure_ascii=False).encode()
@@ -219,8 +229,8 @@ def _json_hint(text: str, error: json.JSONDecodeError) -> str:
     before, after = text[: error.pos].rstrip(), text[error.pos :].lstrip()
     if not text.strip():
         return "it is empty. Write {} in it, or delete it and run `relook init`."
-    if after.startswith(("//", "/*", "#")):
-        return "JSON has no comments. Remove this one."
+    if after.startswith(("/*", "#")):
+        return "a comment is written // so, or /* so */. Correct this one."
     if (before.endswith(",") and after[:1] in ("}", "]")) or "trailing comma" in error.msg:
         return "JSON allows no trailing comma. Remove it."
     return f"{error.msg.removesuffix(' at').lower()}. Correct it there."
@@ -241,7 +251,12 @@ def _validated(section: type[T], value: object, name: str, key: str) -> T:
 
 def _near_misses(section: Section, prefix: str) -> Iterator[str]:
     fields = type(section).model_fields
-    yield from _close_to(section.model_extra or {}, fields, prefix)
+    for name in section.model_extra or {}:
+        close = list(_close_to([name], fields, prefix))
+        yield from close
+        # No other tool keeps its keys here.
+        if not close and isinstance(section, TypeSettings) and not name.startswith(("_", "/", "$", "#", "comment")):
+            yield f"the config key {prefix}{name} is unknown, and does nothing; use {', '.join(fields)}"
     for name in fields:
         value: object = getattr(section, name)
         nested = cast("Mapping[str, object]", value) if isinstance(value, dict) else {"": value}

@@ -40,6 +40,9 @@ Seconds = Annotated[float, Field(gt=0, le=1e6, strict=True)]
 Count = Annotated[int, Field(gt=0, le=10**9, strict=True)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w-]*$")]
 
+DepthSetting = Annotated[Literal["auto", "light", "standard", "deep"], BeforeValidator(_lower)]
+Iterations = Annotated[int, Field(gt=0, le=1000, strict=True)]
+
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="allow", defer_build=True)
@@ -80,6 +83,9 @@ class TypeSettings(Section):
     personas: Annotated[list[Name], Field(min_length=1)] | None = None
     light_personas: Annotated[list[Name], Field(min_length=1)] | None = None
     default_for: list[str] | None = None
+    depth: DepthSetting | None = None
+    max_iterations: Iterations | None = None
+    without_persona: Annotated[list[Name], BeforeValidator(_as_list)] = []
 
 
 class Settings(Section):
@@ -89,8 +95,8 @@ class Settings(Section):
     tiers: dict[str, object] = {}
     step_tiers: dict[str, str] = {}
     fallback_model: str | AgentSettings | None = None
-    review_depth: Annotated[Literal["auto", "light", "standard", "deep"], BeforeValidator(_lower)] = "auto"
-    max_iterations: Annotated[int, Field(gt=0, le=1000, strict=True)] | None = None
+    review_depth: DepthSetting = "auto"
+    max_iterations: Iterations | None = None
     review_types: dict[Name, TypeSettings] = {}
     quality_gates: Annotated[dict[Name, Command | Literal[False] | None], BeforeValidator(_gates_by_name)] | None = None
     protected_files: list[str] = []

@@ -23,6 +23,7 @@ SECTIONS = {
         "proof": "replay audit why recall",
         "archive": "export import forget",
     },
+    "Learning": {"learning": "escapes confirm reject trial trials overrule"},
     "Analytics": {"stats": "stats sql", "serve": "serve"},
 }
 _MODULES = {

@@ -6,6 +6,7 @@ from typing import Literal
 import click
 
 from ..formats.reading import with_defaults
+from .learning import print_escape
 from .options import Context, can_ask, command
 from .output import Json, Piece, counted, paragraph, say, table
 from .reviewer import print_standing
@@ -60,6 +61,8 @@ def _print_inbox(items: Sequence[Json], walking: bool) -> None:
             say(("  next: ", "dim"), f"relook resolve {item['run']} --continue N | --accept | --abort")
         elif item["item"] == "commit":
             _print_commit(item)
+        elif item["item"] == "escape":
+            print_escape(item)
         elif item["item"] == "promotion":
             print_standing(item)
     decisions = [item for item in items if item["item"] == "decision"]

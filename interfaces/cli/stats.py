@@ -8,12 +8,18 @@ import click
 from ...engine import RelookError
 from .figures import flattened, print_table
 from .options import Context, command
-from .output import Json, counted, paragraph, say, table, warn
+from .output import Json, counted, paragraph, say, say_lines, table, warn
 
 _csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 
 
-@command("stats", "stats", "stats personas --since 30d --type plan", "stats models --csv --table calls")
+@command(
+    "stats",
+    "stats",
+    "stats personas --since 30d --type plan",
+    "stats models --csv --table calls",
+    "stats advice --apply",
+)
 @click.argument("topic", default="overview")
 @click.option("--since", metavar="TIME", help="A date or a time in UTC, or 12h, 30d or 8w for so long ago.")
 @click.option("--until", metavar="TIME", help="As --since. A date is included.")
@@ -21,13 +27,29 @@ _csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @click.option("--type", metavar="TYPE", help="A review type, chunk or committee.")
 @click.option("--reviewer", metavar="NAME", help="The runs that asked this chunk reviewer, persona or member.")
 @click.option("--table", "only", metavar="NAME", help="Only this table, with all its rows.")
+@click.option("--apply", is_flag=True, help="With advice: make the first advised change for each type in the config.")
+@click.option("--setting", metavar="KEY=VALUE", help="With --apply: make this advised change instead.")
 @_csv_option
-def stats_command(context: Context, topic: str, only: str | None, as_csv: bool, **filters: str | None) -> None:
+def stats_command(
+    context: Context,
+    topic: str,
+    only: str | None,
+    as_csv: bool,
+    apply: bool,
+    setting: str | None,
+    **filters: str | None,
+) -> None:
     """Answer questions about the history, with sample sizes and intervals.
 
-    TOPIC is overview, convergence, personas, models, trust, escalations, hotspots, debt or advice.
+    TOPIC is overview, convergence, personas, models, trust, escalations, hotspots, debt, trials or advice.
     """
     _one_format(context, as_csv)
+    if apply or setting:
+        review_type = filters.pop("type")
+        if topic != "advice" or not apply or only or as_csv or any(filters.values()):
+            raise click.UsageError("write it as `stats advice --apply`, with at most --type and --setting.")
+        context.print(context.engine.apply_advice(type=review_type, setting=setting), _print_applied)
+        return
     result = context.engine.stats(topic, **filters)
     names = [each["name"] for each in result["tables"]]
     if only and only not in names:
@@ -91,3 +113,12 @@ def _print_stats(result: Json, whole: bool) -> None:
     for note in result["notes"]:
         say()
         paragraph(note, 0)
+
+
+def _print_applied(result: Json) -> None:
+    for each in result["applied"]:
+        say(f"set {each['setting']} for {each['type']} in {result['file']}")
+    if result["applied"]:
+        say_lines(result["diff"])
+    else:
+        paragraph(" ".join(["Nothing is advised, so the config is as it was.", *result["notes"]]), 0)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rich.live import Live
 
 _MARKS = {"answered": ("✓", "green"), "cancelled": ("–", "dim")}
+_BAR = 30
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 
@@ -19,6 +20,7 @@ class Watcher:
         self._err = err
         self._live: Live | None = None
         self._running: dict[str, tuple[Json, float]] = {}
+        self._progress: Json | None = None
         self.warned: set[str] = set()
 
     def __enter__(self) -> Self:
@@ -36,9 +38,11 @@ class Watcher:
                 warn(note["text"])
             elif note["kind"] == "line":
                 say((note["text"], "bold" if note["text"].startswith("[") else ""), err=self._err)
+            elif note["kind"] == "progress":
+                self._progress = note
             else:
                 self._task(note)
-            if self._running and is_terminal(self._err):
+            if (self._running or self._progress) and is_terminal(self._err):
                 self._show_running()
 
     def clear(self) -> None:
@@ -52,7 +56,7 @@ class Watcher:
             return
         self._running.pop(note["task"], None)
         took = f" ({note['seconds']:.1f} s)" if note["seconds"] is not None else ""
-        if is_terminal(self._err):
+        if is_terminal(self._err) and not self._progress:
             objects = note["text"].startswith("NO-GO")
             mark = ("●", "yellow") if objects else _MARKS.get(note["status"], ("✗", "red"))
             say("  ", mark, f" {note['agent']:<30} {note['text']}", (took, "dim"), err=self._err)
@@ -77,4 +81,7 @@ class Watcher:
         lines = [
             f"  {frame} {n['agent']:<30} {n['text']} ({now - since:.0f} s)" for n, since in list(self._running.values())
         ]
+        if note := self._progress:
+            filled = _BAR * note["done"] // max(note["total"], 1)
+            lines.insert(0, f"{'█' * filled:░<{_BAR}} {note['done']:,}/{note['total']:,} {note['text']}")
         return Text("\n".join(map(on_one_line, lines)), style="dim", no_wrap=True)

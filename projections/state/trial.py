@@ -8,6 +8,8 @@ from ...events.base import Event
 from ...events.files import Span
 from .run import AggregateState, Json, Rows
 
+_RunAndFix = tuple[str | None, str | None]
+
 
 class TrialPhase(StrEnum):
     OPEN = auto()
@@ -20,7 +22,7 @@ class TrialState(AggregateState):
     updated_at: str = ""
     # By (case, config).
     reviews: dict[tuple[str, str], ev.CaseReviewed] = field(default_factory=dict[tuple[str, str], ev.CaseReviewed])
-    rulings: dict[str | None, ev.CaseOverruled] = field(default_factory=dict[str | None, ev.CaseOverruled])
+    rulings: dict[_RunAndFix, ev.CaseOverruled] = field(default_factory=dict[_RunAndFix, ev.CaseOverruled])
 
     def apply(self, event: Event, at: str) -> None:
         self.updated_at = at
@@ -30,14 +32,14 @@ class TrialState(AggregateState):
             case ev.CaseReviewed():
                 self.reviews[event.case, event.config] = event
             case ev.CaseOverruled():
-                self.rulings[event.run] = event
+                self.rulings[event.run, event.fix] = event
             case _:
                 pass
 
     def _result(self, case: ev.Case, config: ev.TriedConfig) -> Json:
         review = self.reviews.get((case.id, config.name))
         run, answers = (review.run, review.answers) if review else (None, ())
-        problem, ruling = case.problem or (review.problem if review else ""), self.rulings.get(run)
+        problem, ruling = case.problem or (review.problem if review else ""), self.rulings.get((run, case.fix))
         blockers = [each.persona for each in answers if each.blocks]
         catchers = [each.persona for each in answers if _is_near(each.places, case.places, self.started.reach)]
         if problem or review is None:

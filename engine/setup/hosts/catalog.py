@@ -69,6 +69,10 @@ OPERATOR_VERBS = (
     "allow",
     "forget",
     "recall",
+    "confirm",
+    "reject",
+    "overrule",
+    "stats advice --apply",
 )
 
 # `next` returns only when the agents that relook launches have answered.

@@ -1,0 +1,184 @@
+"""Reviewing one old commit, in a temporary repository that has nothing later.
+
+The run is kept in the user's store under a project of its own, so that its reviewers are told of no issue or precedent.
+"""
+
+import json
+import os
+import shutil
+import tempfile
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ...events.agents import Agent, AgentChoice
+from ...events.policy import Budget, Tree
+from ...events.run import Actor
+from ...projections.state.loop import LoopState
+from ..core.aggregate import Aggregate
+from ..core.session import Json, Session
+from ..core.tasks import Task
+from ..loop.planning import ReviewRequest, plan
+from ..loop.review_types import ReviewType
+from ..loop.worker import WORKFLOW, LoopWorker
+from ..runner import starting
+from ..runner.worker import Worker
+from ..store.store import Store
+from ..support.errors import RelookError
+from ..workspace.config import Config
+from ..workspace.files import read_file, write_file
+from ..workspace.git import Git
+from ..workspace.workspace import Workspace
+
+# Enough for a reviewer to see what led up to the commit.
+_DEPTH = 10
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where a run's commit and config are. It is noted on this machine, since naming a config allows its commands."""
+
+    source: str
+    commit: str
+    config: str | None
+    policy_from: str | None
+    folder: str = ""
+
+
+class CaseConfig(Config):
+    """Today's config and prompts, for a repository that has older ones of its own."""
+
+    def __init__(self, present: Config, workspace: Workspace) -> None:
+        # Early termination would cancel the slower personas, and so take from their credit.
+        settings = present.settings.model_copy(update={"early_termination": False, "default_branch": None})
+        super().__init__(workspace, settings, present.name, None, [])
+        self._present = present
+
+    @property
+    def trusted(self) -> bool:
+        return self._present.trusted
+
+    @property
+    def home(self) -> Workspace:
+        return self._present.workspace
+
+    def at(self, commit: str | None) -> Config:
+        return self
+
+    def brief(self, agent: str, shipped: Path) -> str:
+        return self._present.brief(agent, shipped)
+
+    def staffing(self, agent: str, group: str, host: str | None = None) -> AgentChoice:
+        return self._present.staffing(agent, group, host)
+
+
+class CaseSession(Session):
+    def __init__(self, outer: Session, run: str, setting: Setting) -> None:
+        present = Config.load(outer.workspace, setting.config, setting.policy_from)
+        self._outer, self._note = outer, _note_of(outer, run)
+        noted = Path(setting.folder, "project")
+        is_there = setting.folder and noted.is_dir() and noted.parent.stat().st_uid == os.getuid()
+        self._folder = Path(setting.folder if is_there else tempfile.mkdtemp(prefix="relook-case-"))
+        write_file(self._note, json.dumps(asdict(replace(setting, folder=str(self._folder)))).encode())
+        super().__init__(self._folder / "project", None, None, None, self._pass_on, "", lambda _: None)
+        self.run, self.commit = run, setting.commit
+        try:
+            if not is_there:
+                _fill(self.cwd, Path(setting.source), setting.commit)
+            self.config = CaseConfig(present, self.workspace)
+        except BaseException:
+            self.discard()
+            raise
+
+    def _pass_on(self, note: Json) -> None:
+        if note["kind"] == "task":
+            self._outer.tell(note)
+
+    @property
+    def store(self) -> Store:
+        return self._outer.store
+
+    def create_store(self) -> Store:
+        return self._outer.create_store()
+
+    @property
+    def project(self) -> str:
+        return f"case-{self.run}"
+
+    def actor(self) -> Actor:
+        return self._outer.actor()
+
+    def use_config(self, name: str | None, policy_from: str | None = None) -> None:
+        """A case keeps the config that its trial gave it."""
+
+    def discard(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _note_of(session: Session, run: str) -> Path:
+    return session.workspace.local / "cases" / run
+
+
+def _fill(root: Path, source: Path, commit: str) -> None:
+    """Fetching copies only what the commit leads back to, and leaves no trace of where it came from."""
+    sha256 = ["--object-format=sha256"] if len(commit) > 40 else []
+    Git(root.parent).output("init", "--quiet", "--template=", *sha256, str(root))
+    git = Git(root, {"GIT_LFS_SKIP_SMUDGE": "1"})
+    settings = ("-c", "protocol.version=2", "-c", "protocol.file.allow=always", "-c", "fetch.unpackLimit=1")
+    options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
+    git.output(*settings, "fetch", *options, f"--depth={_DEPTH}", str(source), commit)
+    git.output("checkout", "--quiet", "--detach", "--no-recurse-submodules", commit)
+
+
+class CaseWorker(LoopWorker):
+    @property
+    def _case(self) -> CaseSession:
+        assert isinstance(self.session, CaseSession)
+        return self.session
+
+    def root(self) -> Path:
+        return self.workspace.root
+
+    def prompt(self, task: Task) -> str:
+        where = f"\n\nThe project's files are in {self.root()}. Read nothing outside that folder, and run nothing.\n"
+        return super().prompt(task) + (where if self.is_for_host(task) else "")
+
+    def agent_for(self, task: Task) -> Agent:
+        """A file that a command names is today's, and never the old commit's file of that name."""
+        agent, root = super().agent_for(task), self.session.config.home.root
+        command = [
+            str(root / word) if (at or "/" in word) and os.path.isfile(root / word) else word  # noqa: PTH113
+            for at, word in enumerate(agent.command)
+        ]
+        return agent.model_copy(update={"command": tuple(command)})
+
+    def release(self) -> None:
+        super().release()
+        if not self.state.version or self.state.outcome or not self.state.host:
+            self._case.discard()
+
+
+_WORKFLOW = replace(WORKFLOW, worker=CaseWorker)
+
+
+def begin(session: CaseSession, trial: str, kind: ReviewType, host: str | None, budget: Budget) -> None:
+    """Start a case's run, and drive it as far as it goes without its host."""
+    try:
+        git, tree = session.workspace.git, Tree(kind="commit", commit=session.commit)
+        assert git
+        base, depth = git.tree(git.first_parent(session.commit)[0]), kind.depth_for(session.config, None)
+        request = ReviewRequest(kind, (), depth, base, False, False, budget, host, tree, "none", ())
+        started, *rest = plan(session, request).observations
+        worker = _WORKFLOW.create(session, session.run)
+    except BaseException:
+        session.discard()
+        raise
+    starting.start(worker, [started.model_copy(update={"trial": trial}), *rest])
+
+
+def reopened(session: Session, run: Aggregate[Any]) -> Worker[LoopState]:
+    if run.state.ended:
+        return LoopWorker(WORKFLOW, session, run)
+    if not (note := read_file(_note_of(session, run.id))):
+        raise RelookError("other_checkout", f"run {run.id} is a case of a trial in another clone. Go on with it there.")
+    return CaseWorker(_WORKFLOW, CaseSession(session, run.id, Setting(**json.loads(note))), run)
