@@ -127,6 +127,11 @@ def use_the_rest(project, relook):
     relook.issue(name)
     relook.issues(everything=True)
     relook.why("steps.md:3")
+    task = relook.trial(1, step=True)["tasks"][0]
+    relook.answer(task["run"], lambda _: GO)
+    relook.show(task["run"])
+    relook.trial_show(relook.trials()[0]["trial"])
+    relook.apply_advice()
     relook.gate()
     relook.chunk_gate(CHUNK)
     relook.reviewer_create("second", examples=["all"])
@@ -151,7 +156,7 @@ def test_every_method_returns_its_type(tmp_path):
     )
     relook = Checked(project.root)
     with mock.patch.dict(os.environ, project.env, clear=True), mock.patch.object(drivers, "ask", record.ask):
-        for play in (record.loops, record.chunks, record.committees, record.archive, use_the_rest):
+        for play in (record.loops, record.chunks, record.committees, record.learning, record.archive, use_the_rest):
             play(project, relook)
             relook.inbox()
         read_history(relook)

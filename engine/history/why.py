@@ -62,22 +62,23 @@ def passes_of(session: Session, commit: str, places: Sequence[Span], fix: str) -
         found = store.coverage.find(session.project, path=path)
         if not (versions := [each for each in reversed(found) if each.verdict in (*APPROVING, "revoked")]):
             continue
-        written, fixed = (git.file_at(each, path, checked_out=True) or b"" for each in (commit, fix))
+        written, unfixed, fixed = (
+            git.file_at(each, path, checked_out=True) or b"" for each in (commit, f"{fix}^", fix)
+        )
+        now, before, after = (split_lines(decode(data) or "") for data in (written, unfixed, fixed))
         lines = {line for place in places if place.path == path for line in range(place.first, place.last + 1)}
         for version in sorted(versions, key=lambda each: each.digest != digest_of(written)):
-            if version.type in first or (written != fixed and version.digest == digest_of(fixed)):
+            if version.type in first:
                 continue
-            now = split_lines(decode(written) or "")
-            then = now if version.digest == digest_of(written) else lines_of(store.blobs, version.digest) or []
-            kept = _kept(now, then)
-            held = [kept[line] for line in lines if line in kept]
+            is_same = version.digest == digest_of(written)
+            then = now if is_same else lines_of(store.blobs, version.digest) or []
+            kept, mending = _kept(now, then), {*after} - {*before}
+            has_bug = is_same or (lines and lines <= kept.keys() and not (mending and mending <= {*then}))
             # A review of a later change was not asked about what its base already had.
-            if len(held) < len(lines) or (version.base and git.is_ancestor(commit, version.base)):
+            if not has_bug or (version.base and git.is_ancestor(commit, version.base)):
                 continue
             state: RunState = load_run(store, version.run).state
-            is_before = then is now or not git.is_ancestor(fix, state.started.head)
-            has_passed = state.phase in APPROVING
-            if is_before and has_passed and (then is now or any(map(_shown_in(state, version), held))):
+            if state.phase in APPROVING and (is_same or any(_shown_in(state, version)(kept[line]) for line in lines)):
                 first[version.type] = version.run
     return list(first.values())
 

@@ -10,6 +10,9 @@ from ..workspace.diffs import Edit
 from .patches import FilePatch, is_reformatting, squeezed, words
 
 _IMPORT = re.compile(r"\s*(import\b|from \S+ import\b|use \S+;|#include\b|(const|let|var) .*= require\()")
+_DEFINITION = re.compile(
+    r"\s*((export|async|pub|static) )*(def|function|class|fn|func|interface|type) |(export )?const "
+)
 _AROUND = 4
 # Beside a line that the fix rewrote, which weighs 1.
 _MOVED, _IMPORTED, _BY_INSERTION, _BY_REWRITE, _SHARED_NAME = 0.3, 0.1, 0.3, 0.04, 3
@@ -22,8 +25,9 @@ class Clue:
     line: int
     weight: float
     direct: bool
-    # What the fix took out of this line.
+    # The words that the fix took out of this line, and those that it brought to this place.
     dropped: frozenset[str] = frozenset()
+    brought: frozenset[str] = frozenset()
 
 
 def is_rearrangement(patches: Sequence[FilePatch]) -> bool:
@@ -56,17 +60,20 @@ def _clues(patch: FilePatch, edit: Edit, added: set[str]) -> Iterator[Clue]:
         yield from (Clue(at + 1, _IMPORTED * (1 if old else _BY_REWRITE), direct=False) for at in lines)
         return
     rewritten, kept = [at for at in edit.removed if _says_something(patch.old[at])], words(new)
+    brought = frozenset(kept - words(old))
     for at in rewritten:
         # A long edit is one piece of evidence more than it is many.
         weight = (_MOVED if squeezed([patch.old[at]]) in added else 1) / sqrt(len(rewritten))
-        yield Clue(at + 1, weight, True, frozenset(words([patch.old[at]]) - kept))
+        yield Clue(at + 1, weight, True, frozenset(words([patch.old[at]]) - kept), brought)
     names = {word for word in kept if len(word) > 2} - _common_words(patch.old)
+    # A new helper could have been put anywhere.
+    beside = _BY_REWRITE if rewritten or (new and _DEFINITION.match(new[0])) else _BY_INSERTION
     for side in (range(edit.removed.start - 1, -1, -1), range(edit.removed.stop, len(patch.old))):
         for distance, at in enumerate(islice((at for at in side if _says_something(patch.old[at])), _AROUND), 1):
-            weight = (_BY_REWRITE if rewritten else _BY_INSERTION) / distance
+            weight = beside / distance**2
             # An inserted check is about the line that uses the same names.
-            weight *= _SHARED_NAME if names & words([patch.old[at]]) else 1
-            yield Clue(at + 1, weight, direct=not rewritten and distance == 1)
+            weight *= _SHARED_NAME if not rewritten and names & words([patch.old[at]]) else 1
+            yield Clue(at + 1, weight, not rewritten and distance == 1, brought=brought)
 
 
 def _says_something(line: str) -> bool:

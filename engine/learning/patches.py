@@ -20,6 +20,8 @@ _NOT_SHIPPED = re.compile(
     re.I,
 )
 _COMMENT = re.compile(r"\s*(#(?!\s*(if|else|elif|endif|define|include|undef)\b|[\w\[])|//|/\*|\*(\s|/|$)|<!--|-- )")
+_TRAILING_COMMENT = re.compile(r"""\s//\s[^'"`]*$""")
+_PYTHON_COMMENT = re.compile(r"""\s#\s[^'"]*$""")
 _LAYOUT = re.compile(r"""[\s'"`,;\\]""")
 
 
@@ -44,10 +46,11 @@ def is_reformatting(old: Sequence[str], new: Sequence[str]) -> bool:
 
 def code_of(path: str, lines: Sequence[str]) -> list[str]:
     """Return the lines, with comments and Python's docstrings left blank."""
-    text = "\n".join(lines)
-    if path.endswith((".py", ".pyi")):
+    text, is_python = "\n".join(lines), path.endswith((".py", ".pyi"))
+    if is_python:
         text = re.sub(r'(?s)(\A|:\n)\s*r?""".*?"""', lambda it: it[1] + "\n" * it[0][len(it[1]) :].count("\n"), text)
-    return ["" if _COMMENT.match(line) else line for line in text.split("\n")] if lines else []
+    note = _PYTHON_COMMENT if is_python else _TRAILING_COMMENT
+    return ["" if _COMMENT.match(line) else note.sub("", line) for line in text.split("\n")] if lines else []
 
 
 @dataclass(frozen=True)

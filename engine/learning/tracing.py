@@ -16,7 +16,7 @@ from ...events.learning import Suspect
 from ..workspace.git import Git
 from .clues import Clue, clues_in, is_rearrangement
 from .fixes import Commit, commit_named, commits_in
-from .patches import FilePatch, changed_files, compared, is_reformatting, spans_of, squeezed, texts, words
+from .patches import FilePatch, changed_files, code_of, compared, is_reformatting, spans_of, squeezed, texts, words
 
 MOST_SUSPECTS = 3
 _MOST_BLAMED_FILES = 8
@@ -24,8 +24,16 @@ _LOOKS_BACK = 3
 _RECENT_EDITS = 5
 _LEAST_DISTINCTIVE = 12
 _LONGEST_REWRITE = 20
-# The share of a line's weight that stays with a commit which edited it, but not the part that was wrong.
-_IN_PASSING = 0.3
+# The weight of a line that a fix puts back, where one that it rewrites weighs 1.
+_RESTORED = 4
+# The share of a line's weight that stays with a commit whose edit to it the fix does not undo: if the fix took out
+# something older, if it only added, and if the commit calls itself a tidying.
+_IN_PASSING, _IN_DOUBT, _IN_TIDYING = 0.3, 0.6, 0.05
+_TIDYING = re.compile(
+    r"\b(refactor\w*|renam\w+|clean ?up|annotations?|type hints|typing|mypy|pyright|pyupgrade|f-strings?|(es)?lint\w*"
+    r"|flake8|pep ?8|style|(re)?formatt?(ing)?|black|prettier|chore)\b",
+    re.I,
+)
 _BLAMED = re.compile(r"^([0-9a-f]{40,64}) (\d+) (\d+).*\n((?:[^\t].*\n)*)\t", re.M)
 
 
@@ -38,6 +46,7 @@ class _Origin:
     path: str
     line: int
     previous: tuple[str, str] | None
+    is_tidying: bool
 
 
 @dataclass
@@ -63,7 +72,7 @@ class Tracer:
                 evidence[origin.commit].weight += weight
                 evidence[origin.commit].lines[origin.path, origin.line] = weight
             for commit, restored in self._removers(patch):
-                evidence[commit].weight += 2 * sqrt(restored)
+                evidence[commit].weight += _RESTORED * sqrt(restored)
         if not (evidence or named):
             return []
         commits = commits_in(self._git, "--no-walk", *evidence, *named)
@@ -103,7 +112,8 @@ class Tracer:
             edited = {
                 (it.commit, it.path): (*it.previous, it.commit, it.path)
                 for it in origins
-                if it.previous and it.clue.direct and looks_left and it.commit not in passed and not self._literal
+                if it.previous and (it.clue.direct or it.is_tidying)
+                if looks_left and it.commit not in passed and not self._literal
             }
             patches = dict(zip(edited, compared(self._git, [*edited.values()]), strict=True))
             clues = {}
@@ -129,19 +139,26 @@ class Tracer:
             before, _, old_path = facts.get("previous", "").partition(" ")
             # git quotes an odd name, which is then most likely the one that was asked about.
             name, old_name = (path if each.startswith('"') else each for each in (facts["filename"], old_path))
-            origins.append(_Origin(clues[int(now)], commit, name, int(then), (before, old_name) if before else None))
+            previous, is_tidying = (before, old_name) if before else None, bool(_TIDYING.search(facts["summary"]))
+            origins.append(_Origin(clues[int(now)], commit, name, int(then), previous, is_tidying))
         return origins
 
     def _removers(self, patch: FilePatch) -> Iterator[tuple[str, int]]:
-        """Yield the file's recent commits that removed lines which the fix puts back, and how many."""
-        added = {squeezed([line]) for edit in patch.edits for line in patch.sides(edit)[1]}
-        wanted = {line for line in added if len(line) >= _LEAST_DISTINCTIVE} - {squeezed([it]) for it in patch.old}
+        """Yield the file's recent commits that removed or displaced lines which the fix puts back, and how many."""
+        before, wanted = squeezed(patch.old), set[str]()
+        for at in (at for edit in patch.edits for at in edit.added if words([patch.new[at]])):
+            # A line that was only moved is known by its neighbour.
+            pieces = (
+                squeezed(patch.new[max(first, 0) : last + 1]) for first, last in ((at, at), (at - 1, at), (at, at + 1))
+            )
+            wanted.update([it for it in pieces if len(it) >= _LEAST_DISTINCTIVE and it not in before][:1])
         if not wanted or self._fix.parent is None:
             return
         path = patch.old_path
         recent = ("rev-list", "--no-merges", f"-{_RECENT_EDITS}", self._fix.parent, "--", f":(literal){path}")
         for commit in self._git.output(*recent).decode().split():
-            old, new = map(squeezed, texts(self._git, [f"{commit}^:{path}", f"{commit}:{path}"]))
+            versions = texts(self._git, [f"{commit}^:{path}", f"{commit}:{path}"])
+            old, new = (squeezed(code_of(path, lines)) for lines in versions)
             if restored := sum(line in old and line not in new for line in wanted):
                 yield commit, restored
 
@@ -152,11 +169,16 @@ def _share(patch: FilePatch, origin: _Origin) -> float:
     if edit is None or not edit.removed:
         return 1
     old, new = patch.sides(edit)
-    line, dropped = patch.new[origin.line - 1], origin.clue.dropped
-    earlier = get_close_matches(line.strip(), [each.strip() for each in old[:200]], 1, 0.7)
+    line, clue = patch.new[origin.line - 1], origin.clue
+    earlier = get_close_matches(line.strip(), [each.strip() for each in old[:200]], 1, 0.6)
     if is_reformatting(old, new) or (earlier and is_reformatting(earlier, [line])):
         return 0
-    return _IN_PASSING if earlier and dropped and dropped <= words(earlier) else 1
+    before, after = words(earlier), words([line])
+    is_undone = (after - before) & clue.dropped or (before - after) & clue.brought
+    # The same words in another order, or with other brackets, may be the very bug.
+    if not earlier or is_undone or before == after:
+        return 1
+    return _IN_TIDYING if origin.is_tidying else _IN_PASSING if clue.dropped else _IN_DOUBT
 
 
 def _lines_before(patch: FilePatch, line: int) -> range:

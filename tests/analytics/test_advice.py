@@ -58,3 +58,9 @@ def test_advice_follows_the_evidence(project, review):
 
     review("caught", "planreview-critical")
     assert list(advice(project)[0]) == ["max_iterations=1"]
+
+    [applied] = project.json("stats", "advice", "--apply")["applied"]
+    assert applied["change"] == '{"review_types": {"planreview": {"max_iterations": 1}}}'
+    limits = [project.json("review", "plan.md", "--dry-run", "--type", name) for name in ("plan", "tasks")]
+    assert [plan["max_iterations"] == 1 for plan in limits] == [True, False]
+    assert advice(project)[1]["max_iterations=1"] == "already in the config"

@@ -138,6 +138,20 @@ def committees(project, relook):
     relook.resume(run)
 
 
+def learning(project, relook):
+    script()
+    project.commit({"app/rate.py": "RATE = 20\n"})
+    project.commit({"app/rate.py": "RATE = -20\n"})
+    relook.review(rev="HEAD", base="HEAD~1")
+    project.commit({"app/rate.py": "RATE = 21\n"})
+    [escape] = relook.escapes(fix="HEAD")
+    relook.inbox()
+    relook.reject(escape["fix"], reason="It was meant")
+    relook.confirm(escape["fix"], reason="The rate is negative")
+    script(qa=found(("H", TOPICS[4], "app/rate.py:1")))
+    relook.overrule(relook.trial(1)["cases"][0]["run"], "missed", reason="It is about something else")
+
+
 def archive(project, relook):
     project.write(
         {
@@ -169,7 +183,7 @@ def main():
             mock.patch.object(drivers, "ask", ask),
             mock.patch.object(Workspace, "user", lambda _: ("operator", "example")),
         ):
-            for play in (loops, chunks, committees, archive):
+            for play in (loops, chunks, committees, learning, archive):
                 play(project, Reopening(project.root))
             with Relook(project.root) as relook:
                 if missing := set(EVENT_TYPES) - UNUSED - {event["type"] for event in relook.events()}:
