@@ -1,10 +1,13 @@
 """Finding the bugs that got through, and the operator's word on each."""
 
 import os
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 
 from ...events.learning import EscapeConfirmed, EscapeFound, EscapeRejected, Suspect
 from ...projections.state.escape import EscapePhase, EscapeState
@@ -20,6 +23,7 @@ from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import digest_of, one_line
 from ..support.times import stamp
+from ..workspace.files import write_file
 from ..workspace.git import Git
 from .fixes import Commit, commit_named, commits_in, evidence_of_fix
 from .machine import ESCAPE
@@ -78,12 +82,25 @@ def traced(session: Session, git: Git, commits: Sequence[Commit]) -> Iterator[tu
     """Yield each commit, with its escape if it is a fix. One that is on record is not traced again."""
     project = session.project
     known = {each["fix"] for each in session.store.learning.escapes(project)}
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+    threads, is_long = min(os.cpu_count() or 1, _MOST_THREADS), len(commits) > _BATCH
+    with _with_commit_graph(session, git) if is_long else nullcontext(git) as git, ThreadPoolExecutor(threads) as pool:
         for start in range(0, len(commits), _BATCH):
             batch = commits[start : start + _BATCH]
             news = pool.map(partial(_trace, git, project, False), [each for each in batch if each.id not in known])
             for commit in batch:
                 yield commit, escape_of(session, commit.id).state.found if commit.id in known else next(news)
+
+
+@contextmanager
+def _with_commit_graph(session: Session, git: Git) -> Generator[Git]:
+    """Blame is much quicker with one, and a fresh clone has none. It is written outside the user's objects."""
+    objects = session.workspace.objects
+    with tempfile.TemporaryDirectory(prefix="relook-") as folder:
+        if not any(objects.glob("info/commit-graph*")):
+            write_file(Path(folder, "info/alternates"), bytes(objects) + b"\n")
+            git = git.with_env(GIT_OBJECT_DIRECTORY=folder)
+            git.run("commit-graph", "write", "--stdin-commits", stdin=f"{session.workspace.head()}\n".encode())
+        yield git
 
 
 def _trace(shared: Git, project: str, asked: bool, commit: Commit) -> EscapeFound | None:

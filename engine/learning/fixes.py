@@ -23,8 +23,8 @@ _FIX = re.compile(r"\b(?:(?:bug|hot)?fix(?:e[sd]|ing)?|bug|regression|crash(?:es
 _OTHER_KIND = re.compile(r"\W*(?:docs?|chore|tests?|ci|style|build|feat|refactor|perf|release|bump|add|merge)\b", re.I)
 _NO_BUG = re.compile(
     r"\b(?:typos?|spelling|grammar|wording|docs?|docstrings?|jsdoc|documentation|comments?|readme|changelog|links?"
-    r"|lint\w*|eslint|flake8|pylint|ruff|mypy|pyright|typing|type[ -](?:errors|hints?|annotations?|check\w*)|pep ?8|style"
-    r"|formatting|whitespace|tests?|flaky|coverage|ci|pre-commit|examples?|benchmarks?|merge|rebase)\b",
+    r"|lint\w*|eslint|flake8|pylint|ruff|mypy|pyright|typing|type[ -](?:errors|hints?|annotations?|check\w*)"
+    r"|pep ?8|style|formatting|whitespace|tests?|flaky|coverage|ci|pre-commit|examples?|benchmarks?|merge|rebase)\b",
     re.I,
 )
 

@@ -90,7 +90,7 @@ def compared(git: Git, pairs: Sequence[tuple[str | None, str, str, str]]) -> lis
     old = texts(git, [f"{git.tree(commit)}:{path}" for commit, path, _, _ in pairs])
     new = texts(git, [f"{commit}:{path}" for _, _, commit, path in pairs])
     edits = edits_of(list(zip(old, new, strict=True)))
-    return [FilePatch(pair[1], pair[3], *rest) for pair, *rest in zip(pairs, old, new, edits, strict=True)]
+    return [FilePatch(pair[1], pair[3], old[at], new[at], edits[at]) for at, pair in enumerate(pairs)]
 
 
 def changed_files(git: Git, old: str | None, new: str) -> Iterator[tuple[str, str]]:

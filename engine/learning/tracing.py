@@ -21,6 +21,7 @@ from .patches import FilePatch, changed_files, code_of, compared, is_reformattin
 MOST_SUSPECTS = 3
 _MOST_BLAMED_FILES = 8
 _LOOKS_BACK = 3
+_NEGLIGIBLE = 0.1
 _RECENT_EDITS = 5
 _LEAST_DISTINCTIVE = 12
 _LONGEST_REWRITE = 20
@@ -60,8 +61,10 @@ class Tracer:
     def __init__(self, git: Git, fix: Commit, patches: Sequence[FilePatch]) -> None:
         self._git, self._fix, self._literal = git, fix, is_rearrangement(patches)
         found = [(patch, clues) for patch, clues in zip(patches, clues_in(patches), strict=True) if clues]
-        found.sort(key=lambda each: -sum(clue.weight for clue in each[1].values()))
+        found.sort(key=lambda each: -_weight(each[1]))
         self._files = found[:_MOST_BLAMED_FILES]
+        # Blame is slow, and a small share of the evidence seldom changes the order.
+        self._negligible = _NEGLIGIBLE * max((_weight(clues) for _, clues in found), default=0)
         self.paths = tuple(patch.path for patch, _ in self._files) or tuple(patch.path for patch in patches)
 
     def suspects(self, named: Sequence[str] = ()) -> list[Suspect]:
@@ -108,6 +111,8 @@ class Tracer:
     def _origins(self, patch: FilePatch, clues: dict[int, Clue]) -> Iterator[tuple[_Origin, float]]:
         passed: set[str] = set()
         for looks_left in reversed(range(_LOOKS_BACK)):
+            if _weight(clues) <= self._negligible:
+                return
             origins = self._blame(patch.old_path, clues, sorted(passed))
             edited = {
                 (it.commit, it.path): (*it.previous, it.commit, it.path)
@@ -161,6 +166,10 @@ class Tracer:
             old, new = (squeezed(code_of(path, lines)) for lines in versions)
             if restored := sum(line in old and line not in new for line in wanted):
                 yield commit, restored
+
+
+def _weight(clues: dict[int, Clue]) -> float:
+    return sum(clue.weight for clue in clues.values())
 
 
 def _share(patch: FilePatch, origin: _Origin) -> float:
