@@ -38,6 +38,7 @@ _DEPTH = 10
 class Setting:
     """Where a run's commit and config are. It is noted on this machine, since naming a config allows its commands."""
 
+    project: str
     source: str
     commit: str
     config: str | None
@@ -81,7 +82,7 @@ class CaseSession(Session):
         self._folder = Path(setting.folder if is_there else tempfile.mkdtemp(prefix="relook-case-"))
         write_file(self._note, json.dumps(asdict(replace(setting, folder=str(self._folder)))).encode())
         super().__init__(self._folder / "project", None, None, None, self._pass_on, "", lambda _: None)
-        self.run, self.commit = run, setting.commit
+        self.run, self.commit, self._project = run, setting.commit, setting.project
         try:
             if not is_there:
                 _fill(self.cwd, Path(setting.source), setting.commit)
@@ -103,7 +104,7 @@ class CaseSession(Session):
 
     @property
     def project(self) -> str:
-        return f"case-{self.run}"
+        return f"{self._project} {self.run}"
 
     def actor(self) -> Actor:
         return self._outer.actor()
@@ -167,7 +168,7 @@ def begin(session: CaseSession, trial: str, kind: ReviewType, host: str | None, 
         git, tree = session.workspace.git, Tree(kind="commit", commit=session.commit)
         assert git
         base, depth = git.tree(git.first_parent(session.commit)[0]), kind.depth_for(session.config, None)
-        request = ReviewRequest(kind, (), depth, base, False, False, budget, host, tree, "none", ())
+        request = ReviewRequest(kind, (), depth, base, False, True, budget, host, tree, "none", ())
         started, *rest = plan(session, request).observations
         worker = _WORKFLOW.create(session, session.run)
     except BaseException:

@@ -32,7 +32,7 @@ _RESTORED = 4
 _IN_PASSING, _IN_DOUBT, _IN_TIDYING = 0.3, 0.6, 0.05
 _TIDYING = re.compile(
     r"\b(refactor\w*|renam\w+|clean ?up|annotations?|type hints|typing|mypy|pyright|pyupgrade|f-strings?|(es)?lint\w*"
-    r"|flake8|pep ?8|style|(re)?formatt?(ing)?|black|prettier|chore)\b",
+    r"|flake8|pep ?8|style|(re)?formatt?(ing)?|black|prettier|chore|drop python)\b",
     re.I,
 )
 _BLAMED = re.compile(r"^([0-9a-f]{40,64}) (\d+) (\d+).*\n((?:[^\t].*\n)*)\t", re.M)
@@ -183,11 +183,12 @@ def _share(patch: FilePatch, origin: _Origin) -> float:
     if is_reformatting(old, new) or (earlier and is_reformatting(earlier, [line])):
         return 0
     before, after = words(earlier), words([line])
-    is_undone = (after - before) & clue.dropped or (before - after) & clue.brought
     # The same words in another order, or with other brackets, may be the very bug.
-    if not earlier or is_undone or before == after:
+    if not earlier or (before - after) & clue.brought or before == after:
         return 1
-    return _IN_TIDYING if origin.is_tidying else _IN_PASSING if clue.dropped else _IN_DOUBT
+    undone = len((after - before) & clue.dropped) / max(len(clue.dropped), 1)
+    least = _IN_TIDYING if origin.is_tidying else _IN_PASSING if clue.dropped else _IN_DOUBT
+    return min(least + 2 * undone, 1)
 
 
 def _lines_before(patch: FilePatch, line: int) -> range:

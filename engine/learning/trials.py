@@ -250,7 +250,13 @@ class _Runner:
         session, contender, host = self._session, review.contender, self._started.host
         if not state.version:
             config = contender.config
-            setting = Setting(str(review.source), review.case.commit, config.named and str(config.named), config.commit)
+            setting = Setting(
+                session.project,
+                str(review.source),
+                review.case.commit,
+                config.named and str(config.named),
+                config.commit,
+            )
             own = config.budget().model_dump(exclude_none=True)
             budget = config.budget({name: min(left, own.get(name, left)) for name, left in self._left().items()})
             begin(CaseSession(session, review.run, setting), self._trial.id, contender.kind, host, budget)

@@ -6,12 +6,14 @@ import re
 import tempfile
 import tomllib
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from ....events.agents import Failure, Role, Usage
 from ...support.loose_json import Json, parse, tokens
-from ..contract import AgentCall, Answer
-from .base import CUT_OFF, api_error, blames_schema
+from ..contract import AgentCall, Answer, Billing
+from ..process import run_process
+from .base import CUT_OFF, api_error, blames_schema, locate
 from .cli import ParsedOutput, Program
 
 _SANDBOX: dict[Role, str] = {"review": "read-only", "fix": "workspace-write"}
@@ -24,15 +26,33 @@ _SETTINGS = (
     # These act outside the sandbox.
     "notify=[]",
     "features={hooks=false,plugins=false,apps=false}",
+    "skills.include_instructions=false",
 )
+_SKILL_FOLDERS = (".agents/skills", ".codex/skills")
+_MOST_SKILL_FOLDERS = 2_000
 _STATUS = re.compile(r"\bstatus:? (\d{3})\b")
 
 
 def ask(request: AgentCall) -> Answer:
+    answer = _run(request)
+    if not answer.usage.input_tokens or request.agent.model or request.agent.price:
+        return answer
+    return replace(answer, billing=replace(answer.billing, model=_default_model(request)))
+
+
+def _run(request: AgentCall) -> Answer:
+    skills = _project_skills(request.root)
+    if skills is None:
+        problem = f"the project's skills are in over {_MOST_SKILL_FOLDERS:,} folders, so they cannot be turned off"
+        return Answer(failure="forbidden", detail=f"{problem}. Look for a link in {' and '.join(_SKILL_FOLDERS)}.")
+    entries = (f"{{path={json.dumps(skill, ensure_ascii=False)},enabled=false}}" for skill in skills)
     guards = [
+        # It finds them in an untrusted project too, and loads one that is not listed if the prompt holds its $name.
+        f"--config=skills.config=[{','.join(entries)}]",
         # Even if the user trusts it: the change under review may have edited .codex/ or AGENTS.md.
         _set_each("projects", {str(request.root.absolute()), str(request.root.resolve())}, 'trust_level="untrusted"'),
-        _set_each("mcp_servers", _users_servers(), "enabled=false"),
+        # The user's servers run outside the sandbox, and can only be turned off by name.
+        _set_each("mcp_servers", _users_config()["mcp_servers"].mapping, "enabled=false"),
     ]
     if request.schema:
         with tempfile.TemporaryDirectory() as folder:
@@ -58,19 +78,46 @@ def _set_each(table: str, names: Iterable[str], setting: str) -> str:
     return f"--config={table}={{{','.join(entries)}}}"
 
 
-def _users_servers() -> list[str]:
-    """Return the names of the user's MCP servers. They run outside the sandbox, and are turned off by name."""
+def _project_skills(root: Path) -> list[str] | None:
+    """Return the real path of each of the project's skills, or None if there is no end to them. codex follows links."""
+    seen: set[str] = set()
+    skills: set[str] = set()
+    for top in _SKILL_FOLDERS:
+        for folder, below, files in os.walk(root / top, followlinks=True):
+            if (real := os.path.realpath(folder)) in seen:
+                below.clear()
+            seen.add(real)
+            if len(seen) > _MOST_SKILL_FOLDERS:
+                return None
+            skills |= {os.path.realpath(Path(folder, name)) for name in files if name.lower() == "skill.md"}
+    return sorted(skills)
+
+
+def _users_config() -> Json:
     path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
     try:
-        return list(Json(tomllib.loads(path.read_text(encoding="utf-8")))["mcp_servers"].mapping)
+        return Json(tomllib.loads(path.read_text(encoding="utf-8")))
     except (OSError, ValueError):
-        return []
+        return Json()
+
+
+def _default_model(request: AgentCall) -> str:
+    """Return the model that codex chooses itself, which its output does not name."""
+    if chosen := _users_config()["model"].text:
+        return chosen
+    command = [locate("codex", request.root) or "codex", "debug", "models", "--bundled"]
+    with tempfile.TemporaryDirectory() as empty:
+        listed = run_process(command, cwd=Path(empty), max_timeout=10, cancel=request.cancel)
+    models = parse(listed.stdout.decode(errors="replace"))["models"].members
+    offered = (model for model in models if model["visibility"].text == "list")
+    return min(offered, key=lambda model: model["priority"].amount or 0, default=Json())["slug"].text
 
 
 def _read(events: list[Json]) -> ParsedOutput:
     text = ""
     complete = False
     usage = Usage()
+    billing = Billing()
     error: tuple[Failure, str] | None = None
     for event in events:
         match event["type"].text:
@@ -86,9 +133,10 @@ def _read(events: list[Json]) -> ParsedOutput:
                 usage = Usage(
                     input_tokens=tokens([counts["input_tokens"]]), output_tokens=tokens([counts["output_tokens"]])
                 )
+                billing = Billing(cache_read=tokens([counts["cached_input_tokens"]]) or 0)
             case _:
                 pass
-    return ParsedOutput(text, complete, error, usage)
+    return ParsedOutput(text, complete, error, usage, billing)
 
 
 def _error(message: str) -> tuple[Failure, str]:
