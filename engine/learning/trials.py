@@ -144,7 +144,10 @@ def _contenders(session: Session, request: TrialRequest) -> list[_Contender]:
         if (twin := contenders.setdefault(tried.fingerprint, _Contender(tried, config, kind))).tried != tried:
             message = f"{name} asks the same agents the same as the config {twin.tried.name}, for {kind.name}."
             raise RelookError("bad_config", f"{message} Change its models, personas or depth, or leave it out.")
-        agent_access.require(config, kind.staff(config, request.host), twin.personas()[1], request.host)
+        staff = kind.staff(config, request.host)
+        if all(staff[persona].builtin for persona in kind.personas):
+            session.warn(f"under the config {name}, no model takes part: this tries the built-in checks alone")
+        agent_access.require(config, staff, twin.personas()[1], request.host)
         for warning in config.warnings:
             session.warn(warning)
     return list(contenders.values())
