@@ -34,12 +34,16 @@ class EscapeFound(Observation):
 
 
 class EscapeConfirmed(Observation):
+    """The operator says that this suspect brought the bug in."""
+
     by: Actor
     suspect: Suspect
     reason: str
 
 
 class EscapeRejected(Observation):
+    """The operator says that the fix mended nothing that review should have stopped."""
+
     by: Actor
     reason: str
 
@@ -65,6 +69,8 @@ class TriedConfig(Value):
 
 
 class TrialStarted(Observation):
+    """The cases that are to be reviewed, and the configs to review each under."""
+
     by: Actor
     project: str
     type: str
