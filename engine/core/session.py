@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from ..store import schema
 from ..store.store import Store
 from ..support.errors import RelookError
+from ..support.jsonc import without_comments
 from ..support.text import decode
 from ..workspace.files import spelled
 from ..workspace.records import ignore_records
@@ -137,7 +138,7 @@ class Session:
             else spelled(workspace.root / CONFIG_FOLDER / "config.json")
         )
         with suppress(OSError, ValueError, AttributeError, RecursionError), path.open("rb") as file:
-            settings = json.loads(decode(file.read(_LARGEST_CONFIG)) or "")
+            settings = json.loads(without_comments(decode(file.read(_LARGEST_CONFIG)) or ""))
             value = settings.get(name) or {key.lower(): each for key, each in settings.items()}.get(name)
             if isinstance(value, str):
                 return value

@@ -99,7 +99,7 @@ def _news(session: Session, mark: _Mark | None) -> _News:
     runs = [
         run["run"]
         for run in filter(None, map(store.runs.get, streams))
-        if run["kind"] in WORKFLOWS and run["project"] == project and not run["imported"]
+        if run["kind"] in WORKFLOWS and run["project"] == project and not run["imported"] and "trial" not in run
     ]
     return _News(runs, last[0], Record.decoded(*last[1]).hash) if last else _News([], 0, "")
 

@@ -1,10 +1,11 @@
 """Which run covered a file, a line or a commit. Content is traced through the store, so rewriting git loses nothing."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import partial
 
+from ...events.files import Span
 from ...projections.state.phases import APPROVING
 from ...projections.state.run import Json, RunState
 from ..core.session import Session
@@ -53,6 +54,35 @@ def _commit(session: Session, commit: str) -> Json:
     reviewed = bool(files) and all(file["reviewed"] for file in files)
     run = next((file["run"] for file in files if file["run"]), None)
     return {"commit": commit, "reviewed": reviewed, "run": run, "files": files, "runs": list(runs.values())}
+
+
+def passes_of(session: Session, commit: str, places: Sequence[Span], fix: str) -> list[str]:
+    """Return the first run of each type that passed some lines of a commit before their fix."""
+    git, store, first = session.workspace.git, session.store, dict[str, str]()
+    assert git
+    for path in dict.fromkeys(place.path for place in places):
+        found = store.coverage.find(session.project, path=path)
+        if not (versions := [each for each in reversed(found) if each.verdict in (*APPROVING, "revoked")]):
+            continue
+        written, unfixed, fixed = (
+            git.file_at(each, path, checked_out=True) or b"" for each in (commit, f"{fix}^", fix)
+        )
+        now, before, after = (split_lines(decode(data) or "") for data in (written, unfixed, fixed))
+        lines = {line for place in places if place.path == path for line in range(place.first, place.last + 1)}
+        for version in sorted(versions, key=lambda each: each.digest != digest_of(written)):
+            if version.type in first:
+                continue
+            is_same = version.digest == digest_of(written)
+            then = now if is_same else lines_of(store.blobs, version.digest) or []
+            kept, mending = _kept(now, then), {*after} - {*before}
+            has_bug = is_same or (lines and lines <= kept.keys() and not (mending and mending <= {*then}))
+            # A review of a later change was not asked about what its base already had.
+            if not has_bug or (version.base and git.is_ancestor(commit, version.base)):
+                continue
+            state: RunState = load_run(store, version.run).state
+            if state.phase in APPROVING and (is_same or any(_shown_in(state, version)(kept[line]) for line in lines)):
+                first[version.type] = version.run
+    return list(first.values())
 
 
 class _Tracer:

@@ -300,8 +300,8 @@ def _reviewers_under(config: Config, state: LoopState) -> Reviewers:
     from .review_types import BRIEFS, choose_type
 
     policy, depths = state.policy, get_args(Depth)
-    kind, least = choose_type(config, policy.type, ()), config.settings.review_depth
-    if least in depths and depths.index(policy.depth) < depths.index(least):
+    kind = choose_type(config, policy.type, ())
+    if (least := kind.depth_for(config, None)) and depths.index(policy.depth) < depths.index(least):
         raise RelookError("other_config", f"its depth is {policy.depth}, and not {least}")
     if not {*policy.light_personas} >= {*kind.named(kind.light_roles)}:
         raise RelookError("other_config", "it has other light_personas")

@@ -1,6 +1,5 @@
 """Switching a project to `"records": "local"`, and saying when it should."""
 
-import json
 import shlex
 from collections.abc import Iterator
 from posixpath import basename, dirname, join
@@ -15,6 +14,7 @@ from ..issues.logged import issue_from
 from ..loop.folder import Folder
 from ..reviewers.commands import everyone
 from ..support.errors import RelookError
+from ..support.jsonc import with_value
 from ..support.text import digest_of, plain, rewritten
 from ..workspace.config import CONFIG_PATH
 from ..workspace.next_steps import from_here
@@ -50,7 +50,7 @@ def switch(session: Session) -> Json:
 
 
 def _with_local_records(text: str) -> str:
-    return json.dumps({**json.loads(text), "records": "local"}, indent=2, ensure_ascii=False) + "\n"
+    return with_value(text, ["records"], "local")
 
 
 def _keep(session: Session, log: str) -> list[str]:

@@ -66,6 +66,8 @@ VIEWS = {
     "pulled": "stream TEXT PRIMARY KEY, source TEXT, tip TEXT",
     "signed": "stream TEXT, run TEXT, head TEXT",
     "debts": "stream TEXT PRIMARY KEY, project TEXT, id TEXT, status TEXT, data TEXT",
+    "escapes": "stream TEXT PRIMARY KEY, project TEXT, status TEXT, run TEXT, fixed_at TEXT, data TEXT",
+    "trials": "stream TEXT PRIMARY KEY, project TEXT, type TEXT, started_at TEXT, data TEXT",
     "decisions": "stream TEXT, project TEXT, reviewer TEXT, step INTEGER, id TEXT, data TEXT",
     **{table: f"stream TEXT, {columns}" for table, columns in FACTS.items()},
 }

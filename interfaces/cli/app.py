@@ -24,6 +24,7 @@ SECTIONS = {
         "archive": "export import forget",
     },
     "A team": {"team": "push pull"},
+    "Learning": {"learning": "escapes confirm reject trial trials overrule"},
     "Analytics": {"stats": "stats sql", "serve": "serve"},
 }
 _MODULES = {

@@ -191,6 +191,8 @@ def _next_step(run: Json) -> str | None:
         return f"`{resume}` reviews them as they now are; `relook undo {run['run']}` puts them back"
     if run["kind"] == "chunk" and run["state"] in ("changes_needed", "awaiting"):
         return f"work through {run['chunk']}/REVIEW_FEEDBACK.md, then `relook chunk review {run['chunk']}`"
+    if run.get("trial") and run["outcome"]:
+        return f"this is a case of a trial, and counts for nothing else: `relook trials {run['trial']}`"
     if run["kind"] == "committee" and run["state"] == "changes_needed":
         commands = "`relook committee resolve` and `relook committee revalidate`"
         return f"read {run['folder']}/review-report.md, then {commands}"

@@ -70,6 +70,10 @@ OPERATOR_VERBS = (
     "forget",
     "push",
     "recall",
+    "confirm",
+    "reject",
+    "overrule",
+    "stats advice --apply",
 )
 
 # `next` returns only when the agents that relook launches have answered.
