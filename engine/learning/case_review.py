@@ -82,7 +82,14 @@ class CaseSession(Session):
         self._folder = Path(setting.folder if is_there else tempfile.mkdtemp(prefix="relook-case-"))
         write_file(self._note, json.dumps(asdict(replace(setting, folder=str(self._folder)))).encode())
         super().__init__(
-            self._folder / "project", None, None, None, self._pass_on, "", lambda _: None, lambda *_: outer.trust()
+            self._folder / "project",
+            None,
+            None,
+            None,
+            self._pass_on,
+            "",
+            lambda _: None,
+            lambda _session, _base: outer.trust(),
         )
         self.run, self.commit, self._project = run, setting.commit, setting.project
         try:
