@@ -79,7 +79,8 @@ def test_a_sqlite_store_moves_there_with_its_hashes_and_every_read_agrees(projec
 
 def test_every_workflow_runs_there_and_the_password_shows_nowhere(team):
     team.script(pm={"sh": f"echo $RELOOK_STORE > {team.folder}/seen", "reply": GO})
-    team.review()
+    team.write({"other.md": "# Other\n"})
+    team.review("other.md")
     all_three_workflows(team)
     assert team.json("forget", "--containing", "Mended PR-001")["forgotten"]
     said = [team.run(*command.split()).text for command in ("config", "config --json", "doctor", "events --json")]

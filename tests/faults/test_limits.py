@@ -27,13 +27,14 @@ LIMITS = {
     "All reviewed text": ("workspace.change:LARGEST_TOTAL", "MB"),
     "Prompts for each reviewer in an iteration": ("runner.prompt_content:MOST_PARTS", ""),
     "A config": ("workspace.config:_LARGEST", "MB"),
+    "A `--context` file": ("context.intent:LARGEST_GIVEN", "MB"),
     "GOAL.md": ("chunk.goal:LARGEST", "KB"),
     "Success criteria": ("chunk.replies:MOST_CRITERIA", ""),
     "A file in a reviewer's folder": ("reviewers.files:_LARGEST", "MB"),
     "An event in a bundle": ("history.bundle_file:LONGEST_EVENT", "MiB"),
-    "A blob in a bundle, in base64": ("history.bundle_file:LONGEST_LINE", "MiB"),
+    "A blob in a bundle": ("history.bundle_file:LARGEST_BLOB", "MiB"),
     "A bundle, unpacked": ("history.bundle_file:LARGEST", "GiB"),
-    "The same, beyond the size of one blob": ("history.bundle_file:MOST_EXPANSION", "times its file"),
+    "The same, beyond its first 64 MiB": ("history.bundle_file:MOST_EXPANSION", "times its file"),
 }
 UNITS = {"KB": 10**3, "MB": 10**6, "MiB": 2**20, "GiB": 2**30}
 ALIASES = "[&a0 [x, x], " + ", ".join(f"&a{n + 1} [*a{n}, *a{n}]" for n in range(40)) + "]"
