@@ -50,3 +50,14 @@ def test_commands_runs_and_issues_complete(project):
         assert offered(project, f"{command} {run[:2]}") == [run]
     assert offered(project, "dismiss pr") == offered(project, "issues ") == ["PR-001"]
     assert offered(project, "--store plan.md show ") == []
+
+
+def test_a_failed_quality_gate_says_how_it_fails_now_and_where_its_output_is(project):
+    project.configure(quality_gates={"lint": ["sh", "-c", "cat a.py; false"]})
+    project.git("switch", "-qc", "work")
+    project.write({"a.py": "first_fault = 1\nb = 2\nc = 3\n"})
+    text = project.run("review", "--no-fix", code=1).out
+    assert "first_fault" not in text and "now fails" not in text
+    assert "first_fault" in project.run(*re.search(r"`relook (show --blob \w+)`", text)[1].split(), code=0).out
+    project.write({"a.py": "last_fault = 1\n"})
+    assert re.search("now fails so: .*last_fault", project.run("review", "--no-fix", code=1).out)

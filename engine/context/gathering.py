@@ -8,6 +8,7 @@ from ...events.policy import WORKING, Base, Tree
 from ...projections.words import spelt_out
 from ..core.session import Session
 from ..support.fences import fenced
+from ..support.text import with_unix_line_ends
 from ..workspace.change import names_of
 from ..workspace.content import FileContents
 from .house_rules import hashes_by_path, house_rules
@@ -82,4 +83,4 @@ def _section(piece: Piece, source: Source) -> str:
     title = TITLES[piece.name] if piece.kind == "precedents" else f"From {spelt_out(piece.name)}"
     title = "The files that import each changed one" if piece.kind == "importers" else title
     cut = f"\n(It goes on for {source.cut:,} more characters.)" if source.cut else ""
-    return f"{title}:\n{fenced(piece.text)}{cut}"
+    return f"{title}:\n{fenced(with_unix_line_ends(piece.text))}{cut}"

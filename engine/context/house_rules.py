@@ -1,10 +1,11 @@
 """The project's own rules for the changed files. They are read at the base, so a change cannot rewrite them."""
 
+import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from ..support.text import decode, digest_of
+from ..support.text import decode, digest_of, with_unix_line_ends
 from ..workspace.config import Config
 from ..workspace.files import is_under
 from .pieces import Piece
@@ -22,9 +23,9 @@ def house_rules(config: Config, commit: str | None, paths: Collection[str]) -> l
     workspace = config.workspace
 
     def read(path: str) -> str:
-        if commit and workspace.git:
-            return (decode(workspace.git.file_at(commit, path) or b"") or "").strip()
-        return (decode(workspace.read(workspace.spelled(path)) or b"") or "").strip()
+        git = workspace.git
+        data = git.file_at(commit, path) if commit and git else workspace.read(workspace.spelled(path))
+        return with_unix_line_ends(decode(data or b"") or "").strip()
 
     folders = sorted({str(folder) for path in paths for folder in PurePosixPath(path).parents}, key=len)
     return [
@@ -49,8 +50,13 @@ def _guidelines(config: Config, paths: Collection[str], read: Callable[[str], st
             may_be_file = {
                 rule for rule in rules if len(rule.encode()) < 250 and rule.isprintable() and ".." not in rule
             }
-            text = "\n\n".join((read(rule.removeprefix("./")) if rule in may_be_file else "") or rule for rule in rules)
+            text = "\n\n".join((read(_as_path(rule)) if rule in may_be_file else "") or rule for rule in rules)
             yield Rule(Piece("rules", f"the guidelines for {pattern}", text), matched)
+
+
+def _as_path(rule: str) -> str:
+    """The config is in UTF-8, whatever the locale is."""
+    return os.fsdecode(rule.removeprefix("./").encode())
 
 
 def hashes_by_path(rules: list[Rule]) -> dict[str, str]:

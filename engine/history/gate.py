@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from posixpath import dirname
 
 from ...events.policy import Base, Tree
+from ...projections.state.phases import Phase
 from ...projections.state.run import Json
 from ...projections.words import counted, listed
 from ..core.session import Session
@@ -179,16 +180,25 @@ class _Judge:
                 return _Verdict(file, cover, f"{problem}: mend or delete them", ids, [self._review()])
         commands = [self._asking(each) for each in issues]
         is_ours = cover.word == "needs_operator" and cover.run in self.passes.waiting(step.path)
-        waiting = [cover.run] if is_ours else self._waiting(step.path) if cover.problem else []
+        waiting = [cover.run] if is_ours else self._waiting(step.path, bool(cover.problem), issues)
         commands = [*(f"relook resolve {run} --continue 1" for run in waiting), *commands]
         if cover.problem or not commands:
             commands.append(self._review())
         return _Verdict(file, cover, f"open: {listed(ids)}" if ids else cover.problem, ids, commands)
 
-    def _waiting(self, path: str) -> list[str]:
+    def _waiting(self, path: str, is_uncovered: bool, issues: Iterable[Remembered]) -> list[str]:
         """A run that waits on this branch answers in the place of a new review, even after an edit."""
-        runs, branch = self._session.store.runs, self._session.workspace.branch
-        return [run for run in self.passes.waiting(path) if (runs.get(run) or {}).get("branch") == branch]
+        store, branch = self._session.store, self._session.workspace.branch
+        named = [
+            *(self.passes.waiting(path) if is_uncovered else ()),
+            *(run for each in issues for run in sorted(each.runs)),
+        ]
+        runs = filter(None, map(store.runs.get, dict.fromkeys(named)))
+        return [
+            run["run"]
+            for run in runs
+            if (run["state"], run["branch"], run["imported"]) == (Phase.NEEDS_OPERATOR, branch, False)
+        ]
 
     def _past_unshowable(self, path: str, reason: str) -> tuple[str, list[str]]:
         if reason == DIRTY:

@@ -9,7 +9,7 @@ import orjson
 
 from ...events.archive import RunsSigned
 from ..support.errors import RelookError
-from ..support.text import one_line
+from ..support.text import one_line, with_unix_line_ends
 
 # A signature that the same key made for git or for a file is then worth nothing here.
 _NAMESPACE = ("-n", "relook")
@@ -32,7 +32,7 @@ def flaw_in(signed: RunsSigned, allowed_signers: str, where: str) -> str | None:
     with tempfile.TemporaryDirectory() as name:
         signature, signers = Path(name, "signature"), Path(name, "signers")
         signature.write_text(signed.signature)
-        signers.write_text(allowed_signers)
+        signers.write_text(with_unix_line_ends(allowed_signers), encoding="utf-8")
         for principal in _ssh_keygen("find-principals", "-s", signature, "-f", signers).stdout.splitlines():
             asked = ("verify", *_NAMESPACE, "-s", signature, "-f", signers, "-I", principal)
             if not _ssh_keygen(*asked, stdin=statement).returncode:

@@ -35,7 +35,10 @@ def why(session: Session, subject: str) -> Json:
         raise RelookError("bad_target", f"{name} is a folder. Name a file in it, or use `relook gate` for a change.")
     if commit := workspace.git and line is None and workspace.git.commit(subject):
         return _commit(session, commit)
-    raise RelookError("missing_target", f"{name!r} is neither a file nor a commit here. Check the name.")
+    raise RelookError(
+        "missing_target",
+        f"{name!r} is neither a file nor a commit here. Check the name; for an issue, use `relook issues ID`.",
+    )
 
 
 def _commit(session: Session, commit: str) -> Json:

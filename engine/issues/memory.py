@@ -45,7 +45,8 @@ class Remembered:
         issue = self.issue
         update: dict[str, object] = {"revision": issue.revision + 1}
         if issue.status != "open":
-            update |= {"status": "open", "note": "its faulty lines are back", "fix": ()}
+            elsewhere = "an imported run closed it, but that run does not count here: review it in this clone"
+            update |= {"status": "open", "note": elsewhere if self.hearsay else "its faulty lines are back", "fix": ()}
         path = issue.path if issue.path in self.found_in else min(self.found_in)
         if issue.location.startswith(issue.path) and (len(self.found_in) == 1 or self.found_in[path]):
             line = self.found_in[path]

@@ -50,7 +50,7 @@ def _store(session: Session) -> Iterator[Finding]:
     database = session.store.database
     with database.transaction():
         runs = session.store.runs.count()
-    yield "store", "ok", f"{database.name} ({f'{runs} runs' if database.exists else 'made by the first review'})"
+    yield "store", "ok", f"{database.name} ({counted(runs, 'run') if database.exists else 'made by the first review'})"
 
 
 def _config(session: Session) -> Iterator[Finding]:

@@ -79,7 +79,7 @@ def _print_init(result: Json) -> None:
     if default := result.get("default"):
         words = [*default.get("command", [default["cli"]]), default.get("model", "")]
         say("reviews will use ", "the built-in checks" if default["cli"] == "checks" else " ".join(words).strip())
-    say(("next: ", "dim"), result.get("next", "relook doctor, then relook review"))
+    say(("next: ", "dim"), result.get("next", "commit the config, run `relook doctor`, then `relook review`"))
 
 
 def _print_config(config: Json) -> None:

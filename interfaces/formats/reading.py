@@ -72,7 +72,16 @@ def caveats(run: Json) -> list[str]:
 
 
 def gate_notes(run: Json) -> list[str]:
-    return [f"gate {g['gate']} was skipped: {g['detail']}" for g in run.get("gates", ()) if g["status"] == "skipped"]
+    notes: list[str] = []
+    for gate in run.get("gates", ()):
+        if gate["status"] == "skipped":
+            notes.append(f"gate {gate['gate']} was skipped: {gate['detail']}")
+        elif gate["status"] == "failed" and gate["output"]:
+            # An issue keeps the words of its first report.
+            is_news = not any(gate["detail"] in issue["description"] for issue in run["issues"])
+            notes += [f"gate {gate['gate']} now fails so: {gate['detail']}"] if is_news else []
+            notes.append(f"`relook show --blob {gate['output'][:12]}` prints the output of gate {gate['gate']}")
+    return notes
 
 
 def resolution_note(resolution: Json) -> str:

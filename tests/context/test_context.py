@@ -1,6 +1,8 @@
 """What reviewers are told beside the content, in all three workflows."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from chunks import CHUNK, GOAL, approve
@@ -182,3 +184,15 @@ def test_a_follow_up_shows_the_earlier_lines_that_use_what_it_edits(branch):
     branch.review("--no-fix")
     assert "      -     return None" in prompt(branch) and "due = prices.price()" in prompt(branch)
     assert branch.review("--no-fix")["calls"] == []
+
+
+def test_rules_are_read_with_any_line_ends_and_in_an_ascii_locale(project):
+    project.configure(guidelines={"*.py": ["Keep the café open", "règles.md"]})
+    project.commit({"AGENTS.md": b"First rule.\r\nSecond rule.\r\n", "règles.md": "Third rule.\n"})
+    project.git("switch", "-qc", "feature")
+    project.write({"a.py": "a = 1\n"})
+    env = {**project.env, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "relook.interfaces.cli", "review", "--dry-run", "--json"]
+    done = subprocess.run(command, cwd=project.root, env=env, capture_output=True, check=True)
+    prompt = json.loads(done.stdout)["tasks"][0]["prompt"]
+    assert "First rule.\nSecond rule." in prompt and "Keep the café open\n\nThird rule." in prompt

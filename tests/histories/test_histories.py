@@ -64,3 +64,7 @@ def test_the_oracle_catches_the_first_release_passing_a_staged_fault(tmp_path):
     assert done.returncode == 1
     assert "false pass: " in done.stdout, done.stdout + done.stderr
     assert "without the operator's word" in done.stdout
+
+
+def test_the_gate_names_the_waiting_run_that_holds_an_issue():
+    sound(machine.replay("once,main,early overrule:370 revoke_amid_a_chunk:22 mend:1"))
