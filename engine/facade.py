@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ..events.context import Given
     from . import results
     from .core.aggregate import Aggregate
+    from .core.versions import Version
     from .runner.worker import Worker
     from .store.store import Store
 
@@ -37,7 +38,8 @@ class _ReviewOptions(TypedDict, total=False):
 class Relook:
     """relook in one project. Each method returns the plain data that the command of the same name prints with `--json`.
 
-    `run` is an ID, a unique prefix of one, or "last". Bad input raises RelookError.
+    `run` is an ID, a unique prefix of one, or "last". Bad input raises RelookError. So does an action whose
+    `if_version` is no longer the `version` of what it acts on.
     """
 
     def __init__(
@@ -208,26 +210,34 @@ class Relook:
 
         return _typed(gate(self._session, base, strict, staged, rev, pushed))
 
-    def resume(self, run: str) -> results.Run:
+    def resume(self, run: str, *, if_version: Version = None) -> results.Run:
         from .runner.lifecycle import resume
 
         worker = self._worker(run)
-        return _typed(resume(worker, worker.state.host))
+        return _typed(resume(worker, worker.state.host, if_version))
 
     def resolve(
-        self, run: str, action: Literal["continue", "accept", "abort"], *, more: int = 1, reason: str = ""
+        self,
+        run: str,
+        action: Literal["continue", "accept", "abort"],
+        *,
+        more: int = 1,
+        reason: str = "",
+        if_version: Version = None,
     ) -> results.Run:
         """Answer a run that waits for the operator. To continue grants `more` iterations."""
         from .runner.lifecycle import resolve
 
         if action not in ("continue", "accept", "abort") or more < 1:
             raise RelookError("usage", "resolve with continue (by 1 or more), accept or abort.")
-        return _typed(resolve(self._worker(run), action, more, reason))
+        return _typed(resolve(self._worker(run), action, more, reason, if_version))
 
-    def dismiss(self, issue: str, *, reason: str, folder: str | None = None) -> results.Dismissed:
+    def dismiss(
+        self, issue: str, *, reason: str, folder: str | None = None, if_version: Version = None
+    ) -> results.Dismissed:
         from .history.conversations import dismiss
 
-        return _typed(dismiss(self._session, issue, folder, reason))
+        return _typed(dismiss(self._session, issue, folder, reason, if_version))
 
     def issues(self, *, everything: bool = False) -> list[results.CheckoutIssue]:
         """List the issues that are open in this checkout, across runs and workflows."""
@@ -240,11 +250,13 @@ class Relook:
 
         return _typed(find(self._session, issue, folder))
 
-    def reply(self, issue: str, text: str, *, folder: str | None = None) -> results.IssueThread:
+    def reply(
+        self, issue: str, text: str, *, folder: str | None = None, if_version: Version = None
+    ) -> results.IssueThread:
         """Add the operator's word to an open issue's thread, which the next reviewer and fixer are given."""
         from .history.conversations import reply
 
-        return _typed(reply(self._session, issue, text, folder))
+        return _typed(reply(self._session, issue, text, folder, if_version))
 
     def undo(self, run: str, *, everything: bool = False) -> results.Undone:
         from .runner.undo import undo
@@ -289,9 +301,9 @@ class Relook:
         return _typed(gate(self._session, chunk))
 
     def reviewer_list(self) -> list[results.ReviewerSummary]:
-        from .history.inbox import inbox_summary
+        from .history.inbox import reviewers
 
-        return _typed(inbox_summary(self._session, {})["reviewers"])
+        return _typed(reviewers(self._session, {}))
 
     def reviewer_show(self, name: str = "baseline") -> results.Reviewer:
         from .reviewers.commands import show
@@ -303,16 +315,29 @@ class Relook:
 
         return _typed(fork(self._session, parent, name, _many(examples)))
 
-    def reviewer_promote(self, name: str, *, force: bool = False, reason: str = "") -> results.Reviewer:
+    def reviewer_promote(
+        self, name: str, *, force: bool = False, reason: str = "", if_version: Version = None
+    ) -> results.Reviewer:
         from .reviewers.commands import promote
 
-        return _typed(promote(self._session, name, force, reason))
+        return _typed(promote(self._session, name, force, reason, if_version))
 
-    def mark(self, decision: str, mark: Literal["good", "bad"] | None, *, feedback: str = "") -> results.Marked:
-        """Say whether a run or a chunk reviewer's decision (RUN:ITERATION) was right."""
+    def mark(
+        self,
+        decision: str,
+        mark: Literal["good", "bad"] | None,
+        *,
+        feedback: str = "",
+        clear: bool = False,
+        if_version: Version = None,
+    ) -> results.Marked:
+        """Say whether a run or a chunk reviewer's decision (RUN:ITERATION) was right.
+
+        The mark or the feedback that is not given stays as it was, or with `clear` is removed.
+        """
         from .history.marking import mark as give
 
-        return _typed(give(self._session, decision, mark, feedback))
+        return _typed(give(self._session, decision, mark, feedback, clear, if_version))
 
     def inbox(self) -> list[results.Escalation | results.CommitReview | results.Promotion | results.UnmarkedDecision]:
         from .history.inbox import inbox_summary

@@ -26,7 +26,8 @@ Counts = TypedDict("Counts", {"open": int, "fixed": int, "rejected": int, "dismi
 Criterion = TypedDict("Criterion", {"criterion": str, "status": str, "evidence": str})
 Discarded = TypedDict("Discarded", {"id": str, "by": str, "description": str, "because": str})
 Lines = TypedDict("Lines", {"initial": int, "last": int})
-Mark = TypedDict("Mark", {"by": Actor, "mark": Opinion | None, "feedback": str})
+Mark = TypedDict("Mark", {"by": Actor, "mark": Opinion | None, "feedback": str, "at": NotRequired[str]})
+Revocation = TypedDict("Revocation", {"by": Actor, "reason": str, "at": str})
 Patch = TypedDict("Patch", {"task": str, "path": str, "diff": str})
 Resolution = TypedDict("Resolution", {"action": str, "reason": str, "by": Actor, "at": str})
 Revalidation = TypedDict("Revalidation", {"resolved": list[str], "problems": list[str], "repaid": list[str]})
@@ -202,6 +203,7 @@ class _Listed(TypedDict):
 class _Summary(_Listed):
     outcome: Outcome | None
     revoked: bool
+    host: str | None
     max_iterations: int | None
 
 
@@ -248,7 +250,8 @@ class _Shown(TypedDict):
 
 
 class _Run(_Shown):
-    host: str | None
+    started_by: Actor
+    revocation: Revocation | None
     policy_from: str | None
     budget: Budget
     content: dict[str, str | None]
@@ -404,6 +407,7 @@ class CheckoutIssue(LoopIssue):
 class IssueThread(CheckoutIssue):
     thread: list[Remark]
     code: list[CodeLine]
+    version: str
 
 
 class Dismissed(Issue):
@@ -421,7 +425,18 @@ NextLevel = TypedDict("NextLevel", {"level": TrustLevel, "threshold": float, "go
 TrustPoint = TypedDict("TrustPoint", {"at": str, "decision": str, "mark": Opinion | None, "lower_bound": float})
 TrustChange = TypedDict(
     "TrustChange",
-    {"at": str, "from": str, "to": str, "cause": str, "lower_bound": float, "by": str | None, "reason": str},
+    {
+        "at": str,
+        "from": str,
+        "to": str,
+        "cause": str,
+        "lower_bound": float,
+        "by": str | None,
+        "reason": str,
+        "decision": str | None,
+        "chunk": str | None,
+        "rule": str,
+    },
 )
 
 
@@ -443,10 +458,14 @@ class ReviewerDecision(_Logged):
     mark: Opinion | None
     feedback: str
     marked_in: str | None
+    version: int
+    # The hash of what its file said, if it was imported from outside the project.
+    text: str | None
 
 
 class ReviewerSummary(TypedDict):
     name: str
+    version: int
     trust_level: TrustLevel
     eligible_for: TrustLevel | None
     lower_bound: float
@@ -475,13 +494,19 @@ class Reviewer(ReviewerSummary):
     examples: NotRequired[list[str]]
 
 
+PreviousMark = TypedDict("PreviousMark", {"mark": Opinion | None, "feedback": str})
+
+
 class Marked(TypedDict):
     id: str
     run: str
     mark: Opinion | None
     feedback: str
     reviewer: ReviewerSummary | None
+    previous: PreviousMark
+    version: int
     was: NotRequired[TrustLevel]
+    moves: NotRequired[list[TrustChange]]
 
 
 class Promotion(ReviewerSummary):
@@ -531,10 +556,14 @@ class DebtSummary(TypedDict):
     run: str | None
     file: str | None
     history: list[DebtEvent]
+    # The branch that repaid it. Until that is merged, it is still open elsewhere.
+    repaid_on: str | None
 
 
 class Debt(DebtSummary):
     text: str
+    # The text without its front matter.
+    body: str
 
 
 Debts = TypedDict("Debts", {"total_weight": int, "bias": str, "debts": list[DebtSummary]})

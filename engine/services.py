@@ -1,7 +1,7 @@
 """The facade, with what only relook's own interfaces need of the engine. Unlike the facade, this is private."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +23,72 @@ class Services(Relook):
         """Return a page of `runs`, starting after the run `before`."""
         return self._session.store.runs.page(kind, state, before, limit)
 
-    def inbox_summary(self, seen: dict[str, object]) -> Json:
+    def inbox_summary(self, seen: dict[str, object], keep: Collection[str] = ()) -> Json:
         """Return `{inbox, reviewers}`. Keep `seen` between calls: it notes which reviewers' files have been read."""
         from .history.inbox import inbox_summary
 
-        return inbox_summary(self._session, seen)
+        return inbox_summary(self._session, seen, keep)
+
+    def reviewers(self, seen: dict[str, object]) -> list[Json]:
+        from .history.inbox import reviewers
+
+        return reviewers(self._session, seen)
+
+    def decisions(self, reviewer: str) -> list[Json]:
+        from .history.decisions import decisions
+
+        return decisions(self._session, reviewer)
+
+    def decision(self, name: str) -> Json:
+        """Return a decision by its whole ID, with all that the reviewer said as its `document`."""
+        from .history.decisions import decision
+
+        return decision(self._session, name)
+
+    def decisions_in(self, run: str) -> list[Json]:
+        from .history.decisions import decisions_in
+
+        return decisions_in(self._session, run)
+
+    def run_change(self, run: str, at: int | None) -> Json:
+        """Return what a run reviewed, with each issue at its line: as of an event, or with None as it stands."""
+        from .history.run_change import run_change
+        from .history.showing import as_it_was
+
+        loaded = self._run(run)
+        is_present = at is None and not self._session.store.runs.is_imported(loaded.id)
+        return run_change(self._session, (as_it_was(loaded, at) if at else loaded).state, is_present)
+
+    def left_open(self, run: str, branch: str | None) -> list[Json]:
+        """Return the issues that a run left open and that still are, each with its thread and its code."""
+        from .history.issue_view import left_open
+
+        return left_open(self._session, run, branch)
+
+    def started_at(self, run: str) -> str | None:
+        """Return when a run started, or None if this store lacks it."""
+        return (self._session.store.runs.get(run) or {}).get("started_at")
+
+    def activity(self, run: Mapping[str, Any]) -> str | None:
+        """Return what a run with no outcome is doing, or whom it waits for."""
+        from .history.activity import activity
+
+        return activity(self._session.store, run)
+
+    def is_driven(self, run: str) -> bool:
+        from .history.activity import is_driven
+
+        return is_driven(self._session.store, self._session.find_run(run))
+
+    def change_stamp(self) -> str:
+        from .history.activity import change_stamp
+
+        return change_stamp(self._session)
+
+    def stats_filters(self) -> dict[str, list[str]]:
+        from .analytics.topics import filter_values
+
+        return filter_values(self._session)
 
     def enqueue(self, hook: str, arguments: Sequence[str]) -> None:
         """Queue the commit that a git hook was called for, if it needs a review."""

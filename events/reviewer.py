@@ -60,6 +60,8 @@ class Entry(Value):
     notes: tuple[str, ...] = ()
     surfaced: bool = True
     detail: Detail = "full"
+    # What its file said of it, if that file is not in the project.
+    text: Blob | None = None
 
 
 class ReviewerOpened(Observation):
@@ -100,6 +102,8 @@ class DecisionMarked(Observation):
     source: str
     by: Actor
     branch: str | None = None
+    # Its file had this mark when the decision was first read, so it may be of any age.
+    as_found: bool = False
 
 
 class PromotionGranted(Observation):
@@ -109,7 +113,7 @@ class PromotionGranted(Observation):
 
 
 class Promoted(Conclusion):
-    cause: Literal["operator", "forced", "automatic", "metadata"]
+    cause: Literal["operator", "forced", "automatic", "metadata", "mark_corrected"]
 
 
 class Demoted(Conclusion):

@@ -82,7 +82,7 @@ class Credit:
                 rows.append((name, cost(usd, unpriced), fixed, cost(usd, unpriced, fixed), escapes))
         costs = [Column("cost", "cost"), Column("confirmed"), Column("cost_per_confirmed", "cost")]
         note = "A confirmed issue is one that was fixed. Escapes are out of the passes that it approved and you marked."
-        chart = bars(self._subject.name, "cost_per_confirmed")
+        chart = bars(self._subject.name, "cost", "cost_per_confirmed")
         return table("worth", "Cost and escapes", [self._subject, *costs, Column("escapes", "rate")], rows, chart, note)
 
     def _marks(self) -> dict[str, tuple[int, int]]:

@@ -1,7 +1,9 @@
 """What has been put off, where it lies, and how much of it is repaid."""
 
+from collections import Counter
 from datetime import datetime
 from statistics import median
+from typing import NamedTuple
 
 from ..core.session import Json
 from ..workspace.workspace import FILID
@@ -9,41 +11,64 @@ from .scope import Scope
 from .tables import Column, bars, rate, table
 
 _MOST_ROWS = 20
-_OPEN = "FROM fact_debts WHERE status = 'open' AND {debts:issued_at}"
+
+
+class _Debt(NamedTuple):
+    stream: str
+    id: str
+    title: str
+    module: str
+    rule: str
+    weight: int
+    touches: int
+    imported: int
+    issued_at: str
+    repaid_at: str | None
 
 
 def tables(scope: Scope) -> list[Json]:
+    unmerged = set[str]()
     if any((scope.session.workspace.root / FILID / "debt").glob("*")):
         from ..debts.repository import Debts
 
-        for path, cause in Debts(scope.session).problems:
-            scope.session.warn(f"{path} is not counted as a debt, since {cause}")
-    return [_totals(scope), _grouped(scope, "module"), _grouped(scope, "rule"), _heaviest(scope)]
+        here = Debts(scope.session)
+        here.warn_of_problems()
+        unmerged = here.unmerged()
+    rows = scope.query(f"SELECT {', '.join(_Debt._fields)} FROM fact_debts WHERE {{debts:issued_at}}")
+    debts = [_Debt(*row)._replace(repaid_at=None) if row[0] in unmerged else _Debt(*row) for row in rows]
+    owed = [each for each in debts if not each.repaid_at]
+    return [_totals(debts, owed), _grouped(owed, "module"), _grouped(owed, "rule"), _heaviest(owed)]
 
 
-def _totals(scope: Scope) -> Json:
-    found = scope.query("SELECT weight, imported, issued_at, repaid_at FROM fact_debts WHERE {debts:issued_at}")
-    owed = [weight for weight, *_, repaid in found if not repaid]
-    spans = [datetime.fromisoformat(repaid) - datetime.fromisoformat(issued) for *_, issued, repaid in found if repaid]
+def _totals(debts: list[_Debt], owed: list[_Debt]) -> Json:
+    spans = [
+        datetime.fromisoformat(it.repaid_at) - datetime.fromisoformat(it.issued_at) for it in debts if it.repaid_at
+    ]
     took = median(span.total_seconds() for span in spans) if spans else None
-    row = (len(found), len(owed), sum(owed), rate(len(spans), len(found)), took, sum(each[1] for each in found))
+    weight, imported = sum(each.weight for each in owed), sum(each.imported for each in debts)
+    row = (len(debts), len(owed), weight, rate(len(spans), len(debts)), took, imported)
     repayment = [Column("repaid", "rate"), Column("median_time_to_repay", "seconds")]
     columns = [Column("debts"), Column("open"), Column("weight"), *repayment, Column("imported")]
-    note = "Of every branch. `relook debt list` has what this checkout owes, and its bias."
-    return table("totals", "Totals", columns, [row] if found else [], note=note)
-
-
-def _grouped(scope: Scope, by: str) -> Json:
-    rows = scope.query(
-        f"SELECT {by}, COUNT(*), SUM(weight) {_OPEN} GROUP BY {by} ORDER BY 3 DESC, 1 LIMIT {_MOST_ROWS}"
+    note = (
+        "Of every branch. A debt is open until its repayment is merged into this checkout. `relook debt list` has "
+        "what this checkout owes, and its bias."
     )
+    return table("totals", "Totals", columns, [row] if debts else [], note=note)
+
+
+def _grouped(owed: list[_Debt], by: str) -> Json:
+    counts, weights = Counter[str](), Counter[str]()
+    for each in owed:
+        counts[getattr(each, by)] += 1
+        weights[getattr(each, by)] += each.weight
+    names = sorted(counts, key=lambda name: (-weights[name], name))[:_MOST_ROWS]
     columns = [Column(by, "text"), Column("open"), Column("weight")]
+    rows = [(name, counts[name], weights[name]) for name in names]
     return table(f"{by}s", f"Open debt by {by}", columns, rows, bars(by, "weight"))
 
 
-def _heaviest(scope: Scope) -> Json:
-    rows = scope.query(
-        f"SELECT id, weight, touches, issued_at, title {_OPEN} ORDER BY weight DESC, issued_at, id LIMIT {_MOST_ROWS}"
-    )
+def _heaviest(owed: list[_Debt]) -> Json:
+    heaviest = sorted(owed, key=lambda each: (-each.weight, each.issued_at, each.id))[:_MOST_ROWS]
+    rows = [(each.id, each.weight, each.touches, each.issued_at, each.title) for each in heaviest]
     columns = [Column("debt", "text"), Column("weight"), Column("touches"), Column("since", "time")]
     return table("heaviest", "The heaviest open debts", [*columns, Column("title", "text")], rows)

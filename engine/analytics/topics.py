@@ -44,6 +44,26 @@ def stats(
     return {"topic": topic, "question": TOPICS[topic], "filters": filters, "tables": tables, "notes": notes}
 
 
+def filter_values(session: Session) -> dict[str, list[str]]:
+    """Return the values that each filter has in the history."""
+    query = session.store.database.query
+    runs, reviewers = (
+        query("SELECT DISTINCT project, type FROM fact_runs"),
+        query("SELECT project, name FROM reviewers"),
+    )
+    # This hops along the index, where DISTINCT would read every call.
+    agents = query(
+        "WITH RECURSIVE names (name) AS (SELECT MIN(agent) FROM fact_calls UNION ALL"
+        " SELECT (SELECT MIN(agent) FROM fact_calls WHERE agent > name) FROM names WHERE name IS NOT NULL)"
+        " SELECT name FROM names WHERE name IS NOT NULL"
+    )
+    return {
+        "type": sorted({name for _, name in runs}),
+        "reviewer": sorted({row[-1] for row in (*agents, *reviewers)}),
+        "project": sorted({project for project, _ in (*runs, *reviewers)}),
+    }
+
+
 def _end(until: str) -> str:
     """A date is included."""
     return parse_time(f"{until}T23:59:59.999" if re.fullmatch(r"\d{4}-\d\d-\d\d", until) else until)

@@ -88,12 +88,27 @@ class Debts:
     def open(self) -> list[Aggregate[DebtState]]:
         return [each for each in self.all() if self._is_owed(each)]
 
+    def awaits_merge(self, state: DebtState) -> bool:
+        """Whether a debt was repaid on another branch, and this checkout still has its file."""
+        path = self._files.get(state.debt.id)
+        return bool(
+            state.repaid and state.repaid.branch != self._workspace.branch and path and self._workspace.read(path)
+        )
+
+    def unmerged(self) -> set[str]:
+        """Return the streams of the debts that await a merge."""
+        return {
+            stream.id
+            for stream in map(self._load, self._files)
+            if stream.state.version and self.awaits_merge(stream.state)
+        }
+
     def _is_owed(self, stream: Aggregate[DebtState]) -> bool:
         """Like the code that it is about, a debt is owed where its file is, and on the branch that issued it."""
         state, git, branch = stream.state, self._workspace.git, self._workspace.branch
         path, issued = self._files.get(state.debt.id), state.issued
         if state.repaid:
-            return bool(path and self._workspace.read(path)) and state.repaid.branch != branch
+            return self.awaits_merge(state)
         if path or not issued.file or not issued.run or issued.branch != branch:
             return bool(path or not issued.file)
         default = None if self._base else trunk_if_known(self._session.config)

@@ -8,28 +8,24 @@ from functools import cached_property
 from ...events.loop import IssueDismissed, OperatorReplied
 from ...events.policy import WORKING
 from ...events.replies import SEVERITIES
-from ...projections.state.issues import describe_issue
-from ...projections.state.run import Json, path_in, prefix_and_number
-from ...projections.state.threads import describe_thread
+from ...projections.state.run import Json, prefix_and_number
 from ..core.aggregate import load
 from ..core.session import Session
+from ..core.versions import Version, require_version
 from ..issues.log_text import LOG
 from ..issues.memory import Remembered
 from ..issues.recording import code_of
-from ..issues.threads import threads_in
 from ..loop.earlier_issues import EarlierIssues
 from ..loop.folder import Folder
 from ..loop.machine import LOOP
 from ..loop.worker import WORKFLOW
 from ..support.errors import RelookError
 from ..support.secrets import mask
-from ..support.text import decode, one_line, split_lines
+from ..support.text import one_line
 from ..workspace.bases import find_base
 from ..workspace.change import changed_files
-from ..workspace.patches import lines_of
 from ..workspace.trees import open_tree
-
-_AROUND = 4
+from .issue_view import describe, with_thread
 
 
 class Checkout:
@@ -94,40 +90,23 @@ def issues(session: Session, everything: bool) -> list[Json]:
     return [describe(each, is_unique=numbers[each.issue.number] == 1) for each in found]
 
 
-def describe(each: Remembered, is_unique: bool = True) -> Json:
-    issue = each.issue
-    name = issue.number if is_unique else issue.identity
-    return {**describe_issue(issue), "id": name, "type": each.type, "run": issue.origin, "folder": issue.home}
-
-
-def with_thread(session: Session, each: Remembered) -> Json:
-    thread = threads_in(session.store, session.project)(each.issue)
-    return {**describe(each), "thread": describe_thread(thread), "code": _code(session, each)}
-
-
 def issue(session: Session, issue_id: str, folder: str | None) -> Json:
     return with_thread(session, Checkout(session).find(issue_id, folder))
 
 
-def _code(session: Session, each: Remembered) -> list[Json]:
-    """Return the lines around an issue's: as they are if they were found here, or else as they were reported."""
-    issue, path = each.issue, path_in(each.issue.location)
-    number = issue.location.removeprefix(f"{path}:").partition("-")[0].partition(":")[0]
-    texts = [place.text for place in (issue.trace.places if issue.trace else ()) if place.path == path and place.text]
-    digest = texts[-1] if texts else issue.digest if issue.path == path else None
-    present = split_lines(decode(session.workspace.read(path) or b"") or "") if each.found_in.get(path) else None
-    lines = present or lines_of(session.store.blobs, digest) or []
-    if not number.isdecimal():
-        return []
-    near = range(max(int(number) - _AROUND, 1), min(int(number) + _AROUND, len(lines)) + 1)
-    return [{"line": at, "text": mask(lines[at - 1]), "named": at == int(number)} for at in near]
+def _require_version(session: Session, found: Remembered, seen: Version) -> None:
+    now = with_thread(session, found)
+    last = now["thread"][-1]
+    news = f"it is {now['status']} as {now['severity']}, and {last['by']} last said: {last['text']}"
+    require_version(seen, now["version"], found.issue.number, lambda: news)
 
 
-def reply(session: Session, issue_id: str, text: str, folder: str | None) -> Json:
+def reply(session: Session, issue_id: str, text: str, folder: str | None, seen: Version = None) -> Json:
     by, text = session.operator("reply"), one_line(mask(text))
     if not text:
         raise RelookError("usage", "a reply needs some text.")
     found = Checkout(session).find(issue_id, folder)
+    _require_version(session, found, seen)
     if found.issue.status != "open":
         raise RelookError("issue_closed", f"{issue_id} is {found.issue.status}, so nobody would read a reply.")
     session.create_store()
@@ -137,11 +116,12 @@ def reply(session: Session, issue_id: str, text: str, folder: str | None) -> Jso
     return with_thread(session, found)
 
 
-def dismiss(session: Session, issue_id: str, folder: str | None, reason: str) -> Json:
+def dismiss(session: Session, issue_id: str, folder: str | None, reason: str, seen: Version = None) -> Json:
     by, reason = session.operator("dismiss"), one_line(mask(reason))
     if not reason:
         raise RelookError("no_reason", "a dismissal needs a reason. Give one with --reason.")
     found = Checkout(session).find(issue_id, folder)
+    _require_version(session, found, seen)
     if found.issue.status in ("fixed", "rejected"):
         raise RelookError(
             "issue_closed", f"{issue_id} is already {found.issue.status}, so there is nothing to dismiss."

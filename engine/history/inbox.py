@@ -1,5 +1,6 @@
 """What waits for the operator: escalations, with a loop's first; commits; promotions; then decisions to mark."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -7,41 +8,49 @@ from ...projections.state.phases import Phase
 from ..background.findings import findings
 from ..core.session import Json, Session
 from ..workspace.workspace import REVIEWERS_FOLDER
+from .decisions import with_origin
 
 _LOOPS = ("LOOP_DETECTED", "RECURRING_ISSUE", "disputed", "oscillation", "iteration_limit")
 
 
-def inbox_summary(session: Session, seen: dict[str, object]) -> Json:
-    """The inbox and the reviewers. `seen` notes whose files have been read, for a caller that asks again."""
-    _take_in_edits(session, seen)
+def inbox_summary(session: Session, seen: dict[str, object], keep: Collection[str] = ()) -> Json:
+    """The inbox and the reviewers. `seen` notes whose files have been read, for a caller that asks again.
+
+    The decisions in `keep` stay in their places although they have been marked.
+    """
+    known = reviewers(session, seen)
     store, project = session.store, session.project
-    reviewers = store.reviewers.summaries(project)
     waiting = store.runs.find(project, state=Phase.NEEDS_OPERATOR)
     waiting.sort(key=lambda run: ((*_LOOPS, run["reason"]).index(run["reason"]), run["updated_at"]))
     unmarked: list[Json] = [
-        {
-            "item": "decision",
-            "run": None if each["imported"] else each["id"].partition(":")[0],
-            "reviewer": name,
-            **each,
-        }
-        for name in (reviewer["name"] for reviewer in reviewers)
+        {"item": "decision", **with_origin(each, name)}
+        for name in (reviewer["name"] for reviewer in known)
         for each in store.reviewers.decisions(project, name)
-        if each["surfaced"] and not each["marked_in"]
+        if _is_waiting(each) or each["id"] in keep
     ]
     inbox = [
         *({"item": "escalation", **run} for run in waiting),
         *findings(session).values(),
-        *({"item": "promotion", **reviewer} for reviewer in reviewers if reviewer["eligible_for"]),
+        *({"item": "promotion", **reviewer} for reviewer in known if reviewer["eligible_for"]),
         *sorted(unmarked, key=lambda decision: decision["imported"]),
     ]
-    return {"inbox": inbox, "reviewers": reviewers}
+    return {"inbox": inbox, "reviewers": known}
+
+
+def reviewers(session: Session, seen: dict[str, object]) -> list[Json]:
+    _take_in_edits(session, seen)
+    return session.store.reviewers.summaries(session.project)
+
+
+def _is_waiting(decision: Json) -> bool:
+    """Feedback alone leaves a decision to be marked, unless its file gave that in the place of a mark."""
+    return decision["surfaced"] and not decision["mark"] and decision["marked_in"] != "ticked box"
 
 
 def _take_in_edits(session: Session, seen: dict[str, object]) -> None:
     """A box may have been ticked, or a teammate's decisions pulled."""
     for folder in sorted((session.workspace.root / REVIEWERS_FOLDER).glob("*/")):
-        if seen.get(folder.name) != (stamps := _stamps(folder)):
+        if seen.get(folder.name) != (stamps := file_stamps(folder)):
             from ..reviewers.commands import up_to_date
             from ..reviewers.files import NAME
             from ..reviewers.repository import ReviewerRepository
@@ -51,7 +60,7 @@ def _take_in_edits(session: Session, seen: dict[str, object]) -> None:
             seen[folder.name] = stamps
 
 
-def _stamps(folder: Path) -> set[tuple[Path, int, int]]:
+def file_stamps(folder: Path) -> set[tuple[Path, int, int]]:
     stamps: set[tuple[Path, int, int]] = set()
     for path in folder.rglob("*"):
         with suppress(FileNotFoundError):

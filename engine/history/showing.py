@@ -20,7 +20,7 @@ from ..workspace.patches import unified_diff
 
 
 def show(run: Aggregate[Any], at: int | str | None, prompts: bool, patches: bool) -> Json:
-    run = run if at is None else _as_it_was(run, at)
+    run = run if at is None else as_it_was(run, at)
     blobs = run.store.blobs
     shown: Json = {**run.state.describe(), "imported": run.store.runs.is_imported(run.id)}
     for call in shown["calls"] if prompts else ():
@@ -35,7 +35,7 @@ def show(run: Aggregate[Any], at: int | str | None, prompts: bool, patches: bool
     return shown
 
 
-def _as_it_was(run: Aggregate[Any], at: int | str) -> Aggregate[Any]:
+def as_it_was(run: Aggregate[Any], at: int | str) -> Aggregate[Any]:
     times = [time for _, time in run.history]
     if re.fullmatch(r"-?\d{1,7}", str(at)):
         version, span = int(at), f"versions 1 to {len(times)}"

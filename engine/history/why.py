@@ -14,8 +14,8 @@ from ..store.queries import Covered
 from ..support.errors import RelookError
 from ..support.text import decode, digest_of, split_lines, storable
 from ..workspace.patches import lines_of
-from .conversations import with_thread
 from .evidence import account
+from .issue_view import with_thread
 
 _MOST_RUNS = 10
 _MOST_VERSIONS = 200

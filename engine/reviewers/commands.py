@@ -5,16 +5,18 @@ from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 
 from ...events import reviewer as ev
-from ...events.run import Actor, Mark
 from ...projections.state.reviewer import Logged
 from ...projections.state.run import Json
 from ..core.session import Session
+from ..core.versions import Version, require_version
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import one_line
 from ..workspace.workspace import REVIEWERS_FOLDER
 from .examples import example
 from .files import EXAMPLES, METADATA, NAME
+from .marks import MarkChange, describe_mark, in_words
+from .reading import written_here
 from .repository import ReviewerRepository
 
 BASELINE = "baseline"
@@ -93,7 +95,7 @@ def _picked(decisions: list[Logged], wanted: Sequence[str], parent: str) -> list
     return [each for each in marked if any(fits(each, word) for word in words)]
 
 
-def promote(session: Session, name: str, force: bool, reason: str) -> Json:
+def promote(session: Session, name: str, force: bool, reason: str, seen: Version = None) -> Json:
     by, reason = session.operator("reviewer promote"), one_line(mask(reason))
     repository = up_to_date(named(session, name), session)
     if force and not reason:
@@ -101,6 +103,8 @@ def promote(session: Session, name: str, force: bool, reason: str) -> Json:
     with session.store.database.transaction():
         repository.stream.refresh()
         state, ahead = repository.state, repository.state.describe()["next"]
+        standing = f"it is now at {state.level}, with a lower bound of {state.bound:.3f}"
+        require_version(seen, state.summary()["version"], name, lambda: standing)
         if ahead is None:
             raise RelookError("not_eligible", f"{name} is already at full, the highest level.")
         if not state.eligible_for and not force:
@@ -115,32 +119,39 @@ def promote(session: Session, name: str, force: bool, reason: str) -> Json:
     return _described(repository)
 
 
-def mark(session: Session, reviewer: str, decision: str, by: Actor, opinion: Mark | None, feedback: str) -> Json:
+def mark(session: Session, reviewer: str, decision: str, change: MarkChange) -> Json:
     repository = up_to_date(ReviewerRepository(session, reviewer), session)
     with session.store.database.transaction():
         repository.stream.refresh()
-        logged, before = repository.state.decisions[decision], repository.state.level
-        opinion, feedback = opinion or logged.opinion[0], feedback or logged.opinion[1]
-        if (opinion, feedback) != logged.opinion:
-            revision = logged.revision + 1
+        state = repository.state
+        logged, level, moves = state.decisions[decision], state.level, len(state.progression)
+        previous = logged.opinion
+        subject = f"the decision on {logged.entry.chunk}"
+        require_version(change.seen, logged.revision, subject, lambda: f"it is now {in_words(previous)}")
+        opinion, feedback = change.applied_to(previous)
+        if (opinion, feedback) != previous:
             repository.record(
                 ev.DecisionMarked(
                     id=decision,
                     mark=opinion,
                     feedback=feedback,
-                    revision=revision,
-                    source=by.via,
-                    by=by,
+                    revision=logged.revision + 1,
+                    source=change.by.via,
+                    by=change.by,
                     branch=session.workspace.branch,
                 )
             )
     repository.write()
+    if logged.entry.imported and not written_here(session, reviewer, logged.entry.file, decision):
+        session.warn(
+            f"the decision on {logged.entry.chunk} is in no file of this checkout, so a clone will lack its mark. "
+            f"To keep it, copy the decision into {repository.folder}/{logged.entry.file} and commit that."
+        )
     return {
-        "id": decision,
-        "mark": opinion,
-        "feedback": feedback,
+        **describe_mark(decision, (opinion, feedback), previous, logged.revision),
         "reviewer": repository.state.summary(),
-        "was": before,
+        "was": level,
+        "moves": repository.state.progression[moves:],
     }
 
 

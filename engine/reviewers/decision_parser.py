@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Any, cast, get_args
 
@@ -48,6 +49,8 @@ class Written:
     # Where its marks stand in the text, and how others are written there.
     span: tuple[int, int]
     write: Callable[[Opinion, int], str]
+    # What it says, as Markdown, less the marks.
+    body: str
 
 
 def read_decisions(reviewer: str, name: str, text: str, problems: list[str]) -> list[Written]:
@@ -110,7 +113,8 @@ def _with_boxes(entry: Entry, text: str, start: int, end: int) -> Written:
     found = list(_BOX.finditer(text, titles[-1].end() if titles else start, end))
     if not found:
         at = start + len(text[start:end].rstrip().removesuffix("---").rstrip())
-        return Written(entry, frozenset(), "", 0, (at, at), lambda it, n: f"\n\n### Example Quality\n{boxes(it, n)}")
+        title = "\n\n### Example Quality\n"
+        return Written(entry, frozenset(), "", 0, (at, at), lambda it, n: title + boxes(it, n), text[start:at])
     words = [
         (box["box"].lower(), box["tick"].strip().lower() in _TICKS, box["rest"].lstrip(":*-–— ").strip("_ "))
         for box in found
@@ -127,9 +131,12 @@ def _with_boxes(entry: Entry, text: str, start: int, end: int) -> Written:
         return boxes(opinion, number) + others + "".join(f"\nNote: {note}\n" for note in notes if note)
 
     marks = cast("frozenset[Mark]", frozenset(ticked))
-    return Written(entry, marks, _clean(feedback), int(revision[1]) if revision else 1, span, write)
+    body = text[start : titles[-1].start() if titles else span[0]]
+    return Written(entry, marks, _clean(feedback), int(revision[1]) if revision else 1, span, write, body)
 
 
+# Each mark reads a reviewer's files several times, and nearly all are as they were.
+@lru_cache(maxsize=4096)
 def _in_file(reviewer: str, name: str, text: str) -> Written:
     page = read_page(text, lenient=True)
     if page.span is None:
@@ -147,7 +154,9 @@ def _in_file(reviewer: str, name: str, text: str) -> Written:
     revision = fields.get("operator_revision") or ""
     rest = without(text[slice(*page.span)], _OPINION_KEYS)
     number = int(revision) if re.fullmatch(r"\d{1,6}", revision) else 1
-    return Written(entry, marks, _clean(feedback), number, page.span, lambda it, n: rest + opinion_fields(it, n))
+    return Written(
+        entry, marks, _clean(feedback), number, page.span, lambda it, n: rest + opinion_fields(it, n), page.body
+    )
 
 
 def _operator_review(fields: dict[str, Any]) -> tuple[frozenset[Mark], str]:

@@ -6,6 +6,7 @@ from ...projections.state.reviewer import ReviewerPhase, ReviewerState
 from ..core.machine import SAME, Machine
 from ..core.rules import AggregateType, Rules
 from .decisions import conclude
+from .older_rules import conclude_1
 
 _READINGS = (ev.ProfileRead, ev.TrustClaimed, ev.ReviewerFilesRead)
 
@@ -21,4 +22,4 @@ MACHINE = Machine(
     (tuple(ReviewerPhase), [*_READINGS, ev.DecisionLogged, ev.DecisionMarked], SAME),
 )
 
-REVIEWER = AggregateType(MACHINE, ReviewerState, {1: Rules(conclude)})
+REVIEWER = AggregateType(MACHINE, ReviewerState, {1: Rules(conclude_1), 2: Rules(conclude)})

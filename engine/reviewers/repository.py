@@ -1,6 +1,6 @@
 """A reviewer and its files. What a person wrote in them becomes events before relook writes them again."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property, partial
 
 from ...events import reviewer as ev
@@ -11,6 +11,7 @@ from ...projections.state.reviewer import Logged, ReviewerState
 from ..core.aggregate import Aggregate, load
 from ..core.session import Session
 from ..support.errors import RelookError
+from ..support.secrets import mask
 from ..support.text import digest_of, plain, rewritten
 from ..workspace.bases import trunk_if_known
 from ..workspace.files import spelled
@@ -74,16 +75,27 @@ class ReviewerRepository:
             if metadata and is_new and (owed := read_probation(plain(found.files[METADATA]))):
                 claim.append(ev.TrustClaimed(level=level, probation=owed))
             same = (profile, prompt) == (state.profile, state.prompt)
+            unknown = {each.entry.id: each for each in written if each.entry.id not in state.decisions}
             self.record(
                 *([] if same else [ev.ProfileRead(profile=profile, prompt=prompt)]),
-                *(ev.DecisionLogged(entry=each.entry) for each in written if each.entry.id not in state.decisions),
+                *(
+                    ev.DecisionLogged(entry=each.entry if at_home else self._with_text(each))
+                    for each in unknown.values()
+                ),
             )
-            self.record(*self._new_marks(written, found), *claim)
+            self.record(*self._new_marks(written, found, unknown), *claim)
             if at_home:
                 self._keep(found)
         return metadata and metadata[1], written
 
-    def _new_marks(self, written: list[Written], found: ReviewerFiles) -> Iterator[ev.DecisionMarked]:
+    def _with_text(self, written: Written) -> ev.Entry:
+        text = self._session.store.blobs.put(mask(written.body).encode(errors="replace"))
+        # Not `model_copy`, since only validation marks a hash as a blob to be stored.
+        return ev.Entry.model_validate({**dict(written.entry), "text": text})
+
+    def _new_marks(
+        self, written: list[Written], found: ReviewerFiles, new: Collection[str]
+    ) -> Iterator[ev.DecisionMarked]:
         by = None
         for each in written:
             logged = self.state.decisions[each.entry.id]
@@ -92,9 +104,11 @@ class ReviewerRepository:
                 found.problems.append((each.entry.file, f"{each.entry.chunk} is ticked both good and bad; untick one"))
                 continue
             mark: Mark | None = next(iter(ticked), None)
-            opinion = (mark or logged.opinion[0], each.feedback)
+            # Only a later revision takes a mark back: a file from before the mark has no tick either.
+            is_later = each.revision > max(logged.revision, 1)
+            opinion = (mark if is_later else mark or logged.opinion[0], each.feedback)
             stale = (mark, each.feedback) == logged.opinion_at(each.revision)
-            if (mark or each.feedback) and opinion != logged.opinion and not stale:
+            if is_later or ((mark or each.feedback) and opinion != logged.opinion and not stale):
                 by, revision = by or self._session.actor(), max(logged.revision + 1, each.revision)
                 yield ev.DecisionMarked(
                     id=each.entry.id,
@@ -103,12 +117,15 @@ class ReviewerRepository:
                     revision=revision,
                     source="ticked box",
                     by=by,
+                    as_found=each.entry.id in new,
                 )
 
     def _keep(self, found: ReviewerFiles) -> None:
         """Records the files that could not be written again from the events so far."""
         news: dict[str, str] = {}
         for name, data in found.files.items():
+            if self.state.files.get(name, {}).get(self._workspace.branch) == digest_of(data):
+                continue
             base = self._base(name)
             if data != base and self._rendered(name, data) != self._rendered(name, base):
                 news[name] = self._session.store.blobs.put(data)

@@ -7,6 +7,7 @@ from ...events.agents import AgentChoice
 from ...events.run import OperatorAborted, OperatorAccepted, OperatorContinued, RunResumed
 from ...projections.state.run import Json, RunState
 from ...projections.words import listed
+from ..core.versions import Version, require_run_version
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import one_line
@@ -18,11 +19,12 @@ from .worker import Worker
 _ANSWERS = {"continue": OperatorContinued, "accept": OperatorAccepted, "abort": OperatorAborted}
 
 
-def resume(worker: Worker[Any], host: str | None) -> Json:
+def resume(worker: Worker[Any], host: str | None, seen: Version = None) -> Json:
     """Go on with a run that was interrupted or has failed. With a host, its open tasks stay open."""
     if _is_resumable(worker):
         require_same_checkout(worker)
     with holding(worker):
+        require_run_version(seen, worker.run)
         _recall_config(worker)
         if not _is_resumable(worker):
             worker.write_files()
@@ -41,9 +43,10 @@ def _is_resumable(worker: Worker[Any]) -> bool:
     return worker.run.type.machine.allows(worker.state.phase, RunResumed)
 
 
-def resolve(worker: Worker[Any], action: str, more: int, reason: str) -> Json:
+def resolve(worker: Worker[Any], action: str, more: int, reason: str, seen: Version = None) -> Json:
     by, reason = worker.session.operator("resolve"), one_line(mask(reason))
     with holding(worker):
+        require_run_version(seen, worker.run)
         _require_resolvable(worker, action)
         if action != "abort" and not worker.workflow.across_branches:
             require_same_checkout(worker)

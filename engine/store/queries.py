@@ -251,6 +251,10 @@ class Issues(_Queries):
         sql = f"SELECT stream, branch, type, status, data, NOT {_OWN} FROM issues WHERE {where}"
         return [IssueCopy(*row) for row in self._query(sql, *values)]
 
+    def open_in(self, run: str) -> list[Row]:
+        """Return the (type, data) of each issue that a run left open."""
+        return self._query("SELECT type, data FROM issues WHERE stream = ? AND status = 'open'", run)
+
     def index(self, project: str) -> list[tuple[str, str, int, str, str]]:
         """Return each issue's (home, prefix, number), with each (path, marks) that it has had."""
         return self._query("SELECT DISTINCT home, prefix, number, path, marks FROM issues WHERE project = ?", project)
@@ -291,6 +295,11 @@ class Reviewers(_Queries):
         """Return the latest first."""
         sql = "SELECT data FROM decisions WHERE project = ? AND reviewer = ? ORDER BY step DESC"
         return self._documents(sql, project, reviewer)
+
+    def decision(self, project: str, name: str) -> tuple[str, Json] | None:
+        """Return a decision by its whole ID, after its reviewer's name."""
+        rows = self._query("SELECT reviewer, data FROM decisions WHERE project = ? AND id = ?", project, name)
+        return (rows[0][0], orjson.loads(rows[0][1])) if rows else None
 
     def decisions_starting(self, project: str, prefix: str) -> list[tuple[str, str]]:
         """Return the (reviewer, ID) of each decision whose ID starts so."""

@@ -68,6 +68,9 @@ class Store:
         sql = f"SELECT originator_id FROM stored_events GROUP BY originator_id ORDER BY MIN({self.database.position})"
         return [stream for (stream,) in self.database.query(sql)]
 
+    def last_position(self) -> int:
+        return self.database.query(f"SELECT MAX({self.database.position}) FROM stored_events")[0][0] or 0
+
     def first_position(self, stream: str) -> int:
         sql = f"SELECT {self.database.position} FROM stored_events WHERE originator_id = ?"
         return self.database.query(f"{sql} ORDER BY originator_version LIMIT 1", stream)[0][0]

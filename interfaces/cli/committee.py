@@ -108,13 +108,19 @@ def _show(context: Context, debt: str) -> None:
 
 def _print_debts(result: Json) -> None:
     rows: list[list[Piece]] = [
-        [each["id"], str(each["weight"]) if each["status"] == "open" else "repaid", each["title"]]
+        [each["id"], str(each["weight"]) if each["status"] == "open" else "repaid", each["title"] + _unmerged(each)]
         for each in result["debts"]
     ]
     if rows:
         table(rows, ["debt", "weight", "about"])
     still_open = sum(each["status"] == "open" for each in result["debts"])
     say((result["bias"], "bold"), f" · {counted(still_open, 'open debt')} · weight {result['total_weight']}")
+
+
+def _unmerged(debt: Json) -> str:
+    return (
+        f" (repaid on {debt['repaid_on']}, not merged here)" if debt["status"] == "open" and debt["repaid_on"] else ""
+    )
 
 
 def _print_debt(debt: Json) -> None:

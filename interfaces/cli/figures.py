@@ -70,7 +70,8 @@ def _text(kind: str, cell: Any, whole: bool) -> str:
     match kind:
         case "rate":
             interval = f"{cell['low'] * 100:.0f}–{cell['high']:.0%}"
-            return f"{cell['value']:4.0%} {cell['hits']:,}/{cell['count']:,} [{interval}]"
+            share = f"{cell['value']:4.0%} {cell['hits']:,}/{cell['count']:,}"
+            return f"{share} [{interval}]" if has_interval(cell) else share
         case "cost":
             return _money(cell["value"], at_least=cell["unpriced_calls"] > 0)
         case "seconds":
@@ -81,6 +82,11 @@ def _text(kind: str, cell: Any, whole: bool) -> str:
             return format(cell, {"count": ",", "number": ".2f", "share": "+.0%"}[kind])
         case _:
             return cell if whole or len(cell) <= _LONGEST_TEXT else cell[: _LONGEST_TEXT - 1] + "…"
+
+
+def has_interval(rate: Json) -> bool:
+    """Whether a rate's interval is worth showing. That of a single case says nothing."""
+    return rate["count"] > 1
 
 
 def _money(usd: float | None, at_least: bool) -> str:

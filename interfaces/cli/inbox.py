@@ -6,9 +6,9 @@ from typing import Literal
 import click
 
 from ..formats.reading import with_defaults
-from .options import Context, can_ask, command
+from .options import Context, can_ask, command, if_version
 from .output import Json, Piece, counted, paragraph, say, table
-from .reviewer import print_standing
+from .reviewer import move_grounds, print_standing
 
 _MOST_LISTED = 15
 _KEYS = "  [g]ood  [b]ad  [f]eedback  [s]kip  [p]revious  [q]uit "
@@ -19,9 +19,13 @@ _COLOURS = {"APPROVE": "green", "FEEDBACK": "yellow", "ESCALATE": "red"}
 @click.argument("decision", metavar="RUN[:ITERATION]")
 @click.argument("mark", type=click.Choice(["good", "bad"], case_sensitive=False), required=False)
 @click.option("--feedback", default="", metavar="TEXT", help="Shown to the reviewer with this example.")
-def mark_command(context: Context, decision: str, mark: Literal["good", "bad"] | None, feedback: str) -> None:
+@click.option("--clear", is_flag=True, help="Remove the mark and the feedback that are not given here.")
+@if_version
+def mark_command(
+    context: Context, decision: str, mark: Literal["good", "bad"] | None, feedback: str, clear: bool, seen: str | None
+) -> None:
     """Say whether a decision was right. Marks earn a reviewer its trust, and become its examples."""
-    context.print(context.engine.mark(decision, mark, feedback=feedback), _print_marked)
+    context.print(context.engine.mark(decision, mark, feedback=feedback, clear=clear, if_version=seen), _print_marked)
 
 
 @command("inbox", "inbox", "inbox --list")
@@ -36,7 +40,8 @@ def inbox_command(context: Context, only_list: bool) -> None:
 
 
 def _print_marked(result: Json) -> None:
-    say(f"marked {result['id']} {result['mark'] or 'with feedback'}")
+    said = result["mark"] or (result["feedback"] and "with feedback")
+    say(f"marked {result['id']} {said}" if said else f"{result['id']} is unmarked")
     if reviewer := result["reviewer"]:
         _print_trust_change(result)
         print_standing(reviewer)
@@ -46,6 +51,8 @@ def _print_trust_change(result: Json) -> None:
     reviewer = result["reviewer"]
     if result["was"] != reviewer["trust_level"]:
         say((f"{reviewer['name']} moves from {result['was']} to {reviewer['trust_level']}", "yellow"))
+    for move in result["moves"]:
+        paragraph(move_grounds(move), 2)
 
 
 def _print_inbox(items: Sequence[Json], walking: bool) -> None:
@@ -55,7 +62,11 @@ def _print_inbox(items: Sequence[Json], walking: bool) -> None:
         if item["item"] == "escalation":
             run = with_defaults(item)
             targets = ", ".join(run["targets"]) or "the change"
-            say((run["reason"], "red"), f" · run {run['run']} · {run['type']} · {targets}")
+            say(
+                (run["reason"], "red"),
+                f" · run {run['run']} · {run['type']} · {targets}",
+                (f" · version {run['version']}", "dim"),
+            )
             paragraph(item["detail"], 2)
             say(("  next: ", "dim"), f"relook resolve {item['run']} --continue N | --accept | --abort")
         elif item["item"] == "commit":

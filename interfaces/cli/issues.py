@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from .options import Context, F, command
+from .options import Context, F, command, if_version
 from .output import Json, counted, paragraph, say
 from .run_view import print_issues
 
@@ -30,18 +30,20 @@ def issues_command(context: Context, issue: str | None, everything: bool, folder
 @click.argument("issue", metavar="ID")
 @click.argument("text")
 @_folder_option
-def reply_command(context: Context, issue: str, text: str, folder: str | None) -> None:
+@if_version
+def reply_command(context: Context, issue: str, text: str, folder: str | None, seen: str | None) -> None:
     """Add your word to an open issue's thread. The next reviewer and fixer are given it."""
-    context.print(context.engine.reply(issue, text, folder=folder), print_thread)
+    context.print(context.engine.reply(issue, text, folder=folder, if_version=seen), print_thread)
 
 
 @command("dismiss", 'dismiss PR-004 --reason "out of scope"')
 @click.argument("issue", metavar="ID")
 @_folder_option
 @click.option("--reason", required=True, help="Why it does not count. Later reviewers are told.")
-def dismiss_command(context: Context, issue: str, folder: str | None, reason: str) -> None:
+@if_version
+def dismiss_command(context: Context, issue: str, folder: str | None, reason: str, seen: str | None) -> None:
     """Close an issue for good. Later reports of it are discarded."""
-    dismissed = context.engine.dismiss(issue, reason=reason, folder=folder)
+    dismissed = context.engine.dismiss(issue, reason=reason, folder=folder, if_version=seen)
     context.print(dismissed, lambda it: say(f"dismissed {it['id']} in {it['folder']}: {it['description']}"))
 
 
@@ -68,7 +70,7 @@ def print_thread(issue: Json) -> None:
             )
     print_turns(issue)
     say()
-    say((f"raised in run {issue['run']} · {issue['type']}", "dim"))
+    say((f"raised in run {issue['run']} · {issue['type']} · version {issue['version']}", "dim"))
 
 
 def print_turns(issue: Json) -> None:

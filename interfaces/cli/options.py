@@ -137,3 +137,8 @@ def intent_options(function: F) -> F:
 def for_facade(options: dict[str, Any]) -> dict[str, Any]:
     """A command's first argument is already called `context`, so `--context` arrives under another name."""
     return {"context" if name == "documents" else name: value for name, value in options.items()}
+
+
+def if_version(function: F) -> F:
+    said = "Do nothing if its `version` is no longer the one that you saw."
+    return click.option("--if-version", "seen", metavar="VERSION", help=said)(function)

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import click
 
-from .options import (
+from .options import if_version, (
     Context,
     F,
     budget_option,
@@ -75,9 +75,10 @@ def start_command(context: Context, runtime: str | None, **options: Any) -> int:
 @command("resume", "resume last")
 @click.argument("run")
 @reporting_options
-def resume_command(context: Context, reporting: Reporting, run: str) -> int:
+@if_version
+def resume_command(context: Context, reporting: Reporting, run: str, seen: str | None) -> int:
     """Go on with an interrupted or failed run. No stored reply is asked for again."""
-    return finish(context, context.engine.resume(run), reporting)
+    return finish(context, context.engine.resume(run, if_version=seen), reporting)
 
 
 @command("resolve", "resolve last --continue 2", 'resolve last --accept --reason "tracked in the backlog"')
@@ -86,12 +87,13 @@ def resume_command(context: Context, reporting: Reporting, run: str) -> int:
 @click.option("--accept", is_flag=True, help="Override the open issues. The record says so.")
 @click.option("--abort", is_flag=True, help="End the run with no verdict.")
 @click.option("--reason", default="", help="For the record and, with --continue, for the agents.")
-def resolve_command(context: Context, run: str, more: int | None, accept: bool, abort: bool, reason: str) -> int:
+@if_version
+def resolve_command(context: Context, run: str, more: int | None, accept: bool, abort: bool, reason: str, seen: str | None) -> int:
     """Answer a run that is waiting for you."""
     if [bool(more), accept, abort].count(True) != 1:
         raise click.UsageError("give exactly one of --continue N, --accept and --abort.")
     action = "continue" if more else "accept" if accept else "abort"
-    return finish(context, context.engine.resolve(run, action, more=more or 1, reason=reason))
+    return finish(context, context.engine.resolve(run, action, more=more or 1, reason=reason, if_version=seen))
 
 
 @command("undo", "undo last")
@@ -121,7 +123,7 @@ def _print_and_ask(context: Context, run: Json) -> Json:
         if action == "continue":
             more = click.prompt("How many more iterations", default=2, type=click.IntRange(1, 1000))
         reason = click.prompt("Reason, for the record", default="", show_default=False)
-        run = context.engine.resolve(run["run"], action, more=more, reason=reason)
+        run = context.engine.resolve(run["run"], action, more=more, reason=reason, if_version=run["version"])
         context.print(run, lambda it: print_result(it, context.watcher.warned))
     return run
 

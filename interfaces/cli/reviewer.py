@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from .options import Context, command, group
+from .options import Context, command, group, if_version
 from .output import Json, Piece, counted, paragraph, say, table, warn
 
 _MOST_MARKS = 10
@@ -48,9 +48,10 @@ def _show(context: Context, name: str) -> None:
 @click.argument("name", default="baseline")
 @click.option("--force", is_flag=True, help="Although the marks do not earn it. The record says so.")
 @click.option("--reason", default="", help="For the record.")
-def _promote(context: Context, name: str, force: bool, reason: str) -> None:
+@if_version
+def _promote(context: Context, name: str, force: bool, reason: str, seen: str | None) -> None:
     """Raise a reviewer's trust by one level."""
-    context.print(context.engine.reviewer_promote(name, force=force, reason=reason), print_standing)
+    context.print(context.engine.reviewer_promote(name, force=force, reason=reason, if_version=seen), print_standing)
 
 
 def _print_created(reviewer: Json) -> None:
@@ -81,6 +82,11 @@ def _marks(counts: Json) -> str:
     return f"{counts['good']} good, {counts['bad']} bad"
 
 
+def move_grounds(move: Json) -> str:
+    """Say why a reviewer's level changed: the rule, and the decision if a mark was the cause."""
+    return move["rule"] + (f": {move['chunk']}, decision {move['decision']}" if move["decision"] else "")
+
+
 def print_standing(reviewer: Json) -> None:
     say((reviewer["name"], "bold"), f" · {reviewer['trust_level']} · lower bound {reviewer['lower_bound']:.3f}")
     if level := reviewer["eligible_for"]:
@@ -106,7 +112,7 @@ def _print_reviewer(reviewer: Json) -> None:
     if reviewer["forked_from"]:
         rows.append(["forked from", f"{reviewer['forked_from']} on {reviewer['forked_at']}"])
     rows += [
-        [step["at"][:10], f"{step['from']} → {step['to']} ({step['cause'].replace('_', ' ')}) {step['reason']}".strip()]
+        [step["at"][:10], f"{step['from']} → {step['to']} ({move_grounds(step)}) {step['reason']}".strip()]
         for step in reviewer["progression"]
     ]
     say()

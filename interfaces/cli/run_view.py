@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from ..formats.reading import gate_notes, is_blocking, resolution_note, with_defaults
-from .output import Json, counted, paragraph, say, section, table
+from ..formats.reading import gate_notes, has_verdict, is_blocking, operator_actions, resolution_note, with_defaults
+from .output import Json, counted, paragraph, say, section, table, to_the_minute
 from .reuse_view import reuse_notes
 
 OUTCOME_COLOURS = {
@@ -13,6 +13,7 @@ OUTCOME_COLOURS = {
     "needs_operator": "yellow",
     "failed": "red",
     "aborted": "red",
+    "revoked": "red",
 }
 _SEVERITY_COLOURS = {"C": "red", "H": "red", "M": "yellow", "L": "dim"}
 _MOST_ADVISORY = 10
@@ -37,6 +38,8 @@ def print_run(run: Json) -> None:
     facts += [counted(run["iterations"], "iteration"), *([f"base {run['base']['name']}"] if run.get("base") else [])]
     say((" · ".join(facts), "bold"))
     say((f"started {run['started_at'] or 'at an unknown time'} on {run['branch'] or 'no branch'}", "dim"))
+    if by := run.get("started_by"):
+        say((f"by {by['name']}, from {by['via']} on {by['host']} · version {run['version']}", "dim"))
     say()
     if calls := [[call["task"], _answerer(call), call["status"], _call_cost(call)] for call in run["calls"]]:
         table(calls, ["task", "by", "result", "took"])
@@ -138,10 +141,18 @@ def _print_notes(run: Json, already_said: Collection[str]) -> None:
     if (lines := run.get("lines")) and lines["initial"] and lines["last"] > lines["initial"] * 1.1:
         growth = round(100 * lines["last"] / lines["initial"] - 100)
         notes.append(f"the target grew from {lines['initial']} to {lines['last']} lines (+{growth}%)")
-    notes += map(resolution_note, run["resolutions"])
+    notes += _operators_words(run)
     say()
     for note in dict.fromkeys(notes):
         say(("note: ", "dim"), note)
+
+
+def _operators_words(run: Json) -> list[str]:
+    """Say who decided what, when, from where and why."""
+    return [
+        f"{resolution_note(each)} ({to_the_minute(each['at'])}, from {each['by']['via']} on {each['by']['host']})"
+        for each in operator_actions(run)
+    ]
 
 
 def _first_few(names: list[str]) -> str:
@@ -157,9 +168,11 @@ def _print_outcome(run: Json) -> None:
     counts |= {"open": len(blocking + advisory)} if binding else {"open": len(blocking), "advisory": len(advisory)}
     facts = [" ".join(filter(None, [run["decision"], run["reason"]]))] if run.get("decision") else []
     facts += [run["verdict"]] if run.get("verdict") else []
-    facts += [f"run {run['run']}", ", ".join(f"{n} {name}" for name, n in counts.items() if n) or "no issues"]
+    nothing = "no issues" if has_verdict(run) or run.get("imported") else "no verdict"
+    facts += [f"run {run['run']}", ", ".join(f"{n} {name}" for name, n in counts.items() if n) or nothing]
     facts += [f"{run['seconds']:.0f} s" if run["seconds"] >= 10 else f"{run['seconds']:.1f} s", _spending(run)]
-    say((run["outcome"] or run["state"], OUTCOME_COLOURS.get(run["outcome"], "bold")), " · ", " · ".join(facts))
+    standing = "revoked" if run.get("revoked") else run["outcome"] or run["state"]
+    say((standing, OUTCOME_COLOURS.get(standing, "bold")), " · ", " · ".join(facts))
     if run["outcome"] not in ("accepted", "aborted") or run["reason"] in ("stale", "replaced"):
         paragraph(run["detail"] or run.get("summary", ""), 2)
     if step := _next_step(run):

@@ -12,7 +12,7 @@ from .output import Json, say
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="[default: 7413, or a free one]")
 def serve_command(context: Context, port: int | None) -> None:
     """Serve the web console, to this machine only."""
-    for module in ("flask", "pygal", "waitress"):
+    for module in ("flask", "markdown_it", "pygal", "pygments", "waitress"):
         context.engine.require_extra("web", module)
     from ..web.continuing import Location
     from ..web.server import serve

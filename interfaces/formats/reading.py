@@ -75,6 +75,17 @@ def gate_notes(run: Json) -> list[str]:
     return [f"gate {g['gate']} was skipped: {g['detail']}" for g in run.get("gates", ()) if g["status"] == "skipped"]
 
 
+def operator_actions(run: Json) -> list[Json]:
+    """Return the operator's resolutions, revocation and mark, each as {action, reason, by, at}, in the order of time."""
+    actions: list[Json] = [*run.get("resolutions", ())]
+    if revocation := run.get("revocation"):
+        actions.append({"action": "revoked", **revocation})
+    if (mark := run.get("mark")) and (mark["mark"] or mark["feedback"]):
+        action = f"marked {mark['mark']}" if mark["mark"] else "given feedback"
+        actions.append({"action": action, "reason": mark["feedback"], "by": mark["by"], "at": mark.get("at", "")})
+    return sorted(actions, key=lambda each: each["at"])
+
+
 def resolution_note(resolution: Json) -> str:
     reason = f": {resolution['reason']}" if resolution["reason"] else ""
     return f"{resolution['action']} by {resolution['by']['name']}{reason}"

@@ -5,7 +5,8 @@ from ...engine.services import Services
 
 def page_for(relook: Services, run: str, *, at: int | str | None = None) -> str:
     """Return a run as one HTML file that needs no server and no network."""
-    relook.require_extra("web", "jinja2")
+    for module in ("jinja2", "pygments"):
+        relook.require_extra("web", module)
     from .run_page import standalone
 
     return standalone(relook, run, at)

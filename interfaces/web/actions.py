@@ -1,13 +1,21 @@
-"""What the operator can do. Each action answers with the page to go back to, and a notice on it."""
+"""What the operator can do. Each form names the `version` that its page showed.
+
+The page's script gets the notices as JSON. A plain form is sent back to its page, with the notices on it.
+"""
 
 import re
 from typing import Literal
 
-from flask import Blueprint, flash, g, redirect, request, url_for
+from flask import Blueprint, flash, g, jsonify, redirect, request, url_for
 from werkzeug.wrappers import Response
 
 from ...engine import RelookError
+from ..cli.output import Json
+from ..cli.reviewer import move_grounds
+from .continuing import Order
+from .rendering import render
 from .visit import console, engine
+from .wording import page_message
 
 routes = Blueprint("actions", __name__)
 _MARKS: dict[str, Literal["good", "bad"] | None] = {"good": "good", "bad": "bad", "": None}
@@ -18,42 +26,82 @@ _LONGEST_NOTICE = 600
 
 @routes.post("/mark")
 def mark() -> Response:
-    if (given := request.form.get("mark", "")) not in _MARKS:
+    form = request.form
+    given, feedback, clear = form.get("mark", ""), form.get("feedback", ""), "clear" in form
+    if given not in _MARKS or not (given or feedback.strip() or clear):
         raise RelookError("usage", "mark it good or bad, or give feedback.")
-    result = engine().mark(request.form["decision"], _MARKS[given], feedback=request.form.get("feedback", ""))
-    text = f"Marked {result['id']} {result['mark']}." if given else f"Saved your feedback on {result['id']}."
-    if (reviewer := result["reviewer"]) and (was := result.get("was")) != reviewer["trust_level"]:
-        text += f" {reviewer['name']} moves from {was} to {reviewer['trust_level']}."
-    return _back("good", text)
+    result = engine().mark(form["decision"], _MARKS[given], feedback=feedback, clear=clear, if_version=_seen())
+    name = form.get("name") or result["id"]
+    if result["mark"] == result["previous"]["mark"]:
+        text = f"Saved your feedback on {name}." if result["feedback"] else f"{name} has no feedback."
+    else:
+        text = f"Marked {name} {result['mark']}." if result["mark"] else f"Took back the mark on {name}."
+    for move in result.get("moves", ()):
+        text += f" Its reviewer moves from {move['from']} to {move['to']}, since {move_grounds(move)}."
+    return _answer("good", text, marked={**result, "name": name})
 
 
 @routes.post("/promote")
 def promote() -> Response:
     form = request.form
-    reviewer = engine().reviewer_promote(form["reviewer"], force="force" in form, reason=form.get("reason", ""))
-    return _back("good", f"{reviewer['name']} is now at {reviewer['trust_level']}.")
+    reason = form.get("reason", "")
+    reviewer = engine().reviewer_promote(form["reviewer"], force="force" in form, reason=reason, if_version=_seen())
+    return _answer("good", f"{reviewer['name']} is now at {reviewer['trust_level']}.")
 
 
 @routes.post("/resolve")
 def resolve() -> Response:
     run, action, reason = request.form["run"], request.form["action"], request.form.get("reason", "")
     if action in ("accept", "abort"):
-        result = engine().resolve(run, action, reason=reason)
-        return _back("good", f"Run {result['run']} is {result['state']}.")
+        result = engine().resolve(run, action, reason=reason, if_version=_seen())
+        return _answer("good", f"Run {result['run']} is {result['state']}.")
     more = request.form.get("more", 0, type=int)
     if action != "continue" or not 1 <= more <= 1000:
-        raise RelookError("usage", "resolve with continue (by 1 to 1000), accept or abort.")
-    console().continuations.start(engine(), run, more, reason)
-    return _back("good", f"Run {run} goes on.", url_for("pages.run", name=run))
+        raise RelookError("usage", "continue by 1 to 1000 iterations, accept or abort.")
+    return _go_on(Order(run, _seen(), more, reason))
+
+
+@routes.post("/resume")
+def resume() -> Response:
+    return _go_on(Order(request.form["run"], _seen()))
+
+
+@routes.post("/reply")
+def reply() -> Response:
+    form = request.form
+    issue = engine().reply(form["issue"], form.get("text", ""), folder=form.get("folder"), if_version=_seen())
+    return _answer("good", f"Replied to {issue['id']}. Its next reviewer and fixer will read that.")
+
+
+@routes.post("/dismiss")
+def dismiss() -> Response:
+    form = request.form
+    issue = engine().dismiss(form["issue"], reason=form.get("text", ""), folder=form.get("folder"), if_version=_seen())
+    return _answer("good", f"Dismissed {issue['id']}.")
 
 
 @routes.errorhandler(RelookError)
 def refused(error: RelookError) -> Response:
-    return _back("bad", error.message)
+    return _answer("bad", page_message(error))
 
 
-def _back(tone: str, text: str, to: str | None = None) -> Response:
-    for kind, notice in [(tone, text), *(("warn", warning) for warning in g.get("warnings", [])[:2])]:
-        flash(notice[:_LONGEST_NOTICE], kind)
+def _seen() -> str | None:
+    return request.form.get("version")
+
+
+def _go_on(order: Order) -> Response:
+    console().continuations.start(engine(), order)
+    return _answer("good", f"Run {order.run} goes on.", url_for("pages.run", name=order.run))
+
+
+def _answer(tone: str, text: str, to: str | None = None, marked: Json | None = None) -> Response:
+    notices = [(tone, text), *(("warn", warning) for warning in [*dict.fromkeys(g.get("warnings", ()))][-2:])]
+    is_script = request.accept_mimetypes.best == "application/json"
+    if to or not is_script:
+        for kind, notice in notices:
+            flash(notice[:_LONGEST_NOTICE], kind)
+    if is_script:
+        html = render("notices.html", notices=notices, marked=marked)
+        return jsonify(done=tone == "good", notices=html, to=to, version=marked and marked["version"])
     origin = request.form.get("back", "")
     return redirect(to or (origin if _OWN_PATH.fullmatch(origin) else "/"), 303)

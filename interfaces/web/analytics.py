@@ -1,16 +1,18 @@
 """The analytics page: any topic of `stats`, shown by the types of its columns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ...engine import RelookError
 from ...engine.services import Services
+from ..cli.figures import has_interval
 from ..cli.output import Json
 from ..cli.run_view import money
 from . import charts
+from .listing import paged
 from .rendering import duration
 
-_FILTERS = ("since", "type", "reviewer", "project")
-_MOST_ROWS = 50
+_FILTERS = ("since", "until", "type", "reviewer", "project")
 _WRITERS: dict[str, charts.Labeller] = {
     "count": "{:,.0f}".format,
     "number": lambda value: f"{value:,.2f}".rstrip("0").rstrip("."),
@@ -23,19 +25,33 @@ _WRITERS: dict[str, charts.Labeller] = {
 
 def topic_values(relook: Services, topic: str, query: Mapping[str, str]) -> Json:
     filters = {name: query[name] for name in _FILTERS if query.get(name)}
-    result = relook.stats(topic, **filters)
-    tables = [
-        {**table, "picture": charts.of_table(table, _WRITERS.__getitem__), "shown": table["rows"][:_MOST_ROWS]}
-        for table in result["tables"]
-        if table["rows"]
-    ]
+    try:
+        result = relook.stats(topic, **filters)
+    except RelookError as error:
+        if error.code != "usage":
+            raise
+        raise RelookError("usage", "the first date is after the last. Swap them.") from error
     return {
         "result": result,
-        "tables": tables,
         "topics": relook.stats_topics(),
         "filters": filters,
-        "written": _cell_text,
+        "choices": relook.stats_filters(),
+        **table_values(result["tables"]),
     }
+
+
+def table_values(tables: Sequence[Json]) -> Json:
+    """Return what `tables.html` needs."""
+    shown = [
+        {
+            **table,
+            "picture": charts.of_table(table, _WRITERS.__getitem__),
+            "page": paged(table["rows"], key=table["name"]),
+        }
+        for table in tables
+        if table["rows"]
+    ]
+    return {"tables": shown, "written": _cell_text, "has_interval": has_interval}
 
 
 def _cell_text(kind: str, cell: Any) -> str:

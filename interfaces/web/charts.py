@@ -3,21 +3,29 @@
 import importlib
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
+from ..cli.figures import has_interval
 from ..cli.output import Json, harmless
 
 # pygal has no type annotations.
 _pygal: Any = importlib.import_module("pygal")
 _WIDTHS = {"wide": 990, "narrow": 340}
 _MOST_BARS = 12
+_MOST_PERIODS = 60
 _MOST_SERIES = 4
 _MOST_POINTS = 400
 _SHARES = ("share", "rate")
 
 Labeller = Callable[[float], str]
+
+
+class Picture(NamedTuple):
+    svg: Markup
+    # What it leaves out.
+    note: str
 
 
 def trust_curve(reviewer: Json) -> Markup | None:
@@ -44,14 +52,15 @@ def trust_curve(reviewer: Json) -> Markup | None:
     return _drawn(draw, "trust", f"The trust curve of {reviewer['name']}")
 
 
-def of_table(table: Json, labeller: Callable[[str], Labeller]) -> Markup | None:
+def of_table(table: Json, labeller: Callable[[str], Labeller]) -> Picture | None:
     """Draw a table's chart, if it has one. `labeller` gives the way to write a number of a column's type."""
     if not (spec := table["chart"]):
         return None
     columns = {column["name"]: column for column in table["columns"]}
     kind = columns[spec["y"][0]]["type"]
     is_bar = spec["kind"] == "bar"
-    labels, series = _series(table, columns, is_bar)
+    rows, note = _drawn_rows(table, is_bar)
+    labels, series = _series(spec, rows, columns, is_bar)
     values = [_number(cell) or 0 for cells in series.values() for cell in cells]
     if not any(values) or len(labels) < 2:
         return None
@@ -75,7 +84,20 @@ def of_table(table: Json, labeller: Callable[[str], Labeller]) -> Markup | None:
             chart.add(_cut(name, 24), [_point(cell, is_bar) for cell in cells[::order]])
         return chart
 
-    return _drawn(draw, spec["kind"], table["title"])
+    return Picture(_drawn(draw, spec["kind"], table["title"]), note)
+
+
+def _drawn_rows(table: Json, is_bar: bool) -> tuple[list[Json], str]:
+    """Return the rows that fit in a picture, and a note if some do not: the latest in time, or else the first."""
+    spec, rows = table["chart"], table["rows"]
+    if spec["series"]:
+        names = [*dict.fromkeys(row[spec["series"]] for row in rows)]
+        note = f"The first {_MOST_SERIES} of {len(names)} lines are drawn." if names[_MOST_SERIES:] else ""
+        return [row for row in rows if row[spec["series"]] in names[:_MOST_SERIES]], note
+    in_time = spec["x"] == "period" or not is_bar
+    drawn = rows[-(_MOST_PERIODS if is_bar else _MOST_POINTS) :] if in_time else rows[:_MOST_BARS]
+    note = f"The {'latest' if in_time else 'first'} {len(drawn)} of {len(rows)} rows are drawn."
+    return drawn, note if len(drawn) < len(rows) else ""
 
 
 def _numbered_lines(settings: Json, places: list[int], series: dict[str, list[Any]]) -> Any:
@@ -87,17 +109,15 @@ def _numbered_lines(settings: Json, places: list[int], series: dict[str, list[An
     return chart
 
 
-def _series(table: Json, columns: Json, is_bar: bool) -> tuple[list[str], dict[str, list[Any]]]:
-    spec, rows = table["chart"], table["rows"]
+def _series(spec: Json, rows: list[Json], columns: Json, is_bar: bool) -> tuple[list[str], dict[str, list[Any]]]:
     if not spec["series"]:
-        rows = rows[:_MOST_BARS] if is_bar else rows[-_MOST_POINTS:]
         series = {columns[name]["label"]: [row[name] for row in rows] for name in spec["y"][:_MOST_SERIES]}
         # A missing bar would read as 0.
         gaps = [" (unknown)" if is_bar and _number(row[spec["y"][0]]) is None else "" for row in rows]
         return [f"{row[spec['x']]}{gap}" for row, gap in zip(rows, gaps, strict=True)], series
     places = sorted({row[spec["x"]] for row in rows})
     cells = {(row[spec["series"]], row[spec["x"]]): row[spec["y"][0]] for row in rows}
-    names = list(dict.fromkeys(row[spec["series"]] for row in rows))[:_MOST_SERIES]
+    names = list(dict.fromkeys(row[spec["series"]] for row in rows))
     return [str(x) for x in places], {str(name): [cells.get((name, x)) for x in places] for name in names}
 
 
@@ -106,7 +126,13 @@ def _number(cell: Json | float | None) -> float | None:
 
 
 def _point(cell: Json | float | None, with_interval: bool) -> object:
-    if with_interval and isinstance(cell, Mapping) and cell["value"] is not None and "low" in cell:
+    if (
+        with_interval
+        and isinstance(cell, Mapping)
+        and cell["value"] is not None
+        and "low" in cell
+        and has_interval(cell)
+    ):
         return {"value": cell["value"], "ci": {"low": cell["low"], "high": cell["high"]}}
     return _number(cell)
 

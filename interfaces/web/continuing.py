@@ -4,10 +4,11 @@ import json
 import subprocess
 import sys
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from ...engine import RelookError
 from ...engine.services import Services
+from .wording import page_message
 
 _START_SECONDS = 10
 
@@ -26,17 +27,27 @@ class Location:
         )
 
 
+@dataclass(frozen=True)
+class Order:
+    """A run to continue by `more` iterations or, with none, to resume."""
+
+    run: str
+    seen: str | None
+    more: int | None = None
+    reason: str = ""
+
+
 class Continuations:
     def __init__(self, location: Location) -> None:
         self._location = location
         self._started: list[tuple[str, subprocess.Popen[str]]] = []
         self._problems: dict[str, str] = {}
 
-    def start(self, relook: Services, name: str, more: int, reason: str) -> None:
+    def start(self, relook: Services, order: Order) -> None:
         """Continue a run in a new process. Return once the operator's word is on record, or raise if it is refused."""
-        before = relook.show(name)
+        before = relook.show(order.run)
         run = before["run"]
-        order = json.dumps({"location": asdict(self._location), "run": run, "more": more, "reason": reason})
+        sent = json.dumps({"location": asdict(self._location), "order": asdict(replace(order, run=run))})
         # -P keeps the repository under review off the import path.
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
@@ -47,7 +58,7 @@ class Continuations:
         )
         assert process.stdin
         with process.stdin:
-            process.stdin.write(order)
+            process.stdin.write(sent)
         self._problems.pop(run, None)
         self._started.append((run, process))
         deadline = time.monotonic() + _START_SECONDS
@@ -65,7 +76,7 @@ class Continuations:
             if process.poll() is not None and process.stdout and not process.stdout.closed:
                 with process.stdout:
                     if process.returncode:
-                        self._problems[name] = process.stdout.read() or f"it stopped. Run `relook resume {name}`."
+                        self._problems[name] = process.stdout.read() or "it stopped before its end."
         return self._problems.get(run)
 
     def stop(self) -> list[str]:
@@ -79,12 +90,16 @@ class Continuations:
 
 
 def _carry_out() -> None:
-    order = json.load(sys.stdin)
+    sent = json.load(sys.stdin)
+    order = Order(**sent["order"])
     try:
-        with Location(**order["location"]).open([]) as relook:
-            relook.resolve(order["run"], "continue", more=order["more"], reason=order["reason"])
+        with Location(**sent["location"]).open([]) as relook:
+            if order.more:
+                relook.resolve(order.run, "continue", more=order.more, reason=order.reason, if_version=order.seen)
+            else:
+                relook.resume(order.run, if_version=order.seen)
     except RelookError as error:
-        sys.stdout.buffer.write(error.message[:2000].encode(errors="backslashreplace"))
+        sys.stdout.buffer.write(page_message(error)[:2000].encode(errors="backslashreplace"))
         sys.exit(error.exit_code)
 
 

@@ -1,6 +1,7 @@
 """Who may use the console: a browser on this machine that was given the token, on the console's own pages."""
 
 import secrets
+from urllib.parse import quote, urlencode
 
 from flask import Flask, Response, abort, redirect, request, session
 from werkzeug.wrappers import Response as Reply
@@ -15,6 +16,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _NAMES = ("127.0.0.1", "localhost")
+_LONGEST_PLACE = 1000
 
 
 def protect(app: Flask, token: str, port: int) -> None:
@@ -34,8 +36,11 @@ def protect(app: Flask, token: str, port: int) -> None:
             abort(403, "The console takes requests only from its own pages.")
         if reads and secrets.compare_digest(request.args.get("token", "").encode(), token.encode()):
             session["admitted"] = True
-            return redirect(own + request.path)
+            wanted = session.pop("wanted", "/")
+            return redirect(own + (wanted if _place() == "/" else _place()))
         if request.endpoint != "static" and not session.get("admitted"):
+            if request.headers.get("Sec-Fetch-Dest") == "document" and reads and len(_place()) < _LONGEST_PLACE:
+                session["wanted"] = _place()
             abort(401, "Open the link that `relook serve` printed. It holds the token, which is new at each start.")
         return None
 
@@ -46,3 +51,9 @@ def protect(app: Flask, token: str, port: int) -> None:
 
     app.before_request(admit)
     app.after_request(harden)
+
+
+def _place() -> str:
+    """Return the address that was asked for, without its token."""
+    query = urlencode([each for each in request.args.items(multi=True) if each[0] != "token"])
+    return quote(request.path) + (f"?{query}" if query else "")

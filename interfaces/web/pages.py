@@ -1,55 +1,69 @@
 """The pages. None of them decides anything."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 from flask import Blueprint, Response, abort, request
 
-from ..cli.output import harmless
+from ..cli.output import Json, harmless
 from . import analytics, charts
+from .inbox_page import inbox_values
+from .listing import PAGE, Search, address, paged, values_of
+from .rendering import render
 from .run_page import run_values
-from .visit import console, engine, page
+from .visit import console, engine, live, page
 
 routes = Blueprint("pages", __name__)
-_PAGE = 40
-_INBOX_PAGE = 20
-_INBOX_ITEMS = ("escalation", "commit", "promotion", "decision")
 _STATES = ("running", "needs_operator", "changes_needed", "passed", "accepted", "failed", "aborted")
+_DECISIONS = ("APPROVE", "FEEDBACK", "ESCALATE")
+_CARDS = 20
+_SEARCHED_AT_ONCE = 2000
 
 
 @routes.get("/")
+@live
 def inbox() -> str:
-    items = engine().inbox_summary(console().seen)["inbox"]
-    groups = {kind: [it for it in items if it["item"] == kind] for kind in _INBOX_ITEMS}
-    longest = max(map(len, groups.values()))
-    start = max(0, min(request.args.get("start", 0, type=int), longest - 1))
-    return page(
-        "inbox.html",
-        total=len(items),
-        counts={kind: len(group) for kind, group in groups.items()},
-        shown={kind: group[start : start + _INBOX_PAGE] for kind, group in groups.items()},
-        start=start,
-        later=start + _INBOX_PAGE if start + _INBOX_PAGE < longest else None,
-        has_runs=bool(items or engine().browse(limit=1)),
-    )
+    return page("inbox.html", **inbox_values())
 
 
 @routes.get("/runs")
+@live
 def runs() -> str:
+    search = Search(("started_at",), {"state": _STATES, "kind": engine().kinds()})
     kind, state, before = (request.args.get(name) or None for name in ("kind", "state", "before"))
-    found = engine().browse(kind=kind, state=state, before=before, limit=_PAGE + 1)
-    older = found[_PAGE - 1]["run"] if len(found) > _PAGE else None
-    choices = {"kinds": engine().kinds(), "states": _STATES}
-    return page("runs.html", runs=found[:_PAGE], older=older, kind=kind, state=state, before=before, **choices)
+
+    def candidates(before: str | None) -> Iterator[Json]:
+        limit = PAGE + 1
+        while found := engine().browse(kind=kind, state=state, before=before, limit=limit):
+            yield from found
+            if len(found) < limit:
+                return
+            before, limit = found[-1]["run"], _SEARCHED_AT_ONCE
+
+    found = [*islice(filter(search.test(done_elsewhere=("kind", "state")), candidates(before)), PAGE + 1)]
+    older = address(before=found[PAGE - 1]["run"]) if len(found) > PAGE else None
+    shown = [{**each, "activity": engine().activity(each)} for each in found[:PAGE]]
+    return page("runs.html", runs=shown, search=search, older=older, newest=before and address(before=None))
 
 
 @routes.get("/runs/<name>")
+@live
 def run(name: str) -> str:
     values = run_values(engine(), name, request.args.get("at", type=int))
-    problem = console().continuations.problem(values["run"]["run"])
-    return page("run.html", problem=problem, **values)
+    shown = values["run"]
+    decisions = engine().decisions_in(shown["run"]) if shown["kind"] == "chunk" and values["present"] else []
+    return page("run.html", problem=console().continuations.problem(shown["run"]), decisions=decisions, **values)
+
+
+@routes.get("/pulse")
+def pulse() -> dict[str, object]:
+    """Return what tells a page that it is out of date. It names the runs that it shows as `working`."""
+    stopped = [name for name in request.args.getlist("working")[:PAGE] if not engine().is_driven(name)]
+    return {"stamp": engine().change_stamp(), "stopped": stopped}
 
 
 @routes.get("/runs/<name>/pulse")
-def pulse(name: str) -> dict[str, object]:
-    """Return a value that changes whenever the run's page would."""
+def run_pulse(name: str) -> dict[str, object]:
     version = sum(1 for _ in engine().events(name))
     return {"version": version, "stopped": bool(console().continuations.problem(name))}
 
@@ -59,18 +73,57 @@ def text(digest: str) -> Response:
     return Response(harmless(engine().blob(digest).decode(errors="replace")), mimetype="text/plain")
 
 
+@routes.get("/issues")
+@live
+def issues() -> str:
+    everything = "all" in request.args
+    found = engine().issues(everything=everything)
+    started = {name: engine().started_at(name) for name in values_of(found, "run")}
+    dated = [{**each, "raised_at": started.get(each["run"])} for each in found]
+    choices = {"severity": [*"CHML"], "type": values_of(found, "type")}
+    search = Search(("raised_at",), {**choices, "status": values_of(found, "status")} if everything else choices)
+    return page("issues.html", issues=paged(search.among(dated)), search=search, everything=everything)
+
+
+@routes.get("/issues/<path:name>")
+@live
+def issue(name: str) -> str:
+    found = engine().issue(name, folder=request.args.get("in"))
+    return page("issue.html", issue=found, started_at=engine().started_at(found["run"]))
+
+
+@routes.get("/decisions/<name>")
+@live
+def decision(name: str) -> str:
+    engine().reviewers(console().seen)
+    return page("decision.html", decision=engine().decision(name))
+
+
+@routes.get("/decisions/<name>/document")
+def decision_document(name: str) -> str:
+    return render("document.html", decision=engine().decision(name))
+
+
 @routes.get("/reviewers")
+@live
 def reviewers() -> str:
-    return page("reviewers.html", reviewers=engine().inbox_summary(console().seen)["reviewers"])
+    return page("reviewers.html", reviewers=engine().reviewers(console().seen))
 
 
 @routes.get("/reviewers/<name>")
+@live
 def reviewer(name: str) -> str:
     # Asking for `baseline` would create it, and following a link must not.
-    if all(each["name"] != name for each in engine().inbox_summary(console().seen)["reviewers"]):
+    if all(each["name"] != name for each in engine().reviewers(console().seen)):
         abort(404, f"There is no reviewer {name!r}.")
-    shown = engine().reviewer_show(name)
-    return page("reviewer.html", reviewer=shown, chart=charts.trust_curve(shown), latest=_PAGE)
+    shown, keep = engine().reviewer_show(name), request.args.getlist("keep")
+    search = Search(("timestamp",), {"decision": _DECISIONS, "mark": ("good", "bad", "none")})
+    fits = search.test()
+    found = [each for each in engine().decisions(name) if fits(each) or each["id"] in keep]
+    decisions = paged(found, _CARDS, leaving=[each["id"] for each in found if not fits(each)])
+    moves = paged(shown["progression"][::-1], 8, "moves")
+    values = {"decisions": decisions, "moves": moves, "search": search, "chart": charts.trust_curve(shown)}
+    return page("reviewer.html", reviewer=shown, **values)
 
 
 @routes.get("/analytics")
@@ -80,5 +133,13 @@ def stats(topic: str = "overview") -> str:
 
 
 @routes.get("/debt")
-def debt() -> str:
-    return page("debt.html", ledger=engine().debt_list(everything=True), most=5 * _PAGE)
+@live
+def debts() -> str:
+    ledger = engine().debt_list(everything=True)
+    search = Search(("created_at",), {key: values_of(ledger["debts"], key) for key in ("status", "severity")})
+    return page("debts.html", ledger=ledger, search=search, debts=paged(search.among(ledger["debts"])))
+
+
+@routes.get("/debt/<path:name>")
+def debt(name: str) -> str:
+    return page("debt.html", debt=engine().debt_show(name))

@@ -9,17 +9,21 @@ from markupsafe import Markup
 
 from ..cli.output import counted, harmless
 from ..cli.run_view import known_cost, money
+from .highlighting import document, highlighted
+from .wording import words
 
 STATIC = Path(__file__).with_name("static")
+SCRIPTS = ("page.js", "actions.js", "replay.js", "keys.js")
+_LINES = {"+": "added", "-": "removed", "@": "hunk"}
 _TONES = {
-    "good": "passed accepted fixed APPROVE APPROVED good satisfied repaid SYNTHESIS LOW_PRESSURE",
-    "warn": "changes_needed needs_operator FEEDBACK INCONCLUSIVE ABSTAIN open M MODERATE_PRESSURE",
-    "bad": "failed aborted ESCALATE REQUEST_CHANGES VETO bad C H HIGH_PRESSURE CRITICAL_PRESSURE",
+    "good": "passed accepted fixed APPROVE APPROVED good satisfied repaid SYNTHESIS LOW_PRESSURE caught",
+    "warn": "changes_needed needs_operator FEEDBACK INCONCLUSIVE ABSTAIN open M MODERATE_PRESSURE interrupted host implementer proposed blocked gap",
+    "bad": "failed aborted ESCALATE REQUEST_CHANGES VETO bad C H HIGH_PRESSURE CRITICAL_PRESSURE revoked missed confirmed",
 }
 
 
 def render(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(template).render(values).encode(errors="backslashreplace").decode()
+    return _TEMPLATES.get_template(template).render(values, scripts=SCRIPTS).encode(errors="backslashreplace").decode()
 
 
 def _visible(value: object) -> object:
@@ -29,11 +33,7 @@ def _visible(value: object) -> object:
 
 
 def _tone(word: object) -> str:
-    return next((tone for tone, words in _TONES.items() if word in words.split()), "plain")
-
-
-def _words(name: object) -> str:
-    return str(name or "").replace("_", " ").lower()
+    return next((tone for tone, names in _TONES.items() if word in names.split()), "plain")
 
 
 def _moment(text: object) -> Markup:
@@ -54,6 +54,13 @@ def duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s"
 
 
+def _diff_lines(diff: str) -> list[tuple[str, str]]:
+    """Return each line of a diff with its CSS class, less the file's header, which a removed line can look like."""
+    lines = diff.removesuffix("\n").split("\n")
+    start = next((number for number, line in enumerate(lines) if line.startswith("@@")), 0)
+    return [(_LINES.get(line[:1], "same"), line) for line in lines[start:]]
+
+
 def _cost(usage: dict[str, Any] | None) -> str:
     return known_cost(usage, "≥ ") or "unknown"
 
@@ -69,4 +76,5 @@ _TEMPLATES = jinja2.Environment(
     auto_reload=False,
 )
 _filters: dict[str, Any] = vars(_TEMPLATES)["filters"]
-_filters.update(tone=_tone, words=_words, moment=_moment, duration=duration, cost=_cost, money=money, counted=counted)
+_filters.update(tone=_tone, words=words, moment=_moment, duration=duration, cost=_cost, money=money, counted=counted)
+_filters.update(document=document, highlighted=highlighted, diff_lines=_diff_lines)

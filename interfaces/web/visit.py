@@ -1,6 +1,8 @@
 """One request: an engine of its own, its page, and what becomes of an error."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import wraps
 from typing import Any
 
 from flask import Flask, current_app, g, get_flashed_messages, request, session, url_for
@@ -10,6 +12,7 @@ from ...engine import RelookError
 from ...engine.services import Services
 from .continuing import Continuations, Location
 from .rendering import render
+from .wording import page_message
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,21 @@ def engine() -> Services:
     return g.engine
 
 
+def live(view: Callable[..., str]) -> Callable[..., str]:
+    """Make a page renew itself. Its stamp is taken before it is read, so that no change can fall between the two."""
+
+    @wraps(view)
+    def stamped(**arguments: str) -> str:
+        g.stamp = engine().change_stamp()
+        return view(**arguments)
+
+    return stamped
+
+
 def page(template: str, **values: Any) -> str:
     notices: list[Any] = [*get_flashed_messages(with_categories=True)]
     notices += [("warn", warning) for warning in dict.fromkeys(g.get("warnings", ()))]
-    return render(template, url=url_for, here=request.path, notices=notices, **values)
+    return render(template, url=url_for, here=request.path, notices=notices, stamp=g.get("stamp"), **values)
 
 
 def _close(_: BaseException | None) -> None:
@@ -51,7 +65,7 @@ def _close(_: BaseException | None) -> None:
 def _refused(error: RelookError) -> tuple[str, int]:
     missing = error.code.startswith("unknown_")
     title = "Not found" if missing else "That cannot be shown"
-    return page("error.html", title=title, message=error.message), 404 if missing else 400
+    return page("error.html", title=title, message=page_message(error)), 404 if missing else 400
 
 
 def _failed(error: HTTPException) -> tuple[str, int]:

@@ -57,6 +57,12 @@ def decision_file(entry: Entry) -> str:
     return "\n\n".join(sections) + "\n"
 
 
+def whole_decision(entry: Entry) -> str:
+    """Return all that the reviewer said, however little of it its level of trust has written down."""
+    page = decision_file(entry.model_copy(update={"detail": "full"}))
+    return page[page.index("\n## Decision Rationale\n") :]
+
+
 def opinion_fields(opinion: Opinion, revision: int) -> str:
     mark, feedback = opinion
     fields: dict[str, object] = {"operator_review": mark or ({"feedback": feedback} if feedback else None)}

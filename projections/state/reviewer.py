@@ -12,6 +12,13 @@ from ..trust import WINDOW, lower_bound, marks_to_reach
 from .run import AggregateState, Json, Rows
 
 GOOD_MARKS_AFTER_DEMOTION = 20
+_RULES = {
+    "operator": "its marks earned it, and the operator agreed",
+    "forced": "the operator gave it, although its marks had not earned it",
+    "automatic": "its marks earned it, and it is promoted automatically",
+    "metadata": "METADATA.yaml names another level",
+    "mark_corrected": "the bad mark that demoted it was taken back",
+}
 
 Opinion = tuple[Mark | None, str]
 """A mark, and free-text feedback."""
@@ -48,9 +55,23 @@ class Logged:
         mark, feedback = self.opinion
         shown = self.entry.model_dump(mode="json", exclude={"judgement", "links", "notes"})
         concerns = self.entry.judgement.concerns if self.entry.judgement else ()
-        source = self.marks[self.revision].source if self.marks else None
+        source = self.marks[self.revision].source if mark or feedback else None
         issues = [concern.description for concern in concerns]
-        return {**shown, "issues": issues, "mark": mark, "feedback": feedback, "marked_in": source}
+        opinion = {"mark": mark, "feedback": feedback, "marked_in": source, "version": self.revision}
+        return {**shown, "issues": issues, **opinion}
+
+
+@dataclass
+class Fall:
+    """Where a reviewer stood before bad marks demoted it, so that correcting them can put it back."""
+
+    rank: int
+    claimed: Level
+    forced: Level
+    good_since_demotion: set[str] | None
+    owed: int
+    # The decisions that have been marked bad since, and still are.
+    bad: dict[str, Entry]
 
 
 @dataclass
@@ -66,6 +87,11 @@ class ReviewerState(AggregateState):
     grant: ev.PromotionGranted | None = None
     # While a bad mark is being answered: its decision, and the level at which it found the reviewer.
     pending_bad_mark: tuple[Entry, Level] | None = None
+    # While a correction is being answered: the decision that is no longer marked bad.
+    pending_correction: Entry | None = None
+    fall: Fall | None = None
+    # The decisions, the latest last. One with no date counts as made when it was marked.
+    by_recency: dict[str, Logged] = field(default_factory=dict[str, Logged])
     good_since_demotion: set[str] | None = None
     owed: int = GOOD_MARKS_AFTER_DEMOTION
     progression: list[Json] = field(default_factory=list[Json])
@@ -87,7 +113,9 @@ class ReviewerState(AggregateState):
 
     def counted(self) -> list[Logged]:
         """The marked final decisions on which trust rests."""
-        finals = (each for each in reversed(self.decisions.values()) if each.marks and each.entry.mode == "final")
+        # Version 1 of the rules kept undated decisions in the order of their files' names.
+        ordered = self.by_recency if self.rules > 1 else self.decisions
+        finals = (each for each in reversed(ordered.values()) if each.marks and each.entry.mode == "final")
         return list(islice((each for each in finals if each.opinion[0]), WINDOW))[::-1]
 
     def _good(self) -> list[bool]:
@@ -116,6 +144,8 @@ class ReviewerState(AggregateState):
     def apply(self, event: Event, at: str) -> None:
         if not isinstance(event, ev.Demoted):
             self.pending_bad_mark = None
+        if not isinstance(event, ev.Promoted):
+            self.pending_correction = None
         match event:
             case ev.ReviewerOpened():
                 self.project, self.name = event.project, event.name
@@ -130,7 +160,7 @@ class ReviewerState(AggregateState):
                     others = {key: each for key, each in self.files.get(name, {}).items() if key != event.branch}
                     self.files[name] = {**others, event.branch: text}
             case ev.DecisionLogged():
-                self.decisions[event.entry.id] = Logged(event.entry)
+                self.decisions[event.entry.id] = self.by_recency[event.entry.id] = Logged(event.entry)
             case ev.DecisionMarked():
                 self._mark(event, at)
             case ev.PromotionGranted():
@@ -146,14 +176,30 @@ class ReviewerState(AggregateState):
         if logged.entry.mode != "final" or event.mark == before:
             return
         self.pending_bad_mark = (logged.entry, self.level) if event.mark == "bad" else None
-        if self.good_since_demotion is not None:
-            (self.good_since_demotion.add if event.mark == "good" else self.good_since_demotion.discard)(event.id)
+        if not logged.entry.timestamp and not event.as_found:
+            self.by_recency[event.id] = self.by_recency.pop(event.id)
+        if self.fall and event.mark == "bad":
+            self.fall.bad[event.id] = logged.entry
+        elif self.fall:
+            self.pending_correction = self.fall.bad.pop(event.id, None)
+        for good in (self.good_since_demotion, self.fall.good_since_demotion if self.fall else None):
+            if good is not None:
+                (good.add if event.mark == "good" else good.discard)(event.id)
         self.curve.append({"at": at, "decision": event.id, "mark": event.mark, "lower_bound": round(self.bound, 4)})
 
     def _move(self, event: ev.Promoted | ev.Demoted, at: str) -> None:
         level = LEVELS[self.rank + (1 if isinstance(event, ev.Promoted) else -1)]
         grant, self.grant = self.grant, None
-        if event.cause == "bad_mark":
+        entry, rule = self._grounds(event)
+        if event.cause not in ("bad_mark", "mark_corrected"):
+            self.fall = None
+        if event.cause == "mark_corrected":
+            self._restore(level)
+        elif event.cause == "bad_mark":
+            bad = {entry.id: entry} if entry else {}
+            self.fall = self.fall or Fall(
+                self.rank, self.claimed, self.forced, self.good_since_demotion, self.owed, bad
+            )
             self.claimed, self.good_since_demotion, self.owed = level, set(), GOOD_MARKS_AFTER_DEMOTION
             self.forced = LEVELS[min(LEVELS.index(self.forced), self.rank - 1)]
         elif isinstance(event, ev.Promoted):
@@ -161,13 +207,35 @@ class ReviewerState(AggregateState):
             self.good_since_demotion = self.good_since_demotion if event.cause == "metadata" else None
             self.forced = level if event.cause == "forced" else self.forced
         step = {"at": at, "from": self.level, "to": level, "cause": event.cause, "lower_bound": round(self.bound, 4)}
-        self.progression.append({**step, "by": grant and grant.by.name, "reason": grant.reason if grant else ""})
+        grounds = {"decision": entry and entry.id, "chunk": entry and entry.chunk, "rule": rule}
+        granted = {"by": grant and grant.by.name, "reason": grant.reason if grant else ""}
+        self.progression.append({**step, **grounds, **granted})
+
+    def _restore(self, level: Level) -> None:
+        fall = self.fall
+        assert fall
+        self.claimed, self.forced = level, min(fall.forced, level, key=LEVELS.index)
+        if LEVELS.index(level) == fall.rank:
+            self.claimed, self.good_since_demotion, self.owed = fall.claimed, fall.good_since_demotion, fall.owed
+            self.fall = None
+
+    def _grounds(self, event: ev.Promoted | ev.Demoted) -> tuple[Entry | None, str]:
+        """Return the decision whose mark moves the reviewer, if one does, and the rule in words."""
+        if event.cause == "bad_mark" and self.pending_bad_mark:
+            entry, found_at = self.pending_bad_mark
+            if entry.decision == "APPROVE" and found_at == self.level:
+                return entry, "a bad mark on an approval costs one level"
+            least = getattr(self.profile.trust_thresholds, self.level)
+            return entry, f"a bad mark left the lower bound under the {least:.2f} that {self.level} needs"
+        return self.pending_correction, _RULES.get(event.cause, "")
 
     def summary(self) -> Json:
         decisions = [each.entry.decision for each in self.decisions.values()]
         marks = [each.opinion[0] for each in self.decisions.values()]
         return {
             "name": self.name,
+            # Only what bears on trust counts, and not each reading of its files.
+            "version": len(self.curve) + len(self.progression),
             "trust_level": self.level,
             "eligible_for": self.eligible_for,
             "lower_bound": round(self.bound, 4),
@@ -188,7 +256,7 @@ class ReviewerState(AggregateState):
             "claimed_level": self.claimed,
             "next": level and {"level": level, "threshold": threshold, "good_marks_needed": owed},
             "counted": {"good": sum(good), "bad": len(good) - sum(good)},
-            "marked": [each.describe() for each in self.decisions.values() if each.marks],
+            "marked": [each.describe() for each in self.decisions.values() if any(each.opinion)],
             "progression": list(self.progression),
             "curve": list(self.curve),
         }

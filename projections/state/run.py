@@ -117,7 +117,9 @@ class RunState(AggregateState):
     host: str | None = None
     branch: str | None = None
     marked: ev.RunMarked | None = None
+    marked_at: str = ""
     revoked: ev.ApprovalRevoked | None = None
+    revoked_at: str = ""
     content: Content = field(default_factory=Content)
     # The reviewed files that are not read from disk, and so are not watched there.
     away: tuple[str, ...] = ()
@@ -206,10 +208,10 @@ class RunState(AggregateState):
                 self.rules = event.rules
                 self.warnings += event.warnings
             case ev.ApprovalRevoked():
-                self.revoked = event
+                self.revoked, self.revoked_at = event, at
                 self.warn(f"its approval was revoked by {event.by.name}: {event.reason}")
             case ev.RunMarked():
-                self.marked = event
+                self.marked, self.marked_at = event, at
             case IssuesTraced():
                 self.traces |= event.traces
             case ev.RunResumed() | ev.OperatorContinued():
@@ -289,6 +291,7 @@ class RunState(AggregateState):
             "outcome": self.outcome,
             "revoked": self.revoked is not None,
             "imported": False,
+            "host": self.host,
             "reason": self.reason,
             "detail": self.detail,
             "project": self.started.project,
@@ -312,13 +315,14 @@ class RunState(AggregateState):
         return {
             **self.summary(),
             "issues": [],
-            "host": self.host,
+            "started_by": self.started.by.model_dump(),
+            "revocation": self.revoked and {**self.revoked.model_dump(), "at": self.revoked_at},
             "policy_from": self.started.policy_from,
             "budget": self.started.budget.model_dump(exclude_none=True),
             "warnings": [*self.warnings, *self._unseen_spending()],
             "resolutions": list(self.resolutions),
             "content": dict(self.content),
-            "mark": self.marked and self.marked.model_dump(),
+            "mark": self.marked and {**self.marked.model_dump(), "at": self.marked_at},
             "calls": [call.describe() for call in self.calls.values()],
         }
 

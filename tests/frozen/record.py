@@ -23,8 +23,8 @@ from relook.events.agents import Usage
 from relook.events.catalog import EVENT_TYPES
 
 HERE = Path(__file__).parent
-# Only a second version of a reviewer's, a debt's or a ledger's rules gives rise to it.
-UNUSED = {"RulesAdopted"}
+# The event types that no play can give rise to.
+UNUSED = set()
 SCRIPT, EDITS = {}, itertools.count()
 
 
@@ -109,6 +109,8 @@ def chunks(project, relook):
     relook.resolve(run, "accept", reason="Good enough")
     relook.chunk_review(CHUNK, mode="incremental", questions=["Which cache?"])
     relook.reviewer_promote("baseline", force=True, reason="Proven elsewhere")
+    relook.mark(f"{run}:1", "bad")
+    relook.mark(f"{run}:1", None, clear=True)
     relook.mark(f"{run}:1", "bad")
 
 

@@ -127,11 +127,11 @@ def test_a_reviewer_adopts_newer_rules_on_the_record(lasting_patch, project):
     def generous(state):
         return [Promoted(cause="automatic")] if state.rank < 2 else []
 
-    lasting_patch.setitem(REVIEWER.rules, 2, Rules(generous))
+    lasting_patch.setitem(REVIEWER.rules, 3, Rules(generous))
     assert project.json("replay")["diverged"] == []
     project.write({"docs/reviewers/api/PROMPT.md": "Mind the API.\n"})
     assert project.json("reviewer", "show", "api")["trust_level"] == "delegation"
-    assert [event["data"]["rules"] for event in project.events("RulesAdopted")] == [2]
+    assert [event["data"]["rules"] for event in project.events("RulesAdopted")] == [2, 3]
 
 
 @pytest.mark.parametrize("kind", ["loop", "chunk", "committee", "reviewer"])

@@ -1,0 +1,94 @@
+"""Search, dates, filters and paging, alike for every list."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from urllib.parse import urlencode
+
+from flask import request
+
+from ...engine import RelookError
+from ..cli.output import Json
+
+PAGE = 40
+
+
+@dataclass(frozen=True)
+class Search:
+    """What the address asks of a list. An item's date is the first that it has of the keys in `dated_by`."""
+
+    dated_by: Sequence[str]
+    # The values that each filter offers, by the key of the items that it looks at.
+    choices: Mapping[str, Sequence[str]] = field(default_factory=dict[str, Sequence[str]])
+
+    @property
+    def asked(self) -> dict[str, str]:
+        names = ("q", "since", "until", *self.choices)
+        return {name: value for name in names if (value := request.args.get(name, "").strip())}
+
+    def test(self, done_elsewhere: Sequence[str] = ()) -> Callable[[Json], bool]:
+        asked = self.asked
+        words = asked.get("q", "").casefold().split()
+        since, until = (_day(asked[name]) if name in asked else None for name in ("since", "until"))
+        if since and until and since > until:
+            raise RelookError("usage", "the first date is after the last. Swap them.")
+        chosen = {name: asked[name] for name in self.choices if name in asked and name not in done_elsewhere}
+
+        def fits(item: Json) -> bool:
+            if any(str(item.get(name) or "none") != value for name, value in chosen.items()):
+                return False
+            if since or until:
+                day = next((str(item[key])[:10] for key in self.dated_by if item.get(key)), None)
+                if day is None or not (since or day) <= day <= (until or day):
+                    return False
+            text = _text(item).casefold() if words else ""
+            return all(word in text for word in words)
+
+        return fits
+
+    def among(self, items: Iterable[Json]) -> list[Json]:
+        return [*filter(self.test(), items)]
+
+
+@dataclass(frozen=True)
+class Paged:
+    shown: Sequence[Json]
+    total: int
+    start: int
+    earlier: str | None
+    later: str | None
+
+
+def paged(items: Sequence[Json], size: int = PAGE, key: str = "start", leaving: Sequence[str] = ()) -> Paged:
+    """Return the page that the address asks for. The items in `leaving` are shown, but are on no other page."""
+    start = max(0, min(request.args.get(key, 0, type=int), len(items) - 1))
+    gone = [at for at, item in enumerate(items) if at >= start and item.get("id") in leaving] if leaving else []
+    end = max([start + size, *(at + 1 for at in gone)])
+    earlier = address(**{key: max(start - size, 0) or None}) if start else None
+    later = address(**{key: end - len(gone)}) if end < len(items) else None
+    return Paged(items[start:end], len(items), start, earlier, later)
+
+
+def values_of(items: Iterable[Json], key: str) -> list[str]:
+    return sorted({str(item[key]) for item in items if item.get(key)})
+
+
+def address(**changes: object) -> str:
+    """Return this page's address with some parameters changed, or with None removed."""
+    query = {name: value for name, value in {**request.args.to_dict(), "keep": None, **changes}.items() if value}
+    return f"{request.path}?{urlencode(query)}" if query else request.path
+
+
+def _day(text: str) -> str:
+    try:
+        return date.fromisoformat(text).isoformat()
+    except ValueError:
+        raise RelookError("usage", f"{text!r} is not a date. Write it as 2026-03-01.") from None
+
+
+def _text(value: Json | Sequence[Json] | str | float | None) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Mapping):
+        return " ".join(map(_text, value.values()))
+    return " ".join(map(_text, value)) if isinstance(value, Sequence) else ""
