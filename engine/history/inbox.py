@@ -1,4 +1,4 @@
-"""What waits for the operator: escalations, with a loop's first; commits; promotions; then decisions to mark."""
+"""What waits for the operator: escalations, with a loop's first; commits; escapes; promotions; decisions."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -9,6 +9,7 @@ from ..background.findings import findings
 from ..core.session import Json, Session
 from ..workspace.workspace import REVIEWERS_FOLDER
 from .decisions import with_origin
+from .escapes import proposals
 
 _LOOPS = ("LOOP_DETECTED", "RECURRING_ISSUE", "disputed", "oscillation", "iteration_limit")
 
@@ -31,6 +32,7 @@ def inbox_summary(session: Session, seen: dict[str, object], keep: Collection[st
     inbox = [
         *({"item": "escalation", **run} for run in waiting),
         *findings(session).values(),
+        *proposals(session, seen),
         *({"item": "promotion", **reviewer} for reviewer in known if reviewer["eligible_for"]),
         *sorted(unmarked, key=lambda decision: decision["imported"]),
     ]

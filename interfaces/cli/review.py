@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 import click
 
-from .options import if_version, (
+from .options import (
+    if_version,
     Context,
     F,
     budget_option,

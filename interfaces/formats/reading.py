@@ -76,7 +76,7 @@ def gate_notes(run: Json) -> list[str]:
 
 
 def operator_actions(run: Json) -> list[Json]:
-    """Return the operator's resolutions, revocation and mark, each as {action, reason, by, at}, in the order of time."""
+    """Return the operator's resolutions, revocation and mark, each as {action, reason, by, at}, the latest last."""
     actions: list[Json] = [*run.get("resolutions", ())]
     if revocation := run.get("revocation"):
         actions.append({"action": "revoked", **revocation})

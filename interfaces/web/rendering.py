@@ -17,8 +17,10 @@ SCRIPTS = ("page.js", "actions.js", "replay.js", "keys.js")
 _LINES = {"+": "added", "-": "removed", "@": "hunk"}
 _TONES = {
     "good": "passed accepted fixed APPROVE APPROVED good satisfied repaid SYNTHESIS LOW_PRESSURE caught",
-    "warn": "changes_needed needs_operator FEEDBACK INCONCLUSIVE ABSTAIN open M MODERATE_PRESSURE interrupted host implementer proposed blocked gap",
-    "bad": "failed aborted ESCALATE REQUEST_CHANGES VETO bad C H HIGH_PRESSURE CRITICAL_PRESSURE revoked missed confirmed",
+    "warn": "changes_needed needs_operator FEEDBACK INCONCLUSIVE ABSTAIN open M MODERATE_PRESSURE"
+    " interrupted host implementer proposed blocked gap",
+    "bad": "failed aborted ESCALATE REQUEST_CHANGES VETO bad C H HIGH_PRESSURE CRITICAL_PRESSURE"
+    " revoked missed confirmed",
 }
 
 
