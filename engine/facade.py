@@ -537,16 +537,18 @@ class Relook:
         session = self._session
         return _typed(escapes(session, since, fix) if write is None else escapes_as_cases(session, since, fix, write))
 
-    def confirm(self, fix: str, *, commit: str | None = None, reason: str = "") -> results.ConfirmedEscape:
+    def confirm(
+        self, fix: str, *, commit: str | None = None, reason: str = "", if_version: Version = None
+    ) -> results.ConfirmedEscape:
         """Count an escape against the runs that passed it. `commit` brought the bug in, if not the likeliest."""
         from .learning.escapes import confirm
 
-        return _typed(confirm(self._session, fix, commit, reason))
+        return _typed(confirm(self._session, fix, commit, reason, if_version))
 
-    def reject(self, fix: str, *, reason: str = "") -> results.Escape:
+    def reject(self, fix: str, *, reason: str = "", if_version: Version = None) -> results.Escape:
         from .learning.escapes import reject
 
-        return _typed(reject(self._session, fix, reason))
+        return _typed(reject(self._session, fix, reason, if_version))
 
     def trial(
         self,
@@ -584,11 +586,12 @@ class Relook:
         *,
         personas: Sequence[str] = (),
         reason: str = "",
+        if_version: Version = None,
     ) -> results.Trial:
         """Correct how a case was scored. `case` is its run, or its ID in the last trial."""
         from .learning.verdicts import overrule
 
-        return _typed(overrule(self._session, case, ruling, _many(personas), reason))
+        return _typed(overrule(self._session, case, ruling, _many(personas), reason, if_version))
 
     def sql(self, query: str, *, limit: int = 10_000, timeout: float = 30) -> results.Rows:
         """Run one read-only query over the views."""

@@ -755,6 +755,7 @@ class Escape(_Diffs):
     introduced_by: list[str]
     run: str | None
     status: Literal["proposed", "confirmed", "rejected"]
+    version: int
     reason: str
     subject: str
     fixed_at: str
@@ -798,6 +799,7 @@ class TrialCase(TypedDict):
     caught_by: list[str]
     blocked_by: list[str]
     overruled: bool
+    version: str
     detail: str
     answers: list[PersonaAnswer]
 

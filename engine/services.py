@@ -69,6 +69,15 @@ class Services(Relook):
         """Return when a run started, or None if this store lacks it."""
         return (self._session.store.runs.get(run) or {}).get("started_at")
 
+    def known_escapes(self) -> list[Json]:
+        """Return the escapes on record, without looking through the history for more."""
+        return self._session.store.learning.escapes(self._session.project)
+
+    def known_escape(self, fix: str) -> Json:
+        from .learning.escapes import on_record
+
+        return on_record(self._session, fix)
+
     def activity(self, run: Mapping[str, Any]) -> str | None:
         """Return what a run with no outcome is doing, or whom it waits for."""
         from .history.activity import activity

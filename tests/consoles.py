@@ -11,7 +11,7 @@ from urllib.parse import urlencode, urlsplit
 
 from chunks import CHUNK, GOAL, LOG, approve, feedback, marked_log, review
 from committees import ITEM, convene, debt_files, says
-from harness import GO, fixes, found
+from harness import CHECKOUT, GO, fixes, found
 
 BILLING = "specs/012-billing/plan.md"
 ROLLBACK = ("H", "The migration has no rollback step, so a failed deploy leaves invoices half converted", "plan.md:4")
@@ -22,6 +22,18 @@ PLAN = (
 )
 MENDED = PLAN.replace("as floats", "as integer cents, with their currency").replace(
     "in place.", "into a new table.\nTo roll back, point the readers at the old table."
+)
+INVOICE = "src/invoice.py"
+SOUND = (CHECKOUT / "examples/billing" / INVOICE).read_text()
+DISCOUNTED = SOUND.replace("status: str)", "status: str, discount: int = 0)").replace(
+    '    return sum((line["price"] * line["quantity"] for line in lines), Decimal(0))',
+    '    amount = sum((line["price"] * line["quantity"] for line in lines), Decimal(0))\n'
+    "    return amount * Decimal(discount) / 100",
+)
+DISCOUNT = (
+    "C",
+    "This returns the discount, not the discounted total, so with no discount every invoice is 0",
+    f"{INVOICE}:11",
 )
 
 
@@ -54,6 +66,46 @@ def escalated_run(project, target="specs/014-export/plan.md"):
     project.commit({target: "# Export\n\nWrite the rows to a file.\n"})
     project.script()
     return project.review(target, "--depth", "light", "--budget", "calls=1", code=3)
+
+
+def disputed_run(project):
+    """A change on a branch, which waits for the operator with a critical issue at a line."""
+    project.commit({INVOICE: SOUND})
+    project.git("switch", "-qc", "discounts")
+    project.write({INVOICE: DISCOUNTED})
+    project.script(qa=found(DISCOUNT))
+    return project.review("--depth", "standard", "--budget", "calls=4", code=3)
+
+
+def escape_and_trial(project):
+    project.script()
+    project.commit({"app/rate.py": "RATE = 20\n"})
+    project.commit({"app/rate.py": "RATE = -20\n"})
+    project.review("--rev", "HEAD", "--base", "HEAD~1")
+    project.commit({"app/rate.py": "RATE = 21\n"})
+    (escape,) = project.json("escapes", "--fix", "HEAD")
+    project.script(qa=found(("H", "The rate is negative", "app/rate.py:1")))
+    return escape, project.json("trial", "--cases", "1")
+
+
+def decision_files(count, folder="docs/reviewers/baseline"):
+    """Undated decisions that another tool wrote, one a file."""
+    text = (
+        "---\ndecision: APPROVE\nsummary: It does what chunk {0} asks\noperator_review: null\n---\n\n"
+        "## Criteria Assessment\n\n### Criterion 1: It works\n\n- **Evidence**: `part_{0}.py` has a test\n"
+    )
+    return {f"{folder}/decisions/chunk{number:03}_1.md": text.format(number) for number in range(count)}
+
+
+def visit(page, link, path):
+    origin, _, token = link.partition("/?")
+    page.goto(f"{origin}{path}{'&' if '?' in path else '?'}{token}")
+
+
+def confirm(page, name, within=None):
+    """Press a button that asks first, and agree."""
+    (within or page.locator("main")).get_by_role("button", name=name).first.click()
+    page.get_by_role("dialog").get_by_role("button", name=name).click()
 
 
 def chunk_decisions(project, good=9, bad=0):

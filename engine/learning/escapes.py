@@ -12,6 +12,7 @@ from ...projections.state.run import Json
 from ...projections.tables.findings import approvals_of
 from ..core.aggregate import Aggregate, load
 from ..core.session import Session
+from ..core.versions import Version, require_version
 from ..history.escapes import with_diffs
 from ..history.marking import mark
 from ..history.why import passes_of
@@ -138,9 +139,9 @@ def _with_runs(session: Session, suspect: Suspect, fix: str) -> Suspect:
     return suspect.model_copy(update={"runs": tuple(passes_of(session, suspect.commit, suspect.places, fix))})
 
 
-def confirm(session: Session, fix: str, commit: str | None, reason: str) -> Json:
+def confirm(session: Session, fix: str, commit: str | None, reason: str, seen: Version) -> Json:
     by, reason, git = session.operator("confirm"), one_line(mask(reason)), whole_history(session)
-    escape = _proposal(session, fix)
+    escape = _proposal(session, fix, seen)
     state = escape.state
     suspect = state.suspects[0] if commit is None else _chosen(git, state, _resolved(git, commit, "--commit"))
     if state.phase != EscapePhase.CONFIRMED:
@@ -173,8 +174,8 @@ def _mark_bad(session: Session, run: str, feedback: str) -> list[Json]:
     return [mark(session, verdicts[-1], "bad", "" if verdicts[-1] == run else feedback)]
 
 
-def reject(session: Session, fix: str, reason: str) -> Json:
-    by, escape = session.operator("reject"), _proposal(session, fix)
+def reject(session: Session, fix: str, reason: str, seen: Version) -> Json:
+    by, escape = session.operator("reject"), _proposal(session, fix, seen)
     for run in escape.state.suspects[0].runs if escape.state.phase == EscapePhase.CONFIRMED else ():
         session.warn(f"run {run} is still marked bad. If its pass was right, run `relook mark {run} good`.")
     if escape.state.phase != EscapePhase.REJECTED:
@@ -182,7 +183,11 @@ def reject(session: Session, fix: str, reason: str) -> Json:
     return escape.state.describe()
 
 
-def _proposal(session: Session, name: str) -> Aggregate[EscapeState]:
+def on_record(session: Session, name: str) -> Json:
+    return with_diffs(session.workspace.git, _proposal(session, name, None).state.describe())
+
+
+def _proposal(session: Session, name: str, seen: Version) -> Aggregate[EscapeState]:
     """The fix may have been rebased away since, so its hash is also looked for on record."""
     git = session.workspace.git
     start = (git and git.commit(name)) or name.lower()
@@ -190,4 +195,7 @@ def _proposal(session: Session, name: str) -> Aggregate[EscapeState]:
     if len(found) != 1 or len(start) < 4:
         way_out = "`relook inbox` lists them, and `relook escapes --fix COMMIT` traces another."
         raise RelookError("unknown_escape", f"there is no escape with the fix {name!r}. {way_out}")
-    return escape_of(session, found[0])
+    state = (escape := escape_of(session, found[0])).state
+    news = f"it is now {state.phase}, and laid on commit {state.suspects[0].commit[:12]}"
+    require_version(seen, state.version, f"the escape {found[0][:12]}", lambda: news)
+    return escape

@@ -9,6 +9,7 @@ from ...projections.words import listed
 from ..analytics.trials import figures
 from ..core.aggregate import load
 from ..core.session import Session
+from ..core.versions import Version, require_version
 from ..support.errors import RelookError
 from ..support.secrets import mask
 from ..support.text import one_line
@@ -35,12 +36,13 @@ def show(session: Session, name: str) -> Json:
     return with_figures(found[0])
 
 
-def overrule(session: Session, name: str, ruling: Ruling, personas: Sequence[str], reason: str) -> Json:
+def overrule(session: Session, name: str, ruling: Ruling, personas: Sequence[str], reason: str, seen: Version) -> Json:
     """The ruling is about a run, so it holds in each trial that has that run."""
     by, found = session.operator("overrule"), session.store.learning.trials(session.project)
     if ruling not in get_args(Ruling):
         raise RelookError("usage", "rule that a case is caught, missed or excluded.")
     case = _case_named(found, name)
+    require_version(seen, case["version"], f"the case {case['id']}", lambda: f"it now counts as {case['status']}")
     if case["status"] == "failed":
         raise RelookError("usage", f"the review of {case['id']} failed, so it has no score. Run the trial again.")
     if not case["has_bug"] and ruling != "excluded":

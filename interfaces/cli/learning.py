@@ -6,7 +6,7 @@ from typing import Any, Literal
 import click
 
 from .figures import print_table
-from .options import EXIT_CODES, Context, budget_option, command, step_options
+from .options import EXIT_CODES, Context, budget_option, command, if_version, step_options
 from .output import Json, Piece, counted, paragraph, say, section, table, to_the_minute
 
 _MOST_LISTED = 30
@@ -28,17 +28,22 @@ def escapes_command(context: Context, since: str | None, fix: str | None, write:
 @click.argument("fix")
 @click.option("--commit", metavar="COMMIT", help="The commit that brought the bug in, if not the likeliest.")
 @click.option("--reason", default="", metavar="TEXT", help="The bug, for reviewers. By default the fix's subject.")
-def confirm_command(context: Context, fix: str, commit: str | None, reason: str) -> None:
+@if_version
+def confirm_command(context: Context, fix: str, commit: str | None, reason: str, seen: str | None) -> None:
     """Confirm an escape. It counts against those who passed it, and becomes a precedent."""
-    context.print(context.engine.confirm(fix, commit=commit, reason=reason), _print_confirmed)
+    context.print(context.engine.confirm(fix, commit=commit, reason=reason, if_version=seen), _print_confirmed)
 
 
 @command("reject", 'reject 5d6e7f8 --reason "The requirement changed"')
 @click.argument("fix")
 @_reason_option
-def reject_command(context: Context, fix: str, reason: str) -> None:
+@if_version
+def reject_command(context: Context, fix: str, reason: str, seen: str | None) -> None:
     """Say that an escape is none. It leaves the inbox, and is no case for a trial."""
-    context.print(context.engine.reject(fix, reason=reason), lambda it: say(f"rejected the escape {it['fix'][:12]}"))
+    context.print(
+        context.engine.reject(fix, reason=reason, if_version=seen),
+        lambda it: say(f"rejected the escape {it['fix'][:12]}"),
+    )
 
 
 @command("trial", "trial --cases 20 --budget usd=5", "trial --cases cases.jsonl --against cheaper.json")
@@ -72,11 +77,19 @@ def trials_command(context: Context, trial: str | None) -> None:
 @click.argument("ruling", type=click.Choice(["caught", "missed", "excluded"], case_sensitive=False))
 @click.option("--persona", "personas", multiple=True, metavar="NAME", help="Who caught it. By default, who blocked.")
 @_reason_option
+@if_version
 def overrule_command(
-    context: Context, case: str, ruling: Literal["caught", "missed", "excluded"], personas: Sequence[str], reason: str
+    context: Context,
+    case: str,
+    ruling: Literal["caught", "missed", "excluded"],
+    personas: Sequence[str],
+    reason: str,
+    seen: str | None,
 ) -> None:
     """Correct how a case of a trial was scored."""
-    context.print(context.engine.overrule(case, ruling, personas=personas, reason=reason), _print_trial)
+    context.print(
+        context.engine.overrule(case, ruling, personas=personas, reason=reason, if_version=seen), _print_trial
+    )
 
 
 def _print_escapes(found: Sequence[Json]) -> None:

@@ -5,7 +5,6 @@ from typing import Any, Literal
 import click
 
 from .options import (
-    if_version,
     Context,
     F,
     budget_option,
@@ -13,6 +12,7 @@ from .options import (
     command,
     exit_code,
     for_facade,
+    if_version,
     intent_options,
     policy_option,
     tree_options,
@@ -89,7 +89,9 @@ def resume_command(context: Context, reporting: Reporting, run: str, seen: str |
 @click.option("--abort", is_flag=True, help="End the run with no verdict.")
 @click.option("--reason", default="", help="For the record and, with --continue, for the agents.")
 @if_version
-def resolve_command(context: Context, run: str, more: int | None, accept: bool, abort: bool, reason: str, seen: str | None) -> int:
+def resolve_command(
+    context: Context, run: str, more: int | None, accept: bool, abort: bool, reason: str, seen: str | None
+) -> int:
     """Answer a run that is waiting for you."""
     if [bool(more), accept, abort].count(True) != 1:
         raise click.UsageError("give exactly one of --continue N, --accept and --abort.")

@@ -80,6 +80,29 @@ def dismiss() -> Response:
     return _answer("good", f"Dismissed {issue['id']}.")
 
 
+@routes.post("/confirm")
+def confirm() -> Response:
+    form = request.form
+    escape = engine().confirm(form["fix"], commit=form.get("commit"), reason=form.get("reason", ""), if_version=_seen())
+    return _answer("good", f"Confirmed the escape {escape['fix'][:12]}.")
+
+
+@routes.post("/reject")
+def reject() -> Response:
+    escape = engine().reject(request.form["fix"], reason=request.form.get("reason", ""), if_version=_seen())
+    return _answer("good", f"Rejected the escape {escape['fix'][:12]}.")
+
+
+@routes.post("/overrule")
+def overrule() -> Response:
+    form = request.form
+    if (ruling := form["ruling"]) not in ("caught", "missed", "excluded"):
+        raise RelookError("usage", "rule that a case is caught, missed or excluded.")
+    personas, reason = form.getlist("persona"), form.get("reason", "")
+    engine().overrule(form["case"], ruling, personas=personas, reason=reason, if_version=_seen())
+    return _answer("good", f"The case now counts as {ruling}.")
+
+
 @routes.errorhandler(RelookError)
 def refused(error: RelookError) -> Response:
     return _answer("bad", page_message(error))

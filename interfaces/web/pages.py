@@ -143,3 +143,34 @@ def debts() -> str:
 @routes.get("/debt/<path:name>")
 def debt(name: str) -> str:
     return page("debt.html", debt=engine().debt_show(name))
+
+
+@routes.get("/escapes")
+@live
+def escapes() -> str:
+    found = engine().known_escapes()
+    search = Search(("fixed_at",), {"status": values_of(found, "status")})
+    return page("escapes.html", escapes=paged(search.among(found)), search=search)
+
+
+@routes.get("/escapes/<fix>")
+@live
+def escape(fix: str) -> str:
+    return page("escape.html", escape=engine().known_escape(fix))
+
+
+@routes.get("/trials")
+@live
+def trials() -> str:
+    found = engine().trials()
+    search = Search(("started_at",), {"type": values_of(found, "type")})
+    return page("trials.html", trials=paged(search.among(found)), search=search)
+
+
+@routes.get("/trials/<name>")
+@live
+def trial(name: str) -> str:
+    shown = engine().trial_show(name)
+    search = Search((), {key: values_of(shown["cases"], key) for key in ("status", "config")})
+    cases = paged(search.among(shown["cases"]), _CARDS)
+    return page("trial.html", trial=shown, cases=cases, search=search, **analytics.table_values(shown["tables"]))

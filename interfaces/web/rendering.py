@@ -1,5 +1,6 @@
 """Templates. Whatever a user or a model wrote stays text."""
 
+import re
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -56,11 +57,16 @@ def duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s"
 
 
-def _diff_lines(diff: str) -> list[tuple[str, str]]:
-    """Return each line of a diff with its CSS class, less the file's header, which a removed line can look like."""
-    lines = diff.removesuffix("\n").split("\n")
-    start = next((number for number, line in enumerate(lines) if line.startswith("@@")), 0)
-    return [(_LINES.get(line[:1], "same"), line) for line in lines[start:]]
+def _diff_lines(diff: str, with_names: bool = False) -> list[tuple[str, str]]:
+    """Return each line of a diff with its CSS class, less each file's header, which a removed line can look like."""
+    shown: list[tuple[str, str]] = []
+    for file in filter(None, re.split(r"(?m)^(?=diff --git )", diff)):
+        lines = file.removesuffix("\n").split("\n")
+        start = next((number for number, line in enumerate(lines) if line.startswith("@@")), 0)
+        if with_names and start:
+            shown.append(("hunk", lines[0].rpartition(" b/")[2]))
+        shown += [(_LINES.get(line[:1], "same"), line) for line in lines[start:]]
+    return shown
 
 
 def _cost(usage: dict[str, Any] | None) -> str:

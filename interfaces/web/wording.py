@@ -37,6 +37,8 @@ _WAYS_OUT = {
     "ambiguous_issue": "Choose one under Issues.",
     "unknown_debt": "Debt lists those that there are.",
     "unknown_decision": "A reviewer's page lists its decisions.",
+    "unknown_escape": "Escapes lists those that there are.",
+    "escape_decided": "Reject it first.",
     "unknown_trial": "Trials lists those that there are.",
 }
 _FOR_A_TERMINAL = re.compile(r"`relook |(?<!\S)--[a-z]| --in ")

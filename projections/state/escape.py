@@ -40,6 +40,7 @@ class EscapeState(AggregateState):
             "introduced_by": [each.commit for each in self.suspects],
             "run": next(iter(self.suspects[0].runs), None),
             "status": self.phase.value,
+            "version": self.version,
             "reason": self.reason,
             **self.found.model_dump(mode="json", include={"subject", "fixed_at", "found_by", "paths"}),
             "suspects": [each.model_dump(mode="json") for each in self.suspects],

@@ -60,6 +60,8 @@ class TrialState(AggregateState):
             "caught_by": catchers if status == "caught" else [],
             "blocked_by": blockers,
             "overruled": ruling is not None,
+            # Several trials may share a case, so its version is its score.
+            "version": f"ruled-{status}" if ruling else status,
             "detail": problem or (ruling.reason if ruling else ""),
             "answers": [each.model_dump(mode="json") for each in answers],
         }
