@@ -10,6 +10,8 @@ import sys
 import tempfile
 import time
 import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from relook.engine.services import Services
@@ -24,25 +26,32 @@ def pages(folder: Path) -> list[str]:
         topics = [topic for topic in relook.stats_topics() if topic != "advice"]
     return [
         *("/", "/runs", "/runs?state=running&kind=committee", *(f"/runs/{run}" for run in runs)),
-        *(f"/runs/{runs[0]}?at=5", f"/runs/{runs[0]}/pulse", "/reviewers", f"/reviewers/{reviewer}", "/debt"),
+        *(f"/runs/{runs[0]}?at=5", "/pulse", "/runs?q=nothing", "/issues", "/reviewers", f"/reviewers/{reviewer}", "/debt"),
         *(f"/analytics/{topic}" for topic in topics),
     ]
 
 
-def measure(folder: Path, page: str) -> tuple[float, float, float]:
+@contextmanager
+def served(folder: Path) -> Iterator[tuple[str, urllib.request.OpenerDirector, subprocess.Popen[str]]]:
+    """Yields a new console's address, a client that is signed in to it, and its process."""
     command = [sys.executable, "-m", "relook.interfaces.cli", "serve", "--port", "0"]
     server = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True)
     try:
         origin, _, token = server.stdout.readline().split()[-1].partition("/?")
         browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor(), urllib.request.ProxyHandler({}))
         browser.open(f"{origin}/static/icon.svg?{token}").read()
-        times = []
+        yield origin, browser, server
+    finally:
+        server.terminate()
+
+
+def measure(folder: Path, page: str) -> tuple[float, float, float]:
+    times = []
+    with served(folder) as (origin, browser, server):
         for _ in range(4):
             start = time.perf_counter()
             browser.open(origin + page).read()
             times.append(time.perf_counter() - start)
-    finally:
-        server.terminate()
     peak = os.wait4(server.pid, 0)[2].ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return times[0], statistics.median(times[1:]), peak
 

@@ -20,7 +20,7 @@ def activity(store: Store, run: Mapping[str, Any]) -> Activity | None:
     """Return what a run with no outcome is doing, or whom it waits for."""
     if run["outcome"]:
         return None
-    if run["imported"]:
+    if run.get("imported"):
         return "unfinished"
     if run["state"] == "awaiting":
         return "implementer"

@@ -8,6 +8,7 @@ from ...projections.state.threads import describe_thread
 from ..core.session import Session
 from ..issues.memory import IssueMemory, Remembered
 from ..issues.threads import threads_in
+from ..store.store import Store
 from ..support.secrets import mask
 from ..support.text import decode, digest_of, split_lines
 from ..workspace.patches import lines_of
@@ -48,11 +49,16 @@ def line_in(location: str) -> int | None:
     return int(number) if number.isdecimal() and len(number) < 10 else None
 
 
-def reported_text(issue: Issue) -> str | None:
+def reported_text(store: Store, issue: Issue) -> str | None:
     """Return the hash of the content that an issue's line number counts in."""
     path = path_in(issue.location)
     texts = [place.text for place in (issue.trace.places if issue.trace else ()) if place.path == path and place.text]
-    return texts[-1] if texts else issue.digest if issue.path == path else None
+    if texts or issue.path != path:
+        return texts[-1] if texts else None
+    # An issue's own digest follows the fixer's edits to other lines, and its line number does not.
+    raised = (record.data["issue"] for record in store.read(issue.origin) if record.type == "IssueRaised")
+    same = (each["digest"] for each in raised if (each["id"], each["location"]) == (issue.number, issue.location))
+    return next(same, issue.digest)
 
 
 def _code(session: Session, each: Remembered) -> list[Json]:
@@ -61,6 +67,6 @@ def _code(session: Session, each: Remembered) -> list[Json]:
     if number is None:
         return []
     present = split_lines(decode(session.workspace.read(path) or b"") or "") if each.found_in.get(path) else None
-    lines = present or lines_of(session.store.blobs, reported_text(each.issue)) or []
+    lines = present or lines_of(session.store.blobs, reported_text(session.store, each.issue)) or []
     near = range(max(number - _AROUND, 1), min(number + _AROUND, len(lines)) + 1)
     return [{"line": at, "text": mask(lines[at - 1]), "named": at == number} for at in near]

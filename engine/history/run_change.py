@@ -46,7 +46,7 @@ def run_change(session: Session, state: RunState, is_present: bool) -> Json:
         issue = lasting[index] if index < len(lasting) else None
         issues.append(shown := {**own, **_followed(session, state, issue, is_present)} if issue else own)
         file, line = files.get(path_in(own["location"])), line_in(own["location"])
-        then = (lines_of(blobs, reported_text(issue)) if issue else None) or (file.new if file else ())
+        then = (lines_of(blobs, reported_text(session.store, issue)) if issue else None) or (file.new if file else ())
         if file and line and line <= len(then) and file.new:
             placed.append((shown, file, line, then))
         else:

@@ -11,8 +11,11 @@ from ..cli.run_view import money
 from . import charts
 from .listing import paged
 from .rendering import duration
+from .wording import words
 
 _FILTERS = ("since", "until", "type", "reviewer", "project")
+# The columns that hold the engine's names.
+_NAMES = ("outcome", "reason", "cause", "type")
 _WRITERS: dict[str, charts.Labeller] = {
     "count": "{:,.0f}".format,
     "number": lambda value: f"{value:,.2f}".rstrip("0").rstrip("."),
@@ -48,10 +51,15 @@ def table_values(tables: Sequence[Json]) -> Json:
             "picture": charts.of_table(table, _WRITERS.__getitem__),
             "page": paged(table["rows"], key=table["name"]),
         }
-        for table in tables
+        for table in map(_in_words, tables)
         if table["rows"]
     ]
     return {"tables": shown, "written": _cell_text, "has_interval": has_interval}
+
+
+def _in_words(table: Json) -> Json:
+    named = [column["name"] for column in table["columns"] if column["name"] in _NAMES and column["type"] == "text"]
+    return {**table, "rows": [{**row, **{name: words(row[name]) for name in named}} for row in table["rows"]]}
 
 
 def _cell_text(kind: str, cell: Any) -> str:

@@ -21,14 +21,14 @@ def run_values(relook: Services, name: str, at: int | None, prompts: bool = Fals
     last = timeline[-1]["version"]
     at = last if at is None else max(1, min(at, last))
     run = with_defaults(relook.show(name, at=at, prompts=prompts, patches=True))
-    has_machine = timeline[0]["type"] == "RunStarted"
     unplaced = {"issues": run["issues"], "files": [], "elsewhere": run["issues"]}
-    change = relook.run_change(name, None if at == last else at) if has_machine else unplaced
+    # A run that was read from a log follows no machine, and has no content.
+    is_known = timeline[0]["type"] == "RunStarted" and run["kind"] in relook.kinds()
+    change = relook.run_change(name, None if at == last else at) if is_known else unplaced
     issues = sorted(
         change["issues"], key=lambda issue: (issue["status"] != "open", "CHML".find(str(issue["severity"])))
     )
-    # A run that was read from a log follows no machine.
-    machine = relook.machine(run["kind"]) if has_machine else None
+    machine = relook.machine(run["kind"]) if is_known else None
     return {
         "run": {**run, "activity": relook.activity(run) if at == last else None},
         "present": at == last,

@@ -221,6 +221,11 @@ def test_a_debt_repaid_on_one_branch_is_still_owed_on_another(project):
     project.commit()
     assert weights(project) == []
     project.git("switch", "-q", "main")
+    listed, totals = project.json("debt", "list", "--all"), project.json("stats", "debt")["tables"][0]["rows"][0]
+    assert [(each["status"], each["weight"], each["repaid_on"]) for each in listed["debts"]] == [
+        ("open", 1, "feature/x")
+    ]
+    assert (listed["total_weight"], totals["weight"], totals["open"], totals["repaid"]["hits"]) == (1, 1, 1, 0)
     assert weights(project) == [1]
 
 

@@ -4,16 +4,24 @@ import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
-from chunks import standing
-from consoles import BILLING, PLAN, chunk_decisions, committee_run, escalated_run, fixed_run, serving
+from chunks import CHUNK, standing
+from consoles import (
+    BILLING,
+    PLAN,
+    chunk_decisions,
+    committee_run,
+    confirm,
+    disputed_run,
+    escalated_run,
+    escape_and_trial,
+    fixed_run,
+    serving,
+    visit,
+)
 from harness import GO, found, is_alive, wait_for
 from playwright.sync_api import expect
 
 HOSTILE = "<script>alert(1)</script><img src=x onerror=alert(2)> =cmd() {{ 7 * 7 }}"
-
-
-def visit(page, link, path):
-    page.goto(link.replace("/?", f"{path}?"))
 
 
 def present_state(page):
@@ -26,15 +34,19 @@ def test_one_key_marks_a_decision_and_a_click_promotes(project, page):
         page.goto(link)
         assert "token" not in page.url
         page.keyboard.press("g")
-        expect(page.locator(".notice")).to_have_text(f"Marked {run}:2 good.")
-        page.get_by_role("button", name="Promote to calibration").click()
+        expect(page.locator(".notice")).to_contain_text(f"Marked {CHUNK} good.")
+        # The card of the promotion appears above, and the selection stays where the key put it.
+        expect(page.locator("#promotion-baseline")).to_be_visible()
+        expect(page.locator(f'[id="decision-{run}:1"]')).to_be_focused()
+        confirm(page, "Promote to calibration")
         expect(page.locator(".notice")).to_have_text("baseline is now at calibration.")
+        page.locator(f'[id="decision-{run}:1"]').focus()
         page.keyboard.press("f")
         page.keyboard.type("a big gap")
         page.keyboard.press("Escape")
         page.keyboard.press("b")
-        expect(page.locator(".notice")).to_contain_text("moves from calibration to observation")
-        expect(page.locator(".empty")).to_contain_text("Nothing is waiting")
+        expect(page.locator(".notice")).to_contain_text("from calibration to observation, since a bad mark left")
+        expect(page.locator(".heading")).to_contain_text("All done")
     marks = [(it["id"], it["mark"], it["feedback"], it["marked_in"]) for it in standing(project)["marked"][-2:]]
     assert marks == [(f"{run}:1", "bad", "a big gap", "web"), (f"{run}:2", "good", "", "web")]
 
@@ -46,8 +58,9 @@ def test_escalations_are_resolved_and_the_page_does_not_wait_for_agents(project,
         page.goto(link)
         page.locator(f"#reason-{first}").fill("Only a draft")
         page.keyboard.press("Enter")
-        page.get_by_role("button", name="Accept").first.click()
+        confirm(page, "Accept")
         expect(page.locator(".notice")).to_have_text(f"Run {first} is accepted.")
+        expect(page.locator("#escalations .card")).to_have_count(1)
         page.get_by_role("button", name="Continue").click()
         expect(present_state(page)).to_have_text("reviewing")
         assert page.url.endswith(second)
@@ -100,6 +113,7 @@ def test_a_live_run_advances_and_the_slider_goes_back(project, page):
         assert review.wait().code == 0
 
         (requested,) = project.events("FixRequested")
+        page.locator("#slider").focus()
         page.locator("#slider").fill(str(requested["version"]))
         expect(page.locator("h1 .badge")).to_have_text("fixing")
         expect(page.locator(".issue .badge")).to_have_text("open")
@@ -115,6 +129,7 @@ def test_a_live_run_advances_and_the_slider_goes_back(project, page):
 def test_a_reply_stays_text_in_the_console_and_in_the_file(project, page):
     reply = f"\x1b[31m\x1b]0;title\x07</pre>{HOSTILE}\n```json\n{found(('H', HOSTILE))}```\n"
     project.script(others=reply)
+    project.write({"plan.md": f"# Plan\n\n{HOSTILE}\n"})
     run = project.review("plan.md", "--no-fix", code=1)["run"]
     file = project.folder / "run.html"
     file.write_text(project.run("show", run, "--html", code=0).out)
@@ -125,6 +140,7 @@ def test_a_reply_stays_text_in_the_console_and_in_the_file(project, page):
             page.locator("#call-1 summary").click()
             expect(page.locator("#call-1 .reply pre")).to_contain_text(rf"\x1b[31m\x1b]0;title\x07</pre>{HOSTILE}")
             expect(page.locator("main img, main script")).to_have_count(0)
+    expect(page.locator("main > :first-child")).to_contain_text("This is the record of one automated review")
     page.locator("#slider").fill("1")
     expect(present_state(page)).to_have_text("capturing")
     expect(page.locator("form, [src], a:not(.skip), link")).to_have_count(0)
@@ -150,8 +166,13 @@ def test_a_page_on_another_port_changes_nothing(project, page):
 def test_every_page_fits_a_phone_and_labels_stay_text(project, page):
     project.configure(default={**project.agent, "model": "<img src=x>"}, overrides={"planreview": project.agent})
     runs = [fixed_run(project), committee_run(project), escalated_run(project), chunk_decisions(project, 12, 1)]
+    project.commit()
+    escape, _ = escape_and_trial(project)
+    runs.append(disputed_run(project))
     topics = ("overview", "convergence", "personas", "models", "trust", "escalations", "hotspots", "debt")
     paths = ["/", "/runs", "/reviewers", "/reviewers/baseline", "/debt", *(f"/analytics/{it}" for it in topics)]
+    paths += ["/issues", "/issues/QR-001", f"/decisions/{runs[3]['run']}:1", "/debt/old-0", "/escapes", "/trials"]
+    paths += [f"/escapes/{escape['fix']}", "/trials/last"]
     page.set_viewport_size({"width": 360, "height": 700})
     with serving(project) as (link, _):
         for path in [*paths, *(f"/runs/{run['run']}" for run in runs)]:

@@ -39,11 +39,18 @@ def test_nothing_is_read_or_changed_without_the_token_or_from_elsewhere(project)
 def test_an_empty_console_says_what_to_do_and_bad_input_is_explained(bare):
     with serving(bare) as (link, process):
         client = Client(link)
-        for path in ("/", "/runs", "/reviewers", "/analytics", "/debt"):
+        for path in ("/", "/runs", "/reviewers", "/analytics", "/debt", "/issues", "/escapes", "/trials"):
             assert "<pre>relook " in client.ask(path).text, path
         for path, status, words in [
             ("/runs/abc", 404, "There is no run"),
             ("/reviewers/baseline", 404, "There is no reviewer"),
+            ("/issues/QR-001", 404, "Issues lists those"),
+            ("/decisions/abc", 404, "There is no decision"),
+            ("/debt/abc", 404, "Debt lists those"),
+            ("/escapes/abcd", 404, "Escapes lists those"),
+            ("/trials/abc", 404, "Trials lists those"),
+            ("/runs?since=soon", 400, "is not a date"),
+            ("/analytics?since=2026-02-01&until=2026-01-01", 400, "The first date is after the last"),
             ("/texts/abc", 404, "abc"),
             ("/analytics/luck", 404, "There is no topic"),
             ("/analytics?since=whenever", 400, "whenever"),
@@ -92,6 +99,9 @@ def test_runs_are_paged_and_filtered(project):
             ("state=running", [going]),
             ("state=passed&kind=loop", [passed]),
             ("kind=chunk", []),
+            ("q=EXPORT+plan", [waiting]),
+            ("since=2020-01-01&q=tasks", [going]),
+            ("until=2020-01-01", []),
         ]:
             assert re.findall(r'href="/runs/(\w+)"', client.ask(f"/runs?{query}").text) == wanted
 
@@ -104,4 +114,4 @@ def test_an_imported_log_has_a_page_with_no_machine_and_no_action(project):
     other.json("import", "review-log.yaml")
     with serving(other) as (link, _):
         page = Client(link).ask("/runs/last").text
-    assert (ROLLBACK in page, "machine" in page, "<form" in page) == (True, False, False)
+    assert (ROLLBACK in page, "machine" in page, 'method="post"' in page) == (True, False, False)
