@@ -20,6 +20,8 @@ class Actor(Value):
 
 
 class RunStarted(Observation):
+    """A run begins, with the policy, the agents and the version of the rules that it keeps."""
+
     rules: int
     project: str
     branch: str | None
@@ -38,6 +40,8 @@ class RunStarted(Observation):
 
 
 class TaskDispatched(Observation):
+    """A prompt is about to go to an agent, or has been handed to the host."""
+
     task: str
     agent: str
     role: Role
@@ -50,7 +54,7 @@ class TaskDispatched(Observation):
 
 
 class ReplyReceived(Observation):
-    """`parsed` is the reply as reader version `reader` read it, or None with the `problem`."""
+    """An agent answered. `parsed` is the reply as reader version `reader` read it, or None with the `problem`."""
 
     task: str
     reply: Blob
@@ -59,18 +63,25 @@ class ReplyReceived(Observation):
     problem: str = ""
     usage: Usage
     seconds: float
+    # The agent's tool calls, and what they gave it.
+    transcript: Blob | None = None
 
 
 class TaskFailed(Observation):
+    """A call gave no reply: it crashed, timed out or was refused."""
+
     task: str
     failure: Failure
     detail: str
     output: Blob | None
     usage: Usage
     seconds: float
+    transcript: Blob | None = None
 
 
 class TaskCancelled(Observation):
+    """A call was stopped, or its reply is no longer wanted."""
+
     task: str
     reason: Literal["not_needed", "interrupted"]
     usage: Usage
@@ -84,12 +95,16 @@ class FilesChanged(Observation):
 
 
 class EditsUndone(Observation):
+    """The operator took back the run's edits."""
+
     by: Actor
     changes: tuple[FileChange, ...]
     everything: bool
 
 
 class RunResumed(Observation):
+    """An interrupted or failed run goes on, with the agents that the config has now."""
+
     by: Actor
     staff: dict[str, AgentChoice]
     changed: tuple[str, ...] = ()
@@ -97,6 +112,8 @@ class RunResumed(Observation):
 
 
 class OperatorContinued(Observation):
+    """The operator grants a waiting run more iterations, or its budget anew."""
+
     by: Actor
     staff: dict[str, AgentChoice]
     changed: tuple[str, ...] = ()
@@ -105,11 +122,15 @@ class OperatorContinued(Observation):
 
 
 class OperatorAccepted(Observation):
+    """The operator lets the content that was last reviewed pass."""
+
     by: Actor
     reason: str = ""
 
 
 class OperatorAborted(Observation):
+    """The operator ends the run without a pass."""
+
     by: Actor
     reason: str = ""
 
@@ -123,11 +144,15 @@ class RunMarked(Observation):
 
 
 class ApprovalRevoked(Observation):
+    """The run's pass no longer opens a gate, and what it saw is not reused."""
+
     by: Actor
     reason: str
 
 
 class IterationStarted(Conclusion):
+    """These personas are to be asked."""
+
     iteration: int
     personas: tuple[str, ...]
 
@@ -141,20 +166,26 @@ class ReviewRetried(Conclusion):
 
 
 class Passed(Conclusion):
-    pass
+    """The run has passed."""
 
 
 class ChangesNeeded(Conclusion):
+    """The run ends with a blocking issue open."""
+
     reason: str
     detail: str
 
 
 class Escalated(Conclusion):
+    """The run waits for the operator."""
+
     reason: str
     detail: str
 
 
 class RunFailed(Conclusion):
+    """The review could not be done. It can be resumed."""
+
     reason: str
     detail: str
 

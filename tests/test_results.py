@@ -25,7 +25,8 @@ from relook.interfaces.web import page_for
 
 # Declared keys that no call here gives, such as those of a history that diverges.
 NOT_REACHED = re.compile(
-    r"^\.(differences|to_paste|problems|default|runs\.issues)\.|\.(api_key_env|base_url|context_tokens|preexisting)$"
+    r"^\.(differences|to_paste|problems|default|runs\.issues)\."
+    r"|\.(api_key_env|base_url|context_tokens|price|max_turns|enforce_schema|preexisting)$"
 )
 fields_of = cache(get_type_hints)
 
@@ -132,6 +133,8 @@ def use_the_rest(project, relook):
     relook.show(task["run"])
     relook.trial_show(relook.trials()[0]["trial"])
     relook.apply_advice()
+    for _ in ("reviewed", "reused, and shown again for its open issue"):
+        relook.review(fix=False, type="plan")
     relook.gate()
     relook.chunk_gate(CHUNK)
     relook.reviewer_create("second", examples=["all"])

@@ -76,7 +76,9 @@ def _users(store: Store, digests: set[str]) -> dict[str, _Users]:
     for _, (stream, version, name, state) in store.scan() if digests else ():
         if version == 1:
             with suppress(BrokenRecord, KeyError):
-                projects[stream] = Record.decoded(stream, version, name, state).data["project"]
+                data = Record.decoded(stream, version, name, state).data
+                # The project of a trial's run is the user's, followed by its own ID.
+                projects[stream] = data["project"].removesuffix(f" {stream}")
         for digest in digests.intersection(map(bytes.decode, _DIGEST.findall(state))) if stream in projects else ():
             users[digest].projects.add(projects[stream])
             users[digest].streams.add(stream)

@@ -21,6 +21,7 @@ from .patches import FilePatch, changed_files, code_of, compared, is_reformattin
 MOST_SUSPECTS = 3
 _MOST_BLAMED_FILES = 8
 _LOOKS_BACK = 3
+_NEGLIGIBLE = 0.1
 _RECENT_EDITS = 5
 _LEAST_DISTINCTIVE = 12
 _LONGEST_REWRITE = 20
@@ -31,7 +32,7 @@ _RESTORED = 4
 _IN_PASSING, _IN_DOUBT, _IN_TIDYING = 0.3, 0.6, 0.05
 _TIDYING = re.compile(
     r"\b(refactor\w*|renam\w+|clean ?up|annotations?|type hints|typing|mypy|pyright|pyupgrade|f-strings?|(es)?lint\w*"
-    r"|flake8|pep ?8|style|(re)?formatt?(ing)?|black|prettier|chore)\b",
+    r"|flake8|pep ?8|style|(re)?formatt?(ing)?|black|prettier|chore|drop python)\b",
     re.I,
 )
 _BLAMED = re.compile(r"^([0-9a-f]{40,64}) (\d+) (\d+).*\n((?:[^\t].*\n)*)\t", re.M)
@@ -60,8 +61,10 @@ class Tracer:
     def __init__(self, git: Git, fix: Commit, patches: Sequence[FilePatch]) -> None:
         self._git, self._fix, self._literal = git, fix, is_rearrangement(patches)
         found = [(patch, clues) for patch, clues in zip(patches, clues_in(patches), strict=True) if clues]
-        found.sort(key=lambda each: -sum(clue.weight for clue in each[1].values()))
+        found.sort(key=lambda each: -_weight(each[1]))
         self._files = found[:_MOST_BLAMED_FILES]
+        # Blame is slow, and a small share of the evidence seldom changes the order.
+        self._negligible = _NEGLIGIBLE * max((_weight(clues) for _, clues in found), default=0)
         self.paths = tuple(patch.path for patch, _ in self._files) or tuple(patch.path for patch in patches)
 
     def suspects(self, named: Sequence[str] = ()) -> list[Suspect]:
@@ -108,6 +111,8 @@ class Tracer:
     def _origins(self, patch: FilePatch, clues: dict[int, Clue]) -> Iterator[tuple[_Origin, float]]:
         passed: set[str] = set()
         for looks_left in reversed(range(_LOOKS_BACK)):
+            if _weight(clues) <= self._negligible:
+                return
             origins = self._blame(patch.old_path, clues, sorted(passed))
             edited = {
                 (it.commit, it.path): (*it.previous, it.commit, it.path)
@@ -163,6 +168,10 @@ class Tracer:
                 yield commit, restored
 
 
+def _weight(clues: dict[int, Clue]) -> float:
+    return sum(clue.weight for clue in clues.values())
+
+
 def _share(patch: FilePatch, origin: _Origin) -> float:
     """Return how much of a line's weight belongs to the commit that last edited it."""
     edit = next((edit for edit in patch.edits if origin.line - 1 in edit.added), None)
@@ -174,11 +183,12 @@ def _share(patch: FilePatch, origin: _Origin) -> float:
     if is_reformatting(old, new) or (earlier and is_reformatting(earlier, [line])):
         return 0
     before, after = words(earlier), words([line])
-    is_undone = (after - before) & clue.dropped or (before - after) & clue.brought
     # The same words in another order, or with other brackets, may be the very bug.
-    if not earlier or is_undone or before == after:
+    if not earlier or (before - after) & clue.brought or before == after:
         return 1
-    return _IN_TIDYING if origin.is_tidying else _IN_PASSING if clue.dropped else _IN_DOUBT
+    undone = len((after - before) & clue.dropped) / max(len(clue.dropped), 1)
+    least = _IN_TIDYING if origin.is_tidying else _IN_PASSING if clue.dropped else _IN_DOUBT
+    return min(least + 2 * undone, 1)
 
 
 def _lines_before(patch: FilePatch, line: int) -> range:

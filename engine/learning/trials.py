@@ -144,7 +144,10 @@ def _contenders(session: Session, request: TrialRequest) -> list[_Contender]:
         if (twin := contenders.setdefault(tried.fingerprint, _Contender(tried, config, kind))).tried != tried:
             message = f"{name} asks the same agents the same as the config {twin.tried.name}, for {kind.name}."
             raise RelookError("bad_config", f"{message} Change its models, personas or depth, or leave it out.")
-        agent_access.require(config, kind.staff(config, request.host), twin.personas()[1], request.host)
+        staff = kind.staff(config, request.host)
+        if all(staff[persona].builtin for persona in kind.personas):
+            session.warn(f"under the config {name}, no model takes part: this tries the built-in checks alone")
+        agent_access.require(config, staff, twin.personas()[1], request.host)
         for warning in config.warnings:
             session.warn(warning)
     return list(contenders.values())
@@ -250,7 +253,13 @@ class _Runner:
         session, contender, host = self._session, review.contender, self._started.host
         if not state.version:
             config = contender.config
-            setting = Setting(str(review.source), review.case.commit, config.named and str(config.named), config.commit)
+            setting = Setting(
+                session.project,
+                str(review.source),
+                review.case.commit,
+                config.named and str(config.named),
+                config.commit,
+            )
             own = config.budget().model_dump(exclude_none=True)
             budget = config.budget({name: min(left, own.get(name, left)) for name, left in self._left().items()})
             begin(CaseSession(session, review.run, setting), self._trial.id, contender.kind, host, budget)

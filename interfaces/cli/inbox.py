@@ -6,6 +6,7 @@ from typing import Literal
 import click
 
 from ..formats.reading import with_defaults
+from .completion import complete_run
 from .learning import print_escape
 from .options import Context, can_ask, command, if_version
 from .output import Json, Piece, counted, paragraph, say, table
@@ -17,7 +18,7 @@ _COLOURS = {"APPROVE": "green", "FEEDBACK": "yellow", "ESCALATE": "red"}
 
 
 @command("mark", "mark last good", 'mark 7f3a9c:2 bad --feedback "That is only style"')
-@click.argument("decision", metavar="RUN[:ITERATION]")
+@click.argument("decision", metavar="RUN[:ITERATION]", shell_complete=complete_run)
 @click.argument("mark", type=click.Choice(["good", "bad"], case_sensitive=False), required=False)
 @click.option("--feedback", default="", metavar="TEXT", help="Shown to the reviewer with this example.")
 @click.option("--clear", is_flag=True, help="Remove the mark and the feedback that are not given here.")

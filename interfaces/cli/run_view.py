@@ -46,7 +46,7 @@ def print_run(run: Json) -> None:
     blocking, advisory = _open_issues(run)
     print_issues(blocking + advisory + [issue for issue in run["issues"] if issue["status"] != "open"])
     for call in run["calls"]:
-        for part in ("prompt", "reply"):
+        for part in ("prompt", "transcript", "reply"):
             if call.get(f"{part}_text"):
                 section(f"{call['task']}: {part}", call[f"{part}_text"])
     for patch in run.get("patches", ()):
@@ -69,7 +69,7 @@ def _answerer(call: Json) -> str:
 def _call_cost(call: Json) -> str:
     parts = [f"{call['seconds']:.1f} s"] if call["seconds"] is not None else []
     parts += [f"{call['input_tokens']:,} in, {call['output_tokens'] or 0:,} out"] if call["input_tokens"] else []
-    parts += [money(call["cost_usd"])] if call["cost_usd"] else []
+    parts += [("~" if call["cost_estimated"] else "") + money(call["cost_usd"])] if call["cost_usd"] else []
     return " · ".join([*parts, call["problem"]] if call["problem"] else parts)
 
 
@@ -192,7 +192,8 @@ def known_cost(usage: Json | None, at_least: str) -> str | None:
     """Return what the calls cost, or None if that is unknown. `at_least` goes before a lower bound."""
     if not usage or usage["cost_usd"] is None or (usage["calls_of_unknown_cost"] and not usage["cost_usd"]):
         return None
-    return (at_least if usage["calls_of_unknown_cost"] else "") + money(usage["cost_usd"])
+    estimate = "~" if usage.get("calls_of_estimated_cost") else ""
+    return (at_least if usage["calls_of_unknown_cost"] else "") + estimate + money(usage["cost_usd"])
 
 
 def _next_step(run: Json) -> str | None:
@@ -203,6 +204,8 @@ def _next_step(run: Json) -> str | None:
         return f"`{resume}` reviews them as they now are; `relook undo {run['run']}` puts them back"
     if run["kind"] == "chunk" and run["state"] in ("changes_needed", "awaiting"):
         return f"work through {run['chunk']}/REVIEW_FEEDBACK.md, then `relook chunk review {run['chunk']}`"
+    if run.get("trial") and run["outcome"]:
+        return f"this is a case of a trial, and counts for nothing else: `relook trials {run['trial']}`"
     if run["kind"] == "committee" and run["state"] == "changes_needed":
         commands = "`relook committee resolve` and `relook committee revalidate`"
         return f"read {run['folder']}/review-report.md, then {commands}"

@@ -91,6 +91,8 @@ def test_a_case_shows_nothing_later_runs_no_old_code_and_leaves_nothing_behind(p
 
     assert [project.json(*command, code=None) for command in (["stats"], ["inbox"], ["issues"], ["runs"])] == before
     assert (project.json("show", "last")["run"], project.git("status", "--porcelain")) == (mine, files)
+    forgetting = project.json("forget", "--containing", BUG.strip(), "--dry-run")
+    assert forgetting["blobs"] and not forgetting["kept"]
     project.run("gate", "--rev", history["clean"], code=1)
     assert len(project.json("review", "--dry-run", "--rev", history["clean"])["tasks"]) == 2
 
