@@ -26,7 +26,15 @@ def pages(folder: Path) -> list[str]:
         topics = [topic for topic in relook.stats_topics() if topic != "advice"]
     return [
         *("/", "/runs", "/runs?state=running&kind=committee", *(f"/runs/{run}" for run in runs)),
-        *(f"/runs/{runs[0]}?at=5", "/pulse", "/runs?q=nothing", "/issues", "/reviewers", f"/reviewers/{reviewer}", "/debt"),
+        *(
+            f"/runs/{runs[0]}?at=5",
+            "/pulse",
+            "/runs?q=nothing",
+            "/issues",
+            "/reviewers",
+            f"/reviewers/{reviewer}",
+            "/debt",
+        ),
         *(f"/analytics/{topic}" for topic in topics),
     ]
 

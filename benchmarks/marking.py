@@ -19,7 +19,9 @@ from scratch import Scratch
 
 DECISIONS, MARKS, SECONDS = 242, 15, 0.3
 HEAD = "---\ndecision: APPROVE\nsummary: All criteria are met\noperator_review: null\n---\n\n## Criteria Assessment\n"
-CRITERION = "\n### Criterion {0}: It works\n\n- **Status**: satisfied\n- **Evidence**: " + "`part_{1}.py` has a test. " * 15
+CRITERION = (
+    "\n### Criterion {0}: It works\n\n- **Status**: satisfied\n- **Evidence**: " + "`part_{1}.py` has a test. " * 15
+)
 
 
 def fill(reviewer: Path, source: Path | None) -> None:
@@ -48,7 +50,9 @@ def report(root: Path) -> bool:
     unit = statistics.median(times["the Inbox, unchanged"])
     print(f"{'':<24}{'median':>8}{'worst':>8}{'ratio':>7}")
     for what, taken in times.items():
-        print(f"{what:<24}{statistics.median(taken):>6.2f} s{max(taken):>6.2f} s{statistics.median(taken) / unit:>7.1f}")
+        print(
+            f"{what:<24}{statistics.median(taken):>6.2f} s{max(taken):>6.2f} s{statistics.median(taken) / unit:>7.1f}"
+        )
     return statistics.median(times["saving a mark"]) < SECONDS
 
 

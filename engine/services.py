@@ -71,9 +71,10 @@ class Services(Relook):
 
         return left_open(self._session, run, branch)
 
-    def started_at(self, run: str) -> str | None:
-        """Return when a run started, or None if this store lacks it."""
-        return (self._session.store.runs.get(run) or {}).get("started_at")
+    def start_times(self, run: str | None = None) -> dict[str, str]:
+        """Return when each of this store's runs started, or only one of them."""
+        runs = self._session.store.runs
+        return {each["run"]: each["started_at"] for each in ([runs.get(run)] if run else runs.page()) if each}
 
     def known_escapes(self) -> list[Json]:
         """Return the escapes on record, without looking through the history for more."""

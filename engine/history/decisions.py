@@ -17,9 +17,9 @@ def decisions_in(session: Session, run: str) -> list[Json]:
     return sorted((with_origin(each, reviewer) for reviewer, each in found), key=lambda each: -each["iteration"])
 
 
-def with_origin(decision: Json, reviewer: str) -> Json:
+def with_origin(decision: Json, reviewer: str, **more: str) -> Json:
     run = None if decision["imported"] else decision["id"].partition(":")[0]
-    return {"run": run, "reviewer": reviewer, **decision}
+    return {**more, "run": run, "reviewer": reviewer, **decision}
 
 
 def decision(session: Session, name: str) -> Json:

@@ -24,9 +24,9 @@ def inbox_summary(session: Session, seen: dict[str, object], keep: Collection[st
     waiting = store.runs.find(project, state=Phase.NEEDS_OPERATOR)
     waiting.sort(key=lambda run: ((*_LOOPS, run["reason"]).index(run["reason"]), run["updated_at"]))
     unmarked: list[Json] = [
-        {"item": "decision", **with_origin(each, name)}
+        with_origin(each, name, item="decision")
         for name in (reviewer["name"] for reviewer in known)
-        for each in store.reviewers.decisions(project, name)
+        for each in store.reviewers.unmarked(project, name, keep)
         if _is_waiting(each) or each["id"] in keep
     ]
     inbox = [

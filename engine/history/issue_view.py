@@ -32,8 +32,7 @@ def with_thread(session: Session, each: Remembered) -> Json:
 
 def as_it_stands(session: Session, issue: Issue, review_type: str, branch: str | None) -> Remembered:
     """Return a run's issue with what later runs and the operator have made of it."""
-    known = (each for each in IssueMemory(session, branch).named(issue.number) if each.issue.identity == issue.identity)
-    return next(known, Remembered(review_type, issue, imported=False))
+    return IssueMemory(session, branch).latest(issue) or Remembered(review_type, issue, imported=False)
 
 
 def left_open(session: Session, run: str, branch: str | None) -> list[Json]:

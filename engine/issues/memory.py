@@ -85,6 +85,11 @@ class IssueMemory:
         logged = [each for each in self._logged() if prefix_and_number(each.issue.number) == key]
         return _latest([*self._stored(None, *key), *logged])
 
+    def latest(self, issue: Issue) -> Remembered | None:
+        """Return what has become of one issue in this store."""
+        copies = self._stored(issue.home, *prefix_and_number(issue.number), issue.origin)
+        return next(iter(_latest(each for each in copies if each.issue.identity == issue.identity)), None)
+
     def _recall(self, covers: Callable[[str], bool], marks: Callable[[], set[str]]) -> list[Remembered]:
         index = self._session.store.issues.index(self._project)
         present = marks() if any(row[4] for row in index) else set[str]()
@@ -92,8 +97,8 @@ class IssueMemory:
         ids = {row[:3] for row in index if not present.isdisjoint(row[4].split()) or covers(row[3])}
         return _latest([*(each for row in sorted(ids) for each in self._stored(*row)), *self._logged()])
 
-    def _stored(self, home: str | None, prefix: str, number: int) -> Iterator[Remembered]:
-        for copy in self._session.store.issues.copies(self._project, home, prefix, number):
+    def _stored(self, home: str | None, prefix: str, number: int, origin: str = "") -> Iterator[Remembered]:
+        for copy in self._session.store.issues.copies(self._project, home, prefix, number, origin):
             # With --policy-from, only that commit's dismissals count, and a bundle may be the change's own work.
             if copy.status == "dismissed" and copy.imported and self._session.policy_from:
                 continue

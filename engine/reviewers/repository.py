@@ -141,9 +141,10 @@ class ReviewerRepository:
             names |= {name for name, texts in self.state.files.items() if restore and branch in texts}
             changed: list[str] = []
             for name in sorted(names - {name for name, _ in found.problems}):
-                on_disk, path = found.files.get(name), self._place_of(found.names.get(name, name))
+                on_disk = found.files.get(name)
                 data = self._rendered(name, self._base(name) if on_disk is None else on_disk)
                 if data is not None and data != on_disk:
+                    path = self._place_of(found.names.get(name, name))
                     self._workspace.write(path, data)
                     changed.append(path)
                     if name == LOG:

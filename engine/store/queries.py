@@ -247,9 +247,12 @@ class Precedent(NamedTuple):
 class Issues(_Queries):
     """Issues, and the loop's logs. Imported runs count here, since their open issues carry on."""
 
-    def copies(self, project: str, home: str | None, prefix: str, number: int) -> list[IssueCopy]:
+    def copies(self, project: str, home: str | None, prefix: str, number: int, origin: str = "") -> list[IssueCopy]:
+        """With an `origin`, the copies that do not mention that run are left out."""
         where, values = _matching(project=project, home=home, prefix=prefix, number=number)
         sql = f"SELECT stream, branch, type, status, data, NOT {_OWN} FROM issues WHERE {where}"
+        if origin:
+            sql, values = f"{sql} AND data LIKE ?", [*values, f"%{origin}%"]
         return [IssueCopy(*row) for row in self._query(sql, *values)]
 
     def open_in(self, run: str) -> list[Row]:
@@ -296,6 +299,13 @@ class Reviewers(_Queries):
         """Return the latest first."""
         sql = "SELECT data FROM decisions WHERE project = ? AND reviewer = ? ORDER BY step DESC"
         return self._documents(sql, project, reviewer)
+
+    def unmarked(self, project: str, reviewer: str, also: Collection[str]) -> list[Json]:
+        """Return the surfaced decisions that have no mark, and those in `also`, the latest first."""
+        named = f" OR id IN ({', '.join('?' * len(also))})" if also else ""
+        # A quote within a text is escaped, so only the key itself can match.
+        sql = f"SELECT data FROM decisions WHERE project = ? AND reviewer = ? AND (data LIKE ?{named})"
+        return self._documents(f"{sql} ORDER BY step DESC", project, reviewer, '%"surfaced":true%"mark":null%', *also)
 
     def decision(self, project: str, name: str) -> tuple[str, Json] | None:
         """Return a decision by its whole ID, after its reviewer's name."""

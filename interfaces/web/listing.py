@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from typing import Any, cast
 from urllib.parse import urlencode
 
 from flask import request
@@ -86,9 +87,10 @@ def _day(text: str) -> str:
         raise RelookError("usage", f"{text!r} is not a date. Write it as 2026-03-01.") from None
 
 
-def _text(value: Json | Sequence[Json] | str | float | None) -> str:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, Mapping):
-        return " ".join(map(_text, value.values()))
-    return " ".join(map(_text, value)) if isinstance(value, Sequence) else ""
+def _text(value: Any) -> str:
+    """Return all the text in an item, at any depth."""
+    if type(value) is dict:
+        value = [*cast("dict[str, Any]", value).values()]
+    if type(value) is list:
+        return " ".join([each if isinstance(each, str) else _text(each) for each in cast("list[Any]", value) if each])
+    return ""

@@ -78,7 +78,7 @@ def text(digest: str) -> Response:
 def issues() -> str:
     everything = "all" in request.args
     found = engine().issues(everything=everything)
-    started = {name: engine().started_at(name) for name in values_of(found, "run")}
+    started = engine().start_times() if found else {}
     dated = [{**each, "raised_at": started.get(each["run"])} for each in found]
     choices = {"severity": [*"CHML"], "type": values_of(found, "type")}
     search = Search(("raised_at",), {**choices, "status": values_of(found, "status")} if everything else choices)
@@ -89,7 +89,7 @@ def issues() -> str:
 @live
 def issue(name: str) -> str:
     found = engine().issue(name, folder=request.args.get("in"))
-    return page("issue.html", issue=found, started_at=engine().started_at(found["run"]))
+    return page("issue.html", issue=found, started_at=engine().start_times(found["run"]).get(found["run"]))
 
 
 @routes.get("/decisions/<name>")

@@ -1,11 +1,13 @@
 """Templates. Whatever a user or a model wrote stays text."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from ..cli.output import counted, harmless
@@ -73,6 +75,20 @@ def _cost(usage: dict[str, Any] | None) -> str:
     return known_cost(usage, "≥ ") or "unknown"
 
 
+class _Compiled(jinja2.FileSystemBytecodeCache):
+    """Compiled templates, kept in the user's temporary folder: compiling takes longer than any page."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+def _compiled() -> _Compiled | None:
+    with suppress(OSError, RuntimeError):
+        return _Compiled(pattern="relook-%s.cache")
+    return None
+
+
 # An imported run has few keys, and what is missing prints as nothing.
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
@@ -82,6 +98,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
+    bytecode_cache=_compiled(),
 )
 _filters: dict[str, Any] = vars(_TEMPLATES)["filters"]
 _filters.update(tone=_tone, words=words, moment=_moment, duration=duration, cost=_cost, money=money, counted=counted)
