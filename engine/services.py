@@ -41,18 +41,18 @@ class Services(Relook):
         return reviewers(self._session, seen)
 
     def decisions(self, reviewer: str) -> list[Json]:
-        from .history.decisions import decisions
+        from .history.decision_view import decisions
 
         return decisions(self._session, reviewer)
 
     def decision(self, name: str) -> Json:
         """Return a decision by its whole ID, with all that the reviewer said as its `document`."""
-        from .history.decisions import decision
+        from .history.decision_view import decision
 
         return decision(self._session, name)
 
     def decisions_in(self, run: str) -> list[Json]:
-        from .history.decisions import decisions_in
+        from .history.decision_view import decisions_in
 
         return decisions_in(self._session, run)
 

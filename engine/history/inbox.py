@@ -8,7 +8,7 @@ from ...projections.state.phases import Phase
 from ..background.findings import findings
 from ..core.session import Json, Session
 from ..workspace.workspace import REVIEWERS_FOLDER
-from .decisions import with_origin
+from .decision_view import with_origin
 from .escapes import proposals
 
 _LOOPS = ("LOOP_DETECTED", "RECURRING_ISSUE", "disputed", "oscillation", "iteration_limit")

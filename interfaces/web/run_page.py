@@ -21,7 +21,7 @@ def run_values(relook: Services, name: str, at: int | None, prompts: bool = Fals
     last = timeline[-1]["version"]
     at = last if at is None else max(1, min(at, last))
     run = with_defaults(relook.show(name, at=at, prompts=prompts, patches=True))
-    unplaced = {"issues": run["issues"], "files": [], "elsewhere": run["issues"]}
+    unplaced: Json = {"issues": run["issues"], "files": [], "elsewhere": run["issues"]}
     # A run that was read from a log follows no machine, and has no content.
     is_known = timeline[0]["type"] == "RunStarted" and run["kind"] in relook.kinds()
     change = relook.run_change(name, None if at == last else at) if is_known else unplaced

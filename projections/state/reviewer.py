@@ -214,7 +214,7 @@ class ReviewerState(AggregateState):
     def _restore(self, level: Level) -> None:
         fall = self.fall
         assert fall
-        self.claimed, self.forced = level, min(fall.forced, level, key=LEVELS.index)
+        self.claimed, self.forced = level, LEVELS[min(LEVELS.index(fall.forced), LEVELS.index(level))]
         if LEVELS.index(level) == fall.rank:
             self.claimed, self.good_since_demotion, self.owed = fall.claimed, fall.good_since_demotion, fall.owed
             self.fall = None
