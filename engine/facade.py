@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from ..events.context import Given
     from . import results
     from .core.aggregate import Aggregate
-    from .core.versions import Version
     from .runner.worker import Worker
     from .store.store import Store
 
@@ -210,7 +209,7 @@ class Relook:
 
         return _typed(gate(self._session, base, strict, staged, rev, pushed))
 
-    def resume(self, run: str, *, if_version: Version = None) -> results.Run:
+    def resume(self, run: str, *, if_version: int | str | None = None) -> results.Run:
         from .runner.lifecycle import resume
 
         worker = self._worker(run)
@@ -223,7 +222,7 @@ class Relook:
         *,
         more: int = 1,
         reason: str = "",
-        if_version: Version = None,
+        if_version: int | str | None = None,
     ) -> results.Run:
         """Answer a run that waits for the operator. To continue grants `more` iterations."""
         from .runner.lifecycle import resolve
@@ -233,7 +232,7 @@ class Relook:
         return _typed(resolve(self._worker(run), action, more, reason, if_version))
 
     def dismiss(
-        self, issue: str, *, reason: str, folder: str | None = None, if_version: Version = None
+        self, issue: str, *, reason: str, folder: str | None = None, if_version: int | str | None = None
     ) -> results.Dismissed:
         from .history.conversations import dismiss
 
@@ -251,7 +250,7 @@ class Relook:
         return _typed(find(self._session, issue, folder))
 
     def reply(
-        self, issue: str, text: str, *, folder: str | None = None, if_version: Version = None
+        self, issue: str, text: str, *, folder: str | None = None, if_version: int | str | None = None
     ) -> results.IssueThread:
         """Add the operator's word to an open issue's thread, which the next reviewer and fixer are given."""
         from .history.conversations import reply
@@ -316,7 +315,7 @@ class Relook:
         return _typed(fork(self._session, parent, name, _many(examples)))
 
     def reviewer_promote(
-        self, name: str, *, force: bool = False, reason: str = "", if_version: Version = None
+        self, name: str, *, force: bool = False, reason: str = "", if_version: int | str | None = None
     ) -> results.Reviewer:
         from .reviewers.commands import promote
 
@@ -329,7 +328,7 @@ class Relook:
         *,
         feedback: str = "",
         clear: bool = False,
-        if_version: Version = None,
+        if_version: int | str | None = None,
     ) -> results.Marked:
         """Say whether a run or a chunk reviewer's decision (RUN:ITERATION) was right.
 
@@ -538,14 +537,14 @@ class Relook:
         return _typed(escapes(session, since, fix) if write is None else escapes_as_cases(session, since, fix, write))
 
     def confirm(
-        self, fix: str, *, commit: str | None = None, reason: str = "", if_version: Version = None
+        self, fix: str, *, commit: str | None = None, reason: str = "", if_version: int | str | None = None
     ) -> results.ConfirmedEscape:
         """Count an escape against the runs that passed it. `commit` brought the bug in, if not the likeliest."""
         from .learning.escapes import confirm
 
         return _typed(confirm(self._session, fix, commit, reason, if_version))
 
-    def reject(self, fix: str, *, reason: str = "", if_version: Version = None) -> results.Escape:
+    def reject(self, fix: str, *, reason: str = "", if_version: int | str | None = None) -> results.Escape:
         from .learning.escapes import reject
 
         return _typed(reject(self._session, fix, reason, if_version))
@@ -586,7 +585,7 @@ class Relook:
         *,
         personas: Sequence[str] = (),
         reason: str = "",
-        if_version: Version = None,
+        if_version: int | str | None = None,
     ) -> results.Trial:
         """Correct how a case was scored. `case` is its run, or its ID in the last trial."""
         from .learning.verdicts import overrule
