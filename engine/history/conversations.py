@@ -8,11 +8,13 @@ from functools import cached_property
 from ...events.loop import IssueDismissed, OperatorReplied
 from ...events.policy import WORKING
 from ...events.replies import SEVERITIES
+from ...projections.review_log import dismissal_entry
 from ...projections.state.run import Json, prefix_and_number
 from ..core.aggregate import load
 from ..core.session import Session
 from ..core.versions import Version, require_version
-from ..issues.log_text import LOG
+from ..issues.dismissals import write_dismissal
+from ..issues.log_text import KEPT, LOG
 from ..issues.memory import Remembered
 from ..issues.recording import code_of
 from ..loop.earlier_issues import EarlierIssues
@@ -33,7 +35,7 @@ class Checkout:
 
     def __init__(self, session: Session) -> None:
         self._session, workspace = session, session.workspace
-        asked = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", f"*{LOG}")
+        asked = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", f"*{LOG}", f"*{KEPT}")
         logs = workspace.git.names(*asked) if workspace.git else [p for p in workspace.walk(".") if p.endswith(LOG)]
         self._earlier = EarlierIssues(session, ".", logs)
 
@@ -142,10 +144,16 @@ def dismiss(session: Session, issue_id: str, folder: str | None, reason: str, se
                     folders.add(stream.state.policy.folder)
         for path in sorted(folders):
             Folder(session, project, path).write_log()
+    written: list[str] = []
+    if session.has_local_records:
+        for event, at in Folder(session, session.project, issue.home).ledger.state.dismissals:
+            if event.issue.identity == issue.identity:
+                written += write_dismissal(session.workspace, dismissal_entry(event, at))
     shown = issue.model_dump(mode="json", include={"id", "severity", "description", "location", "raised_by"})
     return {
         **shown,
         "status": "dismissed",
+        "written": written,
         "folder": issue.home,
         "reason": issue.note if issue.status == "dismissed" else reason,
     }

@@ -4,7 +4,7 @@ from ...events.issues import Issue
 from ...events.replies import SEVERITIES
 from ...projections.state.issues import describe_issue
 from ...projections.state.run import Json, path_in
-from ...projections.state.threads import describe_thread
+from ...projections.state.threads import describe_thread, extended
 from ..core.session import Session
 from ..issues.memory import IssueMemory, Remembered
 from ..issues.threads import threads_in
@@ -24,7 +24,9 @@ def describe(each: Remembered, is_unique: bool = True) -> Json:
 
 def with_thread(session: Session, each: Remembered) -> Json:
     issue = each.issue
-    thread = describe_thread(threads_in(session.store, session.project)(issue))
+    others = IssueMemory(session, None).told_by_others(issue)
+    told = issue.model_copy(update={"thread": extended(issue.thread, others)})
+    thread = describe_thread(threads_in(session.store, session.project)(told))
     # An issue lives in several aggregates, so its version is a hash of what there is to read.
     version = digest_of(ascii([issue.severity, issue.status == "dismissed", thread]).encode())[:8]
     return {**describe(each), "thread": thread, "code": _code(session, each), "version": version}

@@ -14,12 +14,10 @@ from ..support.secrets import mask
 from ..support.text import one_line
 from ..workspace.workspace import REVIEWERS_FOLDER
 from .examples import example
-from .files import EXAMPLES, METADATA, NAME
+from .files import BASELINE, EXAMPLES, METADATA, NAME
 from .marks import MarkChange, describe_mark, in_words
 from .reading import written_here
 from .repository import ReviewerRepository
-
-BASELINE = "baseline"
 
 
 def names(session: Session) -> list[str]:
@@ -63,6 +61,9 @@ def show(session: Session, name: str) -> Json:
 
 def fork(session: Session, parent: str, name: str, examples: Sequence[str]) -> Json:
     repository = ReviewerRepository(session, name)
+    if name == parent == BASELINE and session.has_local_records and METADATA not in repository.files_on_disk().files:
+        up_to_date(repository, session).write(settings=True)
+        return show(session, name)
     if repository.exists():
         raise RelookError("reviewer_exists", f"the reviewer {name} exists. Choose another name.")
     if name == parent == BASELINE:
@@ -142,7 +143,7 @@ def mark(session: Session, reviewer: str, decision: str, change: MarkChange) -> 
                 )
             )
     repository.write()
-    if logged.entry.imported and not written_here(session, reviewer, logged.entry.file, decision):
+    if logged.entry.imported and not _is_in_a_file(session, repository, logged.entry):
         session.warn(
             f"the decision on {logged.entry.chunk} is in no file of this checkout, so a clone will lack its mark. "
             f"To keep it, copy the decision into {repository.folder}/{logged.entry.file} and commit that."
@@ -153,6 +154,13 @@ def mark(session: Session, reviewer: str, decision: str, change: MarkChange) -> 
         "was": level,
         "moves": repository.state.progression[moves:],
     }
+
+
+def _is_in_a_file(session: Session, repository: ReviewerRepository, entry: ev.Entry) -> bool:
+    """With local records, a marked decision gets another file than the one that it came from."""
+    if written_here(session, repository.name, entry.file, entry.id):
+        return True
+    return any(each.entry.id == entry.id for each in repository.files_on_disk().decisions(repository.name))
 
 
 def unearned(repository: ReviewerRepository) -> list[str]:

@@ -18,6 +18,7 @@ from ..workspace.permits import Permits
 from ..workspace.workspace import REVIEWERS_FOLDER
 from .hooks import installing
 from .hosts import host_named, set_up
+from .local_records import switch
 
 _MODELS = {"claude": "sonnet", "opencode": OPENCODE_DEFAULT.model, "codex": None}
 
@@ -27,14 +28,23 @@ def installed_clis() -> list[str]:
     return [cli for cli in (*_MODELS, *certain) if shutil.which(cli)]
 
 
-def init(session: Session, cli: str | None, model: str | None, host_name: str | None, hooks: bool | None) -> Json:
+def init(
+    session: Session,
+    cli: str | None,
+    model: str | None,
+    host_name: str | None,
+    hooks: bool | None,
+    local_records: bool = False,
+) -> Json:
     if hooks is False:
-        if cli or model or host_name:
+        if cli or model or host_name or local_records:
             raise RelookError("usage", "--remove-hooks does nothing else. Leave out the other options.")
         return installing.remove(session.workspace)
     host = None if host_name is None else host_named(host_name)
     folder = installing.usable_folder(session.workspace) if hooks else None
     result: Json = {"updated": [], "to_paste": [], **_write_config(session, cli, model, host_name)}
+    if local_records and result["kept"]:
+        result |= {"kept": [], **switch(session)}
     if "command" in result.get("default", {}):
         # The agent may load the project's own settings, so it is allowed like any other command.
         result["next"] = "relook allow, then relook doctor"
@@ -60,7 +70,13 @@ def _write_config(session: Session, cli: str | None, model: str | None, host: st
     default: Json = {"cli": "acp", "command": [cli, *KNOWN[cli].arguments]} if cli in KNOWN else {"cli": cli}
     if model:
         default["model"] = model
-    config: Json = {"default": default, "overrides": {}, "review_depth": "auto", "protected_files": []}
+    config: Json = {
+        "default": default,
+        "overrides": {},
+        "review_depth": "auto",
+        "protected_files": [],
+        "records": "local",
+    }
     workspace.write(CONFIG_PATH, (json.dumps(config, indent=2) + "\n").encode())
     session.use_config(session.config_name)
     return {"written": [CONFIG_PATH], "kept": [], "default": default}

@@ -3,7 +3,7 @@
 FORMAT = 2
 """The format in which events are written. It goes up when an older relook could not read or replay them."""
 
-VIEWS_VERSION = 12
+VIEWS_VERSION = 13
 """Goes up when the read model changes, which is then rebuilt on first use."""
 
 TABLES = (
@@ -62,6 +62,9 @@ VIEWS = {
     "shown": "stream TEXT PRIMARY KEY, data BLOB",
     "forgotten": "stream TEXT, hash TEXT",
     "imported": "stream TEXT, run TEXT",
+    "withheld": "stream TEXT, hash TEXT",
+    "pulled": "stream TEXT PRIMARY KEY, source TEXT, tip TEXT",
+    "signed": "stream TEXT, run TEXT, head TEXT",
     "debts": "stream TEXT PRIMARY KEY, project TEXT, id TEXT, status TEXT, data TEXT",
     "escapes": "stream TEXT PRIMARY KEY, project TEXT, status TEXT, run TEXT, fixed_at TEXT, data TEXT",
     "trials": "stream TEXT PRIMARY KEY, project TEXT, type TEXT, started_at TEXT, data TEXT",
@@ -98,6 +101,12 @@ INDEXES = (
     "CREATE INDEX issues_by_stream ON issues (stream)",
     "CREATE INDEX issues_by_number ON issues (project, home, prefix, number)",
     "CREATE INDEX imported_by_run ON imported (run)",
+    "CREATE INDEX imported_by_stream ON imported (stream)",
+    "CREATE INDEX withheld_by_hash ON withheld (hash)",
+    "CREATE INDEX withheld_by_stream ON withheld (stream)",
+    "CREATE INDEX pulled_by_source ON pulled (source)",
+    "CREATE INDEX signed_by_run ON signed (run)",
+    "CREATE INDEX signed_by_stream ON signed (stream)",
     "CREATE INDEX decisions_by_stream ON decisions (stream)",
     "CREATE INDEX decisions_by_id ON decisions (project, id)",
     "CREATE INDEX issues_by_path ON issues (project, path)",

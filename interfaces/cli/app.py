@@ -23,6 +23,7 @@ SECTIONS = {
         "proof": "replay audit recall",
         "archive": "export import forget",
     },
+    "A team": {"team": "push pull"},
     "Learning": {"learning": "escapes confirm reject trial trials overrule"},
     "Analytics": {"stats": "stats sql", "serve": "serve"},
 }

@@ -45,8 +45,14 @@ def reply_command(context: Context, issue: str, text: str, folder: str | None, s
 def dismiss_command(context: Context, issue: str, folder: str | None, reason: str, seen: str | None) -> None:
     """Close an issue for good. Later reports of it are discarded."""
     dismissed = context.engine.dismiss(issue, reason=reason, folder=folder, if_version=seen)
-    where = "" if dismissed["folder"] == "." else f" in {dismissed['folder']}"
-    context.print(dismissed, lambda it: say(f"dismissed {it['id']}{where}: {it['description']}"))
+    context.print(dismissed, _print_dismissed)
+
+
+def _print_dismissed(issue: Json) -> None:
+    where = "" if issue["folder"] == "." else f" in {issue['folder']}"
+    say(f"dismissed {issue['id']}{where}: {issue['description']}")
+    for path in issue["written"]:
+        say(("  to share it, commit ", "dim"), path)
 
 
 def _print_list(issues: Sequence[Json]) -> None:
