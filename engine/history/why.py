@@ -16,8 +16,8 @@ from ..support.errors import RelookError
 from ..support.text import decode, digest_of, split_lines, storable
 from ..workspace.patches import lines_of
 from ..workspace.records import revoked_at
-from .conversations import with_thread
 from .evidence import account
+from .issue_view import with_thread
 
 _MOST_RUNS = 10
 _LARGEST = 10_000_000

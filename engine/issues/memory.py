@@ -104,6 +104,11 @@ class IssueMemory:
         logged = [each for each in self._logged() if prefix_and_number(each.issue.number) == key]
         return _latest([*self._stored(None, *key), *logged])
 
+    def latest(self, issue: Issue) -> Remembered | None:
+        """Return what has become of one issue in this store."""
+        copies = self._stored(issue.home, *prefix_and_number(issue.number), issue.origin)
+        return next(iter(_latest(each for each in copies if each.issue.identity == issue.identity)), None)
+
     def _recall(self, covers: Callable[[str], bool], marks: Callable[[], set[str]]) -> list[Remembered]:
         index = self._session.store.issues.index(self._project)
         present = marks() if any(row[4] for row in index) else set[str]()
@@ -113,8 +118,8 @@ class IssueMemory:
             self._history.expect(row[3] for row in index if row[:3] in ids)
         return _latest([*(each for row in sorted(ids) for each in self._stored(*row)), *self._logged()])
 
-    def _stored(self, home: str | None, prefix: str, number: int) -> Iterator[Remembered]:
-        for copy in self._session.store.issues.copies(self._project, home, prefix, number):
+    def _stored(self, home: str | None, prefix: str, number: int, origin: str = "") -> Iterator[Remembered]:
+        for copy in self._session.store.issues.copies(self._project, home, prefix, number, origin):
             issue = Issue.model_validate_json(copy.data)
             hearsay = bool(copy.imported and self._trust.doubt(copy.run))
             if hearsay and copy.type == "committee" and self._is_a_debt(issue):
@@ -141,7 +146,9 @@ class IssueMemory:
 
     def told_by_others(self, issue: Issue) -> list[Remark]:
         """Return the turns of a thread that are in imported runs. They are for people, and not for prompts."""
-        copies = self._session.store.issues.copies(self._project, issue.home, *prefix_and_number(issue.number))
+        copies = self._session.store.issues.copies(
+            self._project, issue.home, *prefix_and_number(issue.number), issue.origin
+        )
         issues = (Issue.model_validate_json(copy.data) for copy in copies if copy.imported)
         return [remark for each in issues if each.identity == issue.identity for remark in each.thread]
 

@@ -26,8 +26,8 @@ from relook.events.catalog import EVENT_TYPES
 
 SSH_KEYGEN = shutil.which("ssh-keygen")
 HERE = Path(__file__).parent
-# Only a second version of a reviewer's, a debt's or a ledger's rules gives rise to it.
-UNUSED = {"RulesAdopted"}
+# The event types that no play can give rise to.
+UNUSED = set()
 SCRIPT, EDITS = {}, itertools.count()
 
 
@@ -112,6 +112,8 @@ def chunks(project, relook):
     relook.resolve(run, "accept", reason="Good enough")
     relook.chunk_review(CHUNK, mode="incremental", questions=["Which cache?"])
     relook.reviewer_promote("baseline", force=True, reason="Proven elsewhere")
+    relook.mark(f"{run}:1", "bad")
+    relook.mark(f"{run}:1", None, clear=True)
     relook.mark(f"{run}:1", "bad")
 
 
