@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from ...projections.state.run import Json
+from ...projections.words import counted
 from ..agents import drivers
 from ..core.session import Session
 from ..loop.gates import gates_of, reason_to_skip
