@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -140,6 +141,16 @@ class Services(Relook):
         from ..projections.reports.timeline import event_summary
 
         return event_summary(event["type"], event["data"])
+
+    @staticmethod
+    def preload() -> None:
+        """Import what commands import on demand, so that a server's first request does not wait for it."""
+        from .registry import WORKFLOWS, workflow
+
+        for kind in WORKFLOWS:
+            workflow(kind)
+        for name in ("issue_view", "inbox"):
+            import_module(f".history.{name}", __package__)
 
     @staticmethod
     def kinds() -> tuple[str, ...]:

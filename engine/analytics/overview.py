@@ -9,6 +9,7 @@ from .scope import Scope
 from .tables import Column, bars, cost, count_if, rate, table
 
 _OWN = "FROM fact_runs WHERE imported = 0 AND {runs:stream}"
+_OF_OWN_RUN = f"EXISTS (SELECT 1 {_OWN} AND stream = it.stream)"
 # Advice is no verdict, and a run that awaits its next review has none.
 _JUDGED = count_if("outcome <> 'advised'")
 _PASSED = count_if("outcome = 'passed'")
@@ -41,8 +42,7 @@ def _totals(scope: Scope) -> Json:
     [escapes] = scope.query(f"SELECT {bad}, COUNT(mark) FROM ({marks}) AS marks")
     rows = [[*_figures(sums), calls, rate(*escapes)]] if sums[0] else []
     note = "Runs in progress are left out. An escape is a pass that you marked bad, out of the passes that you marked."
-    own = f"SELECT stream {_OWN}"
-    [(estimated,)] = scope.query(f"SELECT COUNT(*) FROM fact_calls WHERE cost_estimated = 1 AND stream IN ({own})")
+    [(estimated,)] = scope.query(f"SELECT COUNT(*) FROM fact_calls AS it WHERE cost_estimated = 1 AND {_OF_OWN_RUN}")
     if estimated:
         note += f" The cost of {estimated:,} of the calls is an estimate from their tokens."
     return table("totals", "Totals", [*_COLUMNS, Column("calls"), Column("escapes", "rate")], rows, note=note)
@@ -83,9 +83,8 @@ def _period(day: date, unit: str) -> str:
 
 
 def _reuse(scope: Scope) -> Json:
-    own = f"SELECT stream {_OWN}"
     sums = "COUNT(*), SUM(calls_saved), SUM(bytes_saved), SUM(files_carried)"
-    rows = [row for row in scope.query(f"SELECT {sums} FROM fact_reuse WHERE stream IN ({own})") if row[0]]
+    rows = [row for row in scope.query(f"SELECT {sums} FROM fact_reuse AS it WHERE {_OF_OWN_RUN}") if row[0]]
     columns = [Column(name) for name in ("runs", "calls_saved", "bytes_saved", "files_carried")]
     note = "Runs in which a persona was not shown again what it had seen. Bytes are those of content alone."
     return table("reuse", "Reuse", columns, [[int(value) for value in row] for row in rows], note=note)

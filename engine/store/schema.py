@@ -3,7 +3,7 @@
 FORMAT = 2
 """The format in which events are written. It goes up when an older relook could not read or replay them."""
 
-VIEWS_VERSION = 14
+VIEWS_VERSION = 15
 """Goes up when the read model changes, which is then rebuilt on first use."""
 
 TABLES = (
@@ -109,6 +109,7 @@ INDEXES = (
     "CREATE INDEX signed_by_stream ON signed (stream)",
     "CREATE INDEX decisions_by_stream ON decisions (stream)",
     "CREATE INDEX decisions_by_id ON decisions (project, id)",
+    "CREATE INDEX decisions_by_reviewer ON decisions (project, reviewer, step)",
     "CREATE INDEX issues_by_path ON issues (project, path)",
 )
 

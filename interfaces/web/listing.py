@@ -48,7 +48,7 @@ class Search:
         return fits
 
     def among(self, items: Iterable[Json]) -> list[Json]:
-        return [*filter(self.test(), items)]
+        return [*filter(self.test(), items)] if self.asked else [*items]
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from flask import Flask
 from waitress.server import create_server
 
 from ...engine import RelookError
+from ...engine.services import Services
 from . import actions, pages
 from .continuing import Continuations, Location
 from .guard import protect
@@ -24,6 +25,7 @@ def serve(location: Location, port: int | None, announce: Callable[[str], None])
     token = secrets.token_urlsafe(24)
     port = listener.getsockname()[1]
     assert port
+    Services.preload()
     app = Flask(__name__)
     continuations = Continuations(location)
     protect(app, token, port)
