@@ -6,8 +6,8 @@ from ..core.session import Json, Session
 from ..loop.review_types import review_types
 from ..support.errors import RelookError
 from ..support.text import plain, rewritten
-from ..workspace.config import CONFIG_PATH
-from ..workspace.files import spelled, write_file
+from ..workspace.files import write_file
+from ..workspace.workspace import CONFIG_PATH
 from .advice import Advice
 from .config_changes import ConfigChange
 from .scope import Scope
@@ -25,7 +25,7 @@ def apply_advice(session: Session, review_type: str | None, setting: str | None)
             changes.setdefault(each.type, each.change)
     if setting and not changes:
         raise RelookError("not_advised", f"{setting!r} is not advised. `relook stats advice` lists what is.")
-    path, name = config.named or spelled(session.workspace.root / CONFIG_PATH).resolve(), config.name or CONFIG_PATH
+    path, name = config.named or session.workspace.config_file(None).resolve(), config.name or CONFIG_PATH
     before = after = path.read_bytes() if config.name else b"{}\n"
     for change in changes.values():
         after = rewritten(after, lambda text, change=change: change.made_in(text, config))

@@ -13,9 +13,8 @@ from ..store.store import Store
 from ..support.errors import RelookError
 from ..support.jsonc import without_comments
 from ..support.text import decode
-from ..workspace.files import spelled
 from ..workspace.records import ignore_records
-from ..workspace.workspace import CONFIG_FOLDER, Workspace
+from ..workspace.workspace import LARGEST_CONFIG, Workspace
 
 if TYPE_CHECKING:
     from ...events.policy import Base
@@ -26,7 +25,6 @@ Json = dict[str, Any]
 Listener = Callable[[Json], None]
 # The `via` of a review that a git hook queued.
 BACKGROUND = "git hook"
-_LARGEST_CONFIG = 1_000_000
 
 
 class Trust(Protocol):
@@ -107,11 +105,7 @@ class Session:
 
     @property
     def project(self) -> str:
-        has_config = (
-            self.config_name
-            or self.policy_from
-            or spelled(self.workspace.root / CONFIG_FOLDER / "config.json").exists()
-        )
+        has_config = self.config_name or self.policy_from or self.workspace.config_file(None).exists()
         return (self.config.settings.project if has_config else None) or self._detected_project
 
     @cached_property
@@ -131,14 +125,9 @@ class Session:
 
     def _at_a_glance(self, name: str) -> str | None:
         """Checking the whole config would import pydantic, which doubles the time of a command that only reads."""
-        named, workspace = self.config_name, self.workspace
-        path = (
-            workspace.cwd / Path(named).expanduser()
-            if named
-            else spelled(workspace.root / CONFIG_FOLDER / "config.json")
-        )
+        path = self.workspace.config_file(self.config_name)
         with suppress(OSError, ValueError, AttributeError, RecursionError), path.open("rb") as file:
-            settings = json.loads(without_comments(decode(file.read(_LARGEST_CONFIG)) or ""))
+            settings = json.loads(without_comments(decode(file.read(LARGEST_CONFIG)) or ""))
             value = settings.get(name) or {key.lower(): each for key, each in settings.items()}.get(name)
             if isinstance(value, str):
                 return value

@@ -13,9 +13,9 @@ from ..loop.gates import gates_of, reason_to_skip
 from ..loop.review_types import review_types
 from ..runner.agent_access import for_the_record, needs_permit, obstacle
 from ..support.errors import RelookError
-from ..workspace.config import CHUNK_GROUP, COMMITTEE_GROUP, CONFIG_PATH, OPENCODE_DEFAULT, Config
+from ..workspace.config import CHUNK_GROUP, COMMITTEE_GROUP, OPENCODE_DEFAULT, Config
 from ..workspace.permits import Permits
-from ..workspace.workspace import REVIEWERS_FOLDER
+from ..workspace.workspace import CONFIG_PATH, REVIEWERS_FOLDER
 from .hooks import installing
 from .hosts import host_named, set_up
 from .local_records import switch

@@ -16,9 +16,9 @@ from ..reviewers.commands import everyone
 from ..support.errors import RelookError
 from ..support.jsonc import with_value
 from ..support.text import digest_of, plain, rewritten
-from ..workspace.config import CONFIG_PATH
 from ..workspace.next_steps import from_here
 from ..workspace.records import tracked_records
+from ..workspace.workspace import CONFIG_PATH
 
 _COMMAND = "`relook init --local-records`"
 

@@ -15,17 +15,14 @@ from ...projections.words import listed
 from ..support.errors import RelookError
 from ..support.jsonc import without_comments
 from ..support.text import decode
-from .files import spelled
 from .settings import AgentSettings, BudgetSettings, Section, Settings, TypeSettings
-from .workspace import CONFIG_FOLDER, FILID, NO_CONVENTIONS, Workspace
+from .workspace import CONFIG_FOLDER, CONFIG_PATH, FILID, LARGEST_CONFIG, NO_CONVENTIONS, Workspace
 
-CONFIG_PATH = f"{CONFIG_FOLDER}/config.json"
 OPENCODE_DEFAULT = Agent(cli="opencode", model="zai-coding-plan/glm-4.7")
 CHECKS = Agent(cli="checks")
 ANY_HOST = "*"
 CHUNK_GROUP, COMMITTEE_GROUP = "chunkreview", "committeereview"
 _ALIASES = {"review-fixer": "fixer"}
-_LARGEST = 1_000_000
 
 T = TypeVar("T", bound=Section)
 
@@ -50,13 +47,13 @@ class Config:
         if commit and workspace.git and not named:
             data = workspace.git.file_at(commit, CONFIG_PATH)
             return cls._parsed(workspace, data, f"{ref}:{CONFIG_PATH}", None, commit)
-        path = workspace.cwd / Path(named).expanduser() if named else spelled(workspace.root / CONFIG_PATH)
+        path = workspace.config_file(named)
         name = named or CONFIG_PATH
         if not named and not path.exists():
             return cls._parsed(workspace, None, name, None, None)
         try:
             with path.open("rb") as file:
-                data = file.read(_LARGEST + 1)
+                data = file.read(LARGEST_CONFIG + 1)
         except OSError as error:
             raise RelookError(
                 "bad_config", f"cannot read the config {name}: {error.strerror}. Check the path."
@@ -202,8 +199,8 @@ class Config:
 
 def _parse(data: bytes, name: str) -> object:
     text = decode(data)
-    if len(data) > _LARGEST or text is None:
-        problem = "is not text" if text is None else f"is over {_LARGEST:,} bytes"
+    if len(data) > LARGEST_CONFIG or text is None:
+        problem = "is not text" if text is None else f"is over {LARGEST_CONFIG:,} bytes"
         raise RelookError("bad_config", f"{name} {problem}. It should be a small JSON file.")
     text = without_comments(text)
     try:

@@ -15,6 +15,8 @@ from .files import TEMPORARY, is_under, read_file, spelled, write_file
 from .git import Git
 
 CONFIG_FOLDER = ".poor-dev"
+CONFIG_PATH = f"{CONFIG_FOLDER}/config.json"
+LARGEST_CONFIG = 1_000_000
 _READ_AT_ONCE = 10_000_000
 REVIEWERS_FOLDER = "docs/reviewers"
 FILID = ".filid"
@@ -138,6 +140,10 @@ class Workspace:
 
     def read(self, path: str) -> bytes | None:
         return read_file(self.root / path) if self.holds(path) else None
+
+    def config_file(self, named: str | None) -> Path:
+        """Return the config that the user named, or else the project's own. It may not exist."""
+        return self.cwd / Path(named).expanduser() if named else spelled(self.root / CONFIG_PATH)
 
     def spelled(self, path: str) -> str:
         return spelled(self.root / path).relative_to(self.root).as_posix() if self.holds(path) else path

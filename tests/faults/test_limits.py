@@ -26,7 +26,7 @@ LIMITS = {
     "A reviewed file": ("workspace.kinds:LARGEST_FILE", "MB"),
     "All reviewed text": ("workspace.change:LARGEST_TOTAL", "MB"),
     "Prompts for each reviewer in an iteration": ("runner.prompt_content:MOST_PARTS", ""),
-    "A config": ("workspace.config:_LARGEST", "MB"),
+    "A config": ("workspace.workspace:LARGEST_CONFIG", "MB"),
     "A `--context` file": ("context.intent:LARGEST_GIVEN", "MB"),
     "GOAL.md": ("chunk.goal:LARGEST", "KB"),
     "Success criteria": ("chunk.replies:MOST_CRITERIA", ""),
