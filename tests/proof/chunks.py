@@ -26,10 +26,11 @@ def escalate(**more):
 
 
 class Chunk(Run):
-    def __init__(self, mode="final", budget=None, **standing):
+    def __init__(self, mode="final", budget=None, files=(CODE,), skipped=(), **standing):
         super().__init__(CHUNK)
         self.standing = standing
-        self.start(ChunkPolicy(chunk="chunk", mode=mode), ["r"], {CODE: "v1"}, budget=budget)
+        self.skipped = skipped
+        self.start(ChunkPolicy(chunk="chunk", mode=mode), ["r"], dict.fromkeys(files, "v1"), budget=budget)
         self.submit()
 
     @property
@@ -43,8 +44,8 @@ class Chunk(Run):
     def submit(self, builtin=False, **standing):
         usual = {"name": "r", "trust": "observation", "in_scope": True, "delegated": (), "limits": trust.Limits()}
         reviewer = ev.Standing(brief="brief", examples=None, **usual | self.standing | standing)
-        rest = {"by": BY, "branch": "work", "host": None, "base": None, "skipped": (), "questions": (), "warnings": ()}
-        shown = {"goal": GOAL, "content": self.disk, "shown": PART}
+        rest = {"by": BY, "branch": "work", "host": None, "base": None, "questions": (), "warnings": ()}
+        shown = {"goal": GOAL, "content": self.disk, "shown": PART, "skipped": self.skipped}
         return self.abandon().observe(ev.ChunkSubmitted(reviewer=reviewer, staffing=staffing(builtin), **shown, **rest))
 
     def examined(self, said):
@@ -64,6 +65,7 @@ class Chunk(Run):
 class Reviewer(Played):
     def __init__(self, **profile):
         super().__init__(REVIEWER)
+        self.state.rules = REVIEWER.version
         self.observe(trust.ReviewerOpened(project="project", name="r"))
         self.observe(trust.ProfileRead(profile=trust.Profile(**profile), prompt=None))
 
@@ -74,6 +76,12 @@ class Reviewer(Played):
             marked = trust.DecisionMarked(id=id, mark=mark, feedback="", revision=1, source="cli", by=BY)
             self.observe(trust.DecisionLogged(entry=entry), marked)
         return self
+
+    def correct(self, number, mark="good"):
+        """Mark again the decision that was logged as the `number`th, from 0."""
+        id = f"run:{number}"
+        revision = self.state.decisions[id].revision + 1
+        return self.observe(trust.DecisionMarked(id=id, mark=mark, feedback="", revision=revision, source="cli", by=BY))
 
     def promote(self):
         return self.observe(trust.PromotionGranted(by=BY, forced=not self.state.eligible_for, reason="why"))

@@ -55,11 +55,11 @@ class Loop(Run):
     def issue(self, number=1):
         return self.state.issues.get(f"PR-{number:03}")
 
-    def capture(self, lines=10, skipped=(), taken_out=()):
+    def capture(self, lines=10, skipped=(), **more):
         """A file whose version is `empty` has no lines."""
         content = {path: each for path, each in self.disk.items() if path not in [file.path for file in skipped]}
         lines = 0 if set(content.values()) == {"empty"} else lines
-        shown = {"parts": (PART,) * self.parts, "skipped": skipped, "taken_out": taken_out}
+        shown = {"parts": (PART,) * self.parts, "skipped": skipped, **more}
         return self.task("capture", ev.ContentCaptured(content=content, lines=lines, **shown))
 
     def gate(self, name, status, **more):
@@ -97,9 +97,9 @@ class Loop(Run):
         self.edit({PLAN: version} if version else {}).answer(FIXER, said or self.summary(status))
         return self.settle(refused)
 
-    def settle(self, refused=()):
+    def settle(self, refused=(), **more):
         while task := unfinished_fix(self.state):
-            patch = ev.PatchRecorded(task=task.argument, changes=self.changes(), refused=refused)
+            patch = ev.PatchRecorded(task=task.argument, changes=self.changes(), refused=refused, **more)
             done = patch if task.name == "patch" else ev.FilesRestored(paths=("LICENSE",))
             assert task.name == "restore" or self.state.calls[task.argument].sent.role == "fix"
             self.task(task.name, done, argument=task.argument)

@@ -1,12 +1,13 @@
-"""How a chunk is decided, and how its reviewer earns trust: a rule to a test."""
+"""How a chunk is decided: a rule to a test."""
 
 import pytest
-from proof.chunks import CODE, Chunk, Reviewer, approve, escalate, feedback
+from proof.chunks import CODE, Chunk, approve, escalate, feedback
 from proof.driver import FAILED, UNREADABLE
 from relook.engine.core.tasks import LocalTask
 from relook.events import chunk as ev
+from relook.events.files import Skipped
 from relook.events.replies import Concern
-from relook.events.reviewer import Demoted, Limits, Promoted
+from relook.events.reviewer import Limits
 
 ROOMY = Limits(max_iterations=9, same_issue_threshold=9)
 
@@ -131,6 +132,41 @@ def test_doubt_escalates_at_calibration(trust, said, reason):
     assert Chunk(trust=trust).review(said).state.reason == reason
 
 
+def test_an_escalation_for_doubt_says_what_the_reviewer_would_have_decided():
+    run = Chunk(trust="calibration").review(feedback("A", confidence="low"))
+    assert (run.phase, run.state.detail) == ("needs_operator", "The reviewer was unsure of its FEEDBACK. Not yet.")
+
+
+def not_shown(kind):
+    return (Skipped(path="other", reason="why", kind=kind),)
+
+
+DOCUMENTS = ("chunk/GOAL.md", "chunk/PLAN.md")
+
+
+@pytest.mark.parametrize(
+    ("files", "kind", "escalates"),
+    [
+        ((*DOCUMENTS, CODE), "unshowable", True),
+        ((*DOCUMENTS, CODE), "left_out", False),
+        ((*DOCUMENTS, CODE), "unreadable", False),
+        (DOCUMENTS, "left_out", True),
+        (DOCUMENTS, "unreadable", True),
+        (DOCUMENTS, None, False),
+    ],
+)
+def test_an_approval_escalates_if_source_could_not_be_shown_or_files_were_only_listed(files, kind, escalates):
+    run = Chunk(files=files, skipped=not_shown(kind)).review(approve())
+    assert run.ending == (("needs_operator", "LOW_CONFIDENCE") if escalates else ("passed", None))
+    assert ("was not shown other (why)" in run.state.detail) == escalates
+
+
+@pytest.mark.parametrize(("mode", "said"), [("final", feedback("A")), ("incremental", approve())])
+def test_source_that_could_not_be_shown_changes_no_feedback_and_no_advice(mode, said):
+    run = Chunk(mode, skipped=not_shown("unshowable")).review(said)
+    assert run.last(ev.DecisionMade).decision == said.decision
+
+
 CLEAR = {"category": "Style", "confidence": "high"}
 
 
@@ -158,42 +194,3 @@ def test_trust_decides_what_is_surfaced_and_logged(trust, said, surfaced, detail
 def test_a_change_out_of_scope_is_at_observation():
     made = Chunk(trust="full", in_scope=False).review(approve()).last(ev.DecisionMade)
     assert (made.surfaced, made.detail) == (True, "full")
-
-
-def test_each_level_is_earned_at_its_number_of_good_marks():
-    reviewer = Reviewer(auto_promote=True)
-    levels = [reviewer.mark("good").phase for _ in range(45)]
-    assert [levels.index(level) + 1 for level in ("calibration", "delegation", "full")] == [9, 22, 45]
-    assert {each.cause for each in reviewer.all(Promoted)} == {"automatic"}
-
-
-def test_the_operator_promotes_one_level_at_a_time():
-    reviewer = Reviewer().mark("good", 22)
-    assert [reviewer.phase, reviewer.promote().phase, reviewer.promote().phase] == [
-        "observation",
-        "calibration",
-        "delegation",
-    ]
-    assert [each.cause for each in reviewer.promote().all(Promoted)] == ["operator", "operator", "forced"]
-
-
-@pytest.mark.parametrize(("decision", "level"), [("APPROVE", "observation"), ("FEEDBACK", "calibration")])
-def test_a_bad_approval_costs_a_level_even_if_the_bound_holds(decision, level):
-    assert Reviewer().mark("good", 20).promote().mark("bad", decision=decision).phase == level
-
-
-def test_a_bad_mark_demotes_to_what_the_bound_earns():
-    reviewer = Reviewer().promote().promote().mark("bad", decision="FEEDBACK").mark("bad")
-    assert [each.cause for each in reviewer.all(Demoted)] == ["bad_mark", "bad_mark"]
-
-
-def test_after_a_demotion_twenty_good_marks_are_owed():
-    reviewer = Reviewer(auto_promote=True).mark("good", 9).mark("bad")
-    assert [reviewer.mark("good", 19).phase, reviewer.mark("good").phase] == ["observation", "calibration"]
-
-
-def test_the_level_in_the_metadata_is_honoured_as_far_as_it_is_earned_or_was_forced():
-    reviewer = Reviewer().mark("good", 9).claim("full")
-    assert (reviewer.phase, reviewer.last(Promoted).cause) == ("calibration", "metadata")
-    assert (reviewer.claim("observation").phase, reviewer.last(Demoted).cause) == ("observation", "metadata")
-    assert Reviewer().promote().claim("observation").claim("full").phase == "calibration"

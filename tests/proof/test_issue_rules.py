@@ -194,6 +194,13 @@ def test_an_edited_file_is_a_claim_of_a_fix_by_hand():
     assert (run.review(GO).phase, run.issue(7).note) == ("passed", "fixed by hand")
 
 
+@pytest.mark.parametrize(("untouched", "status"), [((), "fixed"), (("PR-002",), "open")])
+def test_an_edit_far_from_an_advisory_issue_is_no_claim(untouched, status):
+    said = FixSummary(notes=(FixNote(id="PR-001", status="fixed"),))
+    run = Loop("a").review(no_go("A", report("B", "M"))).fix("v2", said=said)
+    assert run.edit({PLAN: "v3"}).capture(untouched=untouched).review(GO).issue(2).status == status
+
+
 def test_every_persona_checks_for_a_reporter_that_is_gone():
     old = [earlier_issue(digest="v0", raised_by=("gone",))]
     assert Loop(earlier=old).review(GO, FAILED).statuses == {"PR-007": "open"}

@@ -1,12 +1,13 @@
 """How a loop asks, ends and resumes: a rule to a test."""
 
 import pytest
-from proof.driver import CANCELLED, FAILED, UNREADABLE
+from proof.driver import CANCELLED, FAILED, PART, UNREADABLE
 from proof.loops import GO, PLAN, PROTECTED, Loop, earlier_issue, no_go, report
 from relook.engine.core.tasks import Cancel, LocalTask
 from relook.events import loop as ev
 from relook.events.agents import Usage
-from relook.events.files import Skipped
+from relook.events.files import Skipped, View
+from relook.events.replies import Checked, Review
 from relook.projections.state.loop import FIXER
 
 A, B, C = no_go("A"), no_go("B"), no_go("C")
@@ -65,6 +66,13 @@ def test_a_model_answers_on_each_part_and_the_checks_once():
     assert run.answer("a", GO).review(FAILED, GO).ending == ("failed", "incomplete")
 
 
+def test_a_persona_answers_on_its_own_view_and_is_not_asked_if_it_has_seen_it_all():
+    views = (View(personas=("b",), parts=()), View(personas=("c",), parts=(PART, PART)))
+    run = Loop("abc").review(A, GO, GO).fix("v2").capture(views=views)
+    assert run.asked == ["a", "c", "c"]
+    assert run.review(GO, GO, GO).phase == "passed"
+
+
 def test_files_that_change_under_review_fail_it_and_resume_reads_them_afresh():
     run = Loop().edit({PLAN: "v2"}).review(GO, GO)
     assert (run.ending, logged(run)) == (("failed", "files_changed"), [(1, False, "FAILED")])
@@ -111,6 +119,29 @@ def test_no_fix_asks_for_changes():
     assert (run.ending, run.state.detail) == (("changes_needed", "no_fix"), "still open: PR-001")
 
 
+def refusing(evidence, *numbers):
+    ids = [f"PR-{number:03}" for number in numbers]
+    reports = tuple(report(evidence, marker="still", marked_id=id) for id in ids)
+    return Review(
+        verdict="NO-GO", reports=reports, checked=tuple(Checked(id=id, holds=False, evidence=evidence) for id in ids)
+    )
+
+
+def test_the_second_refusal_of_a_claim_shows_the_operator_the_last_word_of_both_sides():
+    run = Loop("a").review(no_go("A", "B")).fix("v2").review(refusing("Line 1", 1, 2))
+    assert run.asked == [FIXER]
+    assert run.fix(status="rejected").review(refusing("Line 2", 1, 2)).ending == ("needs_operator", "disputed")
+    sides = f"was refused twice. {FIXER}: It is mistaken: why Against it, a: The claim does not hold. Line 2"
+    assert run.state.detail == f"a claim about PR-001 {sides}; a claim about PR-002 {sides}"
+
+
+def test_going_on_after_a_dispute_starts_the_count_of_refusals_again():
+    run = Loop("a").review(A).fix("v2").review(refusing("No", 1)).fix("v3").review(refusing("No", 1))
+    again = refusing("No", 1)
+    with_news = again.model_copy(update={"reports": (*again.reports, report("B"))})
+    assert run.go_on().fix("v4").review(with_news).asked == [FIXER]
+
+
 def test_two_complete_iterations_with_nothing_new_stall():
     run = Loop("a").review(A).fix("v2").review(A)
     assert run.asked == [FIXER]
@@ -146,6 +177,14 @@ def test_a_failed_fixer_fails_the_run_and_resume_asks_it_again():
     assert run.resume().fix("v2").review(GO).phase == "passed"
 
 
+def test_a_head_that_moves_under_the_fixer_fails_the_run_and_resume_reads_the_files_afresh():
+    run = Loop("a").review(A)
+    run.edit({PLAN: "v2"}).answer(FIXER, run.summary("fixed")).settle(head_moved=True)
+    assert (run.ending, run.all(ev.ClaimMade)) == (("failed", "head_moved"), [])
+    assert run.state.detail.startswith("HEAD moved") and run.state.detail.endswith("nothing was reverted")
+    assert run.resume().wanted == [LocalTask("capture")]
+
+
 def test_a_fixers_edits_are_recorded_and_put_back_before_all_else():
     run = Loop("a").review(A).dispatch_all()
     assert (run.phase, run.wanted) == ("fixing", [])
@@ -173,6 +212,7 @@ def test_a_fixer_that_edits_and_claims_nothing_ends_the_run(status):
     """Field fault 64."""
     run = Loop("a").review(A).fix(status=status)
     assert (run.phase, run.state.reason, len(run.state.iterations)) == ("changes_needed", "stalled", 1)
+    assert run.state.detail.endswith("claimed nothing; still open: PR-001")
 
 
 @pytest.mark.parametrize(("lines", "oversized"), [(15, False), (16, True)])
