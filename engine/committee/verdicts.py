@@ -5,7 +5,7 @@ from typing import get_args
 from ...events import committee as ev
 from ...events.base import Event
 from ...events.issues import Issue
-from ...events.replies import SEVERITIES, FixItem, Grade, Position
+from ...events.replies import SEVERITIES, FixItem, Grade
 from ...projections.state.committee import CommitteeState
 from ...projections.state.debt import allows, bias_of
 from ...projections.state.run import path_in
@@ -21,7 +21,7 @@ def verdict(state: CommitteeState, silent: list[str]) -> list[Event]:
     findings, repaid = grave(state.findings), _repaid(state)
     no_model = all(state.staff[member].builtin for member in state.members)
     items = any(each.fix_items for each in state.final_positions().values() if each.position == "SYNTHESIS")
-    unmended = [name for name, item in state.carried.items() if _is_unmended(state, item)]
+    unmended = [name for name, item in state.carried.items() if _still_asking(state, item)]
     rows: list[tuple[object, ev.Verdict, str, str]] = [
         (vetoes, "REQUEST_CHANGES", "veto", f"the veto of {listed(list(vetoes))} stands"),
         (findings, "REQUEST_CHANGES", "findings", counted(len(findings), "CRITICAL or HIGH finding")),
@@ -76,11 +76,12 @@ def _requests(state: CommitteeState, from_members: bool) -> list[ev.FixRequest]:
             item = FixItem(title=veto.reason or f"Answer the veto of {member}", severity="HIGH", rule="veto")
             requests.append(_asked(item, (member,)))
     for item in state.carried.values():
-        twin = next((at for at, each in enumerate(requests) if not each.carries and _is_same(each, item)), None)
+        twin = next((at for at, each in enumerate(requests) if _stands_for(each, item)), None)
         if twin is not None:
             place = {} if requests[twin].path else {"title": item.description, "path": path_in(item.location)}
-            requests[twin] = requests[twin].model_copy(update={"carries": item.identity, **place})
-        elif _is_unmended(state, item):
+            by = tuple(dict.fromkeys([*requests[twin].raised_by, *_still_asking(state, item)]))
+            requests[twin] = requests[twin].model_copy(update={"carries": item.identity, "raised_by": by, **place})
+        elif _still_asking(state, item):
             grade, path = get_args(Grade)[SEVERITIES.index(item.severity)], path_in(item.location)
             again = FixItem(title=item.description, severity=grade, path=path, action=item.note)
             requests.append(_asked(again, item.raised_by).model_copy(update={"carries": item.identity}))
@@ -92,21 +93,28 @@ def carried_by(state: CommitteeState, member: str) -> list[Issue]:
     return [item for item in state.carried.values() if not item.key and member in item.raised_by]
 
 
-def _is_same(request: ev.FixRequest | FixItem, item: Issue) -> bool:
+def _stands_for(request: ev.FixRequest, item: Issue) -> bool:
+    """Only its authors are shown an earlier item, so another member that uses its number means something else."""
+    if request.carries:
+        return False
     if item.key:
-        return isinstance(request, ev.FixRequest) and request.key == item.key
+        return request.key == item.key
+    return _names(request, item) and any(member in item.raised_by for member in request.raised_by)
+
+
+def _names(request: ev.FixRequest | FixItem, item: Issue) -> bool:
     return request.id in (item.identity.upper(), item.number) or request.title == item.description
 
 
-def _is_unmended(state: CommitteeState, item: Issue) -> bool:
-    """An earlier committee's item stands until each of its authors has taken a position that leaves it out."""
-    said = state.final_positions()
-    return not item.key and not all(
-        (position := said.get(member))
-        and (position.position == "SYNTHESIS" or (position.position == "VETO" and position.fix_items))
-        and not any(_is_same(each, item) for each in position.fix_items)
-        for member in item.raised_by
-    )
+def _still_asking(state: CommitteeState, item: Issue) -> list[str]:
+    """Return the authors of an earlier committee's item who have not taken a position that leaves it out."""
+    content = [
+        member
+        for member, said in state.final_positions().items()
+        if said.position == "SYNTHESIS" or (said.position == "VETO" and said.fix_items)
+        if not any(_names(each, item) for each in said.fix_items)
+    ]
+    return [] if item.key else [member for member in item.raised_by if member not in content]
 
 
 def _numbered(requests: list[ev.FixRequest], first: int) -> list[ev.FixRequest]:
@@ -157,8 +165,7 @@ def revalidate(state: CommitteeState, asked: ev.RevalidationAsked) -> list[Event
         _asked(item, (member,))
         for member, said in state.positions(state.round).items()
         for item in said.fix_items
-        if item.severity == "CRITICAL" and item.id not in state.requests
-        if all(item.title != each.title for each in state.requests.values())
+        if item.severity == "CRITICAL" and _is_new(state, item)
     ]
     raised = _numbered([*(_computed(each, "Revalidation") for each in new), *objections], len(state.requests) + 1)
     resolved = [each.id for each in state.requests.values() if _is_resolved(state, each, asked.analysis)]
@@ -180,6 +187,10 @@ def revalidate(state: CommitteeState, asked: ev.RevalidationAsked) -> list[Event
     return [*(ev.RequestRaised(request=each) for each in raised), revalidated]
 
 
+def _is_new(state: CommitteeState, item: FixItem) -> bool:
+    return all(item.id != each.id and item.title != each.title for each in state.requests.values())
+
+
 def _is_resolved(state: CommitteeState, request: ev.FixRequest, analysis: ev.Analysis) -> bool:
     if request.key:
         # A file that no longer parses has no findings, and a renamed function or file has another key.
@@ -194,17 +205,21 @@ def _is_resolved(state: CommitteeState, request: ev.FixRequest, analysis: ev.Ana
         )
     if not state.round.members or state.is_deferred(request.id):
         return request.id in state.mended
-    return all(
-        _confirms(state.positions(state.round)[member], request.id, {each.id for each in to_check(state, member)})
-        for member in request.raised_by
+    return all(member in state.round.members and _confirms(state, member, request) for member in request.raised_by)
+
+
+def _confirms(state: CommitteeState, member: str, request: ev.FixRequest) -> bool:
+    """An objection that names no request leaves open all of that member's that it does not say are mended."""
+    said = state.positions(state.round)[member]
+    named, known = {item.id for item in said.fix_items}, {each.id for each in to_check(state, member)}
+    if said.position == "ABSTAIN" or request.id in named:
+        return False
+    if not named:
+        return said.position == "SYNTHESIS"
+    unplaced = [item for item in said.fix_items if item.id not in known]
+    if not any(each.id == request.id and each.holds for each in said.checked):
+        return not unplaced
+    # A CRITICAL item that is not new becomes no request, so nothing else would keep the revalidation from passing.
+    return not any(
+        item.title == request.title or (item.severity == "CRITICAL" and not _is_new(state, item)) for item in unplaced
     )
-
-
-def _confirms(said: Position, request: str, known: set[str]) -> bool:
-    """An objection that names no request leaves all of that member's open."""
-    named = {item.id for item in said.fix_items}
-    if any(each.id == request and each.holds for each in said.checked):
-        return request not in named and (said.position == "SYNTHESIS" or bool(said.position == "VETO" and named))
-    if not named or not named <= known:
-        return not named and said.position == "SYNTHESIS"
-    return request not in named and said.position != "ABSTAIN"

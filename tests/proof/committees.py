@@ -4,8 +4,10 @@ from proof.driver import BY, PART, Run, grouped
 from relook.engine.committee.machine import COMMITTEE
 from relook.engine.core.tasks import LocalTask
 from relook.events import committee as ev
+from relook.events.files import Step
+from relook.events.issues import Issue
 from relook.events.policy import Base, CommitteePolicy
-from relook.events.replies import FixItem, Position
+from relook.events.replies import Checked, FixItem, Position
 
 CODE = "code.py"
 ARCHITECT, SRE, KNOWLEDGE, BUSINESS, *_ = ev.MEMBERS
@@ -18,6 +20,20 @@ def says(position, *items, **more):
 
 
 YES, VETO, ABSTAIN = says("SYNTHESIS"), says("VETO", reason="Unsafe"), says("ABSTAIN")
+ASKS = says("SYNTHESIS", "Add a test")
+
+
+def confirms(request, *items, position="SYNTHESIS"):
+    return says(position, *items, checked=(Checked(id=request, holds=True),))
+
+
+def earlier_item(description="Bound the retries", **fields):
+    known = {"id": "FIX-007", "severity": "H", "raised_by": (ARCHITECT,), "location": f"{CODE}:3", "note": "Stop at 3"}
+    return Issue(description=description, origin="earlier", home=".", path=CODE, digest="v0", **known | fields)
+
+
+def step(after, path=CODE):
+    return Step(path=path, old_path=path, before="base", after=after, kind="text")
 
 
 def finding(key="f", severity="HIGH", **more):
@@ -40,10 +56,11 @@ class Committee(Run):
         staff = {key: more.pop(key) for key in ("builtin", "budget") if key in more}
         self.size, self.findings, self.debts, self.parts = size, tuple(findings), tuple(debts), parts
         self.interfaces = more.pop("interfaces", ())
+        shown = {key: tuple(more.pop(key, ())) for key in ("carried", "steps")}
         policy = {"scope": "branch", "folder": ".filid/review/work", "structure_check": True, "conventions": True}
         policy = CommitteePolicy(base=Base(name="main"), briefs={}, **policy | more)
         self.start(policy, ev.MEMBERS, files or {CODE: "v1"}, **staff)
-        self.observe(self.captured(skipped))
+        self.observe(self.captured(skipped, **shown))
         for _ in range(2 + policy.structure_check if prepared else 0):
             self.prepare()
 
@@ -59,8 +76,8 @@ class Committee(Run):
     def problems(self):
         return self.last(ev.Revalidated).problems
 
-    def captured(self, skipped=()):
-        return ev.ChangeCaptured(content=self.disk, skipped=skipped, parts=(PART,) * self.parts)
+    def captured(self, skipped=(), **more):
+        return ev.ChangeCaptured(content=self.disk, skipped=skipped, parts=(PART,) * self.parts, **more)
 
     def prepare(self):
         found, modules = analysis(self.findings), tuple("abcd"[: MODULES[self.size]])
@@ -87,9 +104,9 @@ class Committee(Run):
         deferral = {"debt": why and f"debt-{request}", "justification": why or ""}
         return self.observe(ev.RequestResolved(by=BY, id=request, **deferral))
 
-    def ask_again(self, findings=(), debts=None, unparsed=(), skipped=()):
+    def ask_again(self, findings=(), debts=None, unparsed=(), **shown):
         seen = {"analysis": analysis(findings, unparsed), "debts": self.debts if debts is None else tuple(debts)}
-        return self.abandon().observe(ev.RevalidationAsked(by=BY, host=None, captured=self.captured(skipped), **seen))
+        return self.abandon().observe(ev.RevalidationAsked(by=BY, host=None, captured=self.captured(**shown), **seen))
 
     def revalidate(self, *replies, version="v2", **seen):
         self.edit({CODE: version}).ask_again(**seen)
