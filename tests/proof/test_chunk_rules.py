@@ -101,7 +101,7 @@ def test_a_failed_review_counts_toward_no_limit():
 
 def test_a_reply_on_files_that_changed_is_void():
     run = Chunk().edit({CODE: "v2"}).review(approve())
-    assert (run.ending, CODE in run.state.detail) == (("failed", "files_changed"), True)
+    assert (run.ending, run.state.detail) == (("failed", "files_changed"), f"changed under review: {CODE}")
     assert run.edit({CODE: "v1"}).resume().wanted == [LocalTask("capture")]
     assert run.submit().asked == ["r"]
     assert run.review(FAILED).edit({CODE: "v3"}).resume().wanted == [LocalTask("capture")]

@@ -192,6 +192,11 @@ def test_a_deferred_item_is_not_put_to_its_member():
     assert (run.phase, run.state.round.members, run.last(ev.Revalidated).resolved) == ("passed", (SRE,), ("FIX-002",))
 
 
+def test_a_members_word_on_its_other_items_does_not_resolve_a_deferred_one():
+    run = Committee().round(says("SYNTHESIS", "A", "B"), YES).resolve("FIX-001", "later")
+    assert run.revalidate(YES, debts=[debt(weight=16)]).problems == ("FIX-001 cannot stay deferred at HIGH_PRESSURE",)
+
+
 @pytest.mark.parametrize(("repaid", "phase"), [("d", "passed"), ("debt-FIX-001", "changes_needed")])
 def test_critical_pressure_wants_an_older_debt_repaid(repaid, phase):
     debts = [debt(id, 31, repaid=id == repaid) for id in ("d", "debt-FIX-001")]
