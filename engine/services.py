@@ -30,6 +30,13 @@ class Services(Relook):
         """Return a page of `runs`, starting after the run `before`."""
         return self._session.store.runs.page(kind, state, before, limit)
 
+    def revoked_among(self, runs: Iterable[str]) -> set[str]:
+        """Return the runs that a revocation file in this checkout names, and those that rest on such a run."""
+        from .workspace.records import revoked_at
+
+        named = revoked_at(self._session.workspace, None)
+        return {run for run in runs if named and named.intersection(self._session.store.runs.resting_on(run))}
+
     def inbox_summary(self, seen: dict[str, object], keep: Collection[str] = ()) -> Json:
         """Return `{inbox, reviewers}`. Keep `seen` between calls: it notes which reviewers' files have been read."""
         from .history.inbox import inbox_summary

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from ..background.queue import Queue
 from ..core.session import Session
 from ..store.store import Store
+from ..workspace.records import REVOCATIONS
 from ..workspace.workspace import FILID, REVIEWERS_FOLDER
 from .inbox import file_stamps
 
@@ -39,7 +40,7 @@ def is_driven(store: Store, run: str) -> bool:
 
 
 def change_stamp(session: Session) -> str:
-    """Return a text that changes with the store, the reviewers' and debts' files, and the background reviews."""
+    """Return a text that changes with the store, the files that pages read, and the background reviews."""
     root = session.workspace.root
-    files = file_stamps(root / REVIEWERS_FOLDER) | file_stamps(root / FILID / "debt")
+    files = file_stamps(root / REVIEWERS_FOLDER) | file_stamps(root / FILID / "debt") | file_stamps(root / REVOCATIONS)
     return f"{session.store.last_position()}.{hash((frozenset(files), *Queue(session.workspace).finished()))}"

@@ -10,7 +10,7 @@ from . import analytics, charts
 from .inbox_page import inbox_values
 from .listing import PAGE, Search, address, paged, values_of
 from .rendering import render
-from .run_page import run_values
+from .run_page import as_they_stand, run_values
 from .visit import console, engine, live, page
 
 routes = Blueprint("pages", __name__)
@@ -42,7 +42,7 @@ def runs() -> str:
 
     found = [*islice(filter(search.test(done_elsewhere=("kind", "state")), candidates(before)), PAGE + 1)]
     older = address(before=found[PAGE - 1]["run"]) if len(found) > PAGE else None
-    shown = [{**each, "activity": engine().activity(each)} for each in found[:PAGE]]
+    shown = as_they_stand(engine(), found[:PAGE])
     return page("runs.html", runs=shown, search=search, older=older, newest=before and address(before=None))
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from markupsafe import Markup
@@ -12,6 +13,15 @@ from ..cli.reuse_view import reuse_notes
 from ..formats.reading import operator_actions, with_defaults
 from .diagram import lay_out
 from .rendering import SCRIPTS, STATIC, render
+
+
+def as_they_stand(relook: Services, runs: Sequence[Json]) -> list[Json]:
+    """Add to each run what its events do not say: what it is doing, and whether a file revokes it."""
+    revoked = relook.revoked_among(run["run"] for run in runs)
+    return [
+        {**run, "activity": relook.activity(run), "revoked": run.get("revoked") or run["run"] in revoked}
+        for run in runs
+    ]
 
 
 def run_values(relook: Services, name: str, at: int | None, prompts: bool = False) -> Json:
@@ -30,7 +40,7 @@ def run_values(relook: Services, name: str, at: int | None, prompts: bool = Fals
     )
     machine = relook.machine(run["kind"]) if is_known else None
     return {
-        "run": {**run, "activity": relook.activity(run) if at == last else None},
+        "run": as_they_stand(relook, [run])[0] if at == last else {**run, "activity": None},
         "present": at == last,
         "change": change,
         "actions": operator_actions(run),

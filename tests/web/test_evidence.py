@@ -124,6 +124,21 @@ def test_each_outcome_is_told_as_it_is_now_with_who_decided(project):
     assert "no verdict" in project.run("show", failed).out
 
 
+def test_a_teammates_revocation_file_revokes_its_run_and_the_pass_that_rests_on_it(project):
+    revoked = project.review()["run"]
+    reusing = project.review("plan.md", "--depth", "standard")["run"]
+    project.review("plan.md", "--type", "tasks")
+    with serving(project) as (link, _):
+        client = Client(link)
+        pulse = client.ask("/pulse").text
+        project.commit({f".poor-dev/revoked/{revoked}.0a1b2c3d.yaml": f"run: {revoked}\n"})
+        assert client.ask("/pulse").text != pulse
+        badges = re.findall(r'class="badge \w+">([^<]*)', client.ask("/runs").text)
+        assert badges == ["passed", "revoked", "revoked"]
+        for run in (revoked, reusing):
+            assert "Its approval was revoked" in text_of(client, f"/runs/{run}")
+
+
 def test_a_decision_that_trust_keeps_out_of_the_inbox_is_marked_from_its_run(project):
     project.commit({f"{CHUNK}/GOAL.md": GOAL, LOG: marked_log(45), f"{BASELINE}/METADATA.yaml": "trust_level: full\n"})
     run = review(project, approve(summary="![x](http://127.0.0.1:1/x) <img src=x>"))["run"]
