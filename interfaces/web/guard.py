@@ -42,6 +42,8 @@ def protect(app: Flask, token: str, port: int) -> None:
             if request.headers.get("Sec-Fetch-Dest") == "document" and reads and len(_place()) < _LONGEST_PLACE:
                 session["wanted"] = _place()
             abort(401, "Open the link that `relook serve` printed. It holds the token, which is new at each start.")
+        if any("\0" in text for text in (request.path, *request.values.values())):
+            abort(400, "The request holds a null character, which no name or text may have.")
         return None
 
     def harden(response: Response) -> Response:

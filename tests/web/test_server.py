@@ -48,6 +48,8 @@ def test_an_empty_console_says_what_to_do_and_bad_input_is_explained(bare):
             ("/decisions/abc", 404, "There is no decision"),
             ("/debt/abc", 404, "Debt lists those"),
             ("/escapes/abcd", 404, "Escapes lists those"),
+            ("/escapes/%00", 400, "null character"),
+            ("/issues/QR-001?in=%00", 400, "null character"),
             ("/trials/abc", 404, "Trials lists those"),
             ("/runs?since=soon", 400, "is not a date"),
             ("/analytics?since=2026-02-01&until=2026-01-01", 400, "The first date is after the last"),
