@@ -189,3 +189,25 @@ def test_last_is_the_configured_projects_and_is_found_without_pydantic(project, 
     code = "import sys, relook.engine as e; print(e.Relook().show('last')['run'], 'pydantic' in sys.modules)"
     out = subprocess.check_output([sys.executable, "-c", code], cwd=project.root, env=project.env, text=True)
     assert out.split() == [runs["one"], "False"]
+
+
+def test_init_does_not_hide_a_config_whose_name_is_in_another_case(bare):
+    bare.write({".poor-dev/Config.json": '{"protected_files": ["spec.md"]}'})
+    assert bare.json("init")["written"] == []
+    assert bare.json("config")["protected_files"] == ["spec.md"]
+
+
+def test_local_records_leaves_a_linked_config_alone(bare):
+    bare.write({".poor-dev/shared.json": "{}"})
+    (bare.root / ".poor-dev/config.json").symlink_to("shared.json")
+    assert "through a link" in bare.refused("init", "--local-records")
+    assert bare.read(".poor-dev/config.json") == "{}"
+
+
+@pytest.mark.parametrize("config", [{}, {".poor-dev/config.json": "{}"}])
+def test_local_records_keeps_a_copy_of_a_damaged_log_with_or_without_a_config(bare, config):
+    log = "type: planreview\n\0\0"
+    bare.commit({"review-log.yaml": log, **config})
+    result = bare.json("init", "--local-records")
+    assert result["next"].startswith("git rm --cached -- review-log.yaml;")
+    assert bare.read(result["written"][-1]) == log

@@ -15,6 +15,7 @@ from ..runner.agent_access import for_the_record, needs_permit, obstacle
 from ..support.errors import RelookError
 from ..workspace.config import CHUNK_GROUP, COMMITTEE_GROUP, OPENCODE_DEFAULT, Config
 from ..workspace.permits import Permits
+from ..workspace.records import tracked_records
 from ..workspace.workspace import CONFIG_PATH, REVIEWERS_FOLDER
 from .hooks import installing
 from .hosts import host_named, set_up
@@ -43,8 +44,9 @@ def init(
     host = None if host_name is None else host_named(host_name)
     folder = installing.usable_folder(session.workspace) if hooks else None
     result: Json = {"updated": [], "to_paste": [], **_write_config(session, cli, model, host_name)}
-    if local_records and result["kept"]:
-        result |= {"kept": [], **switch(session)}
+    if local_records and (result["kept"] or tracked_records(session.workspace)):
+        switched = switch(session)
+        result |= {**switched, "kept": [], "written": result["written"] + switched["written"]}
     if "command" in result.get("default", {}):
         # The agent may load the project's own settings, so it is allowed like any other command.
         result["next"] = "relook allow, then relook doctor"
@@ -61,10 +63,11 @@ def init(
 
 def _write_config(session: Session, cli: str | None, model: str | None, host: str | None) -> Json:
     workspace = session.workspace
-    if (workspace.root / CONFIG_PATH).exists():
+    if workspace.config_file(None).exists():
+        path = workspace.spelled(CONFIG_PATH)
         if cli or model:
-            raise RelookError("config_exists", f'{CONFIG_PATH} exists, and is left as it is. Edit its "default".')
-        return {"written": [], "kept": [CONFIG_PATH]}
+            raise RelookError("config_exists", f'{path} exists, and is left as it is. Edit its "default".')
+        return {"written": [], "kept": [path]}
     cli = cli or host or next(iter(installed_clis()), "checks")
     model = model or _MODELS.get(cli)
     default: Json = {"cli": "acp", "command": [cli, *KNOWN[cli].arguments]} if cli in KNOWN else {"cli": cli}
@@ -92,12 +95,13 @@ def all_staff(config: Config) -> list[tuple[str, str, AgentChoice]]:
 
 def describe(session: Session) -> Json:
     config = session.config
+    staff = all_staff(config)
     agents: list[Json] = []
-    for group, name, staffing in all_staff(config):
+    for group, name, staffing in staff:
         shown = for_the_record({name: staffing})[name].model_dump(mode="json", exclude_defaults=True)
         agents.append({"type": group, "agent": name, "model": None, **shown.pop("agent"), **shown})
     settings = config.settings
-    errors = [obstacle(config, staffing) for _, _, staffing in all_staff(config)]
+    errors = [obstacle(config, staffing) for _, _, staffing in staff]
     return {
         "file": config.name,
         "store": str(session.workspace.store),

@@ -15,7 +15,7 @@ from ..loop.folder import Folder
 from ..reviewers.commands import everyone
 from ..support.errors import RelookError
 from ..support.jsonc import with_value
-from ..support.text import digest_of, plain, rewritten
+from ..support.text import digest_of, read_text, rewritten, with_unix_line_ends
 from ..workspace.next_steps import from_here
 from ..workspace.records import tracked_records
 from ..workspace.workspace import CONFIG_PATH
@@ -30,6 +30,9 @@ def switch(session: Session) -> Json:
         raise RelookError("usage", f"--local-records edits {CONFIG_PATH}. Leave out --config and RELOOK_CONFIG.")
     before = workspace.read(path := workspace.spelled(CONFIG_PATH))
     if not session.has_local_records:
+        if before is None:
+            way_out = 'Set "records": "local" in the file that it leads to, and run this again.'
+            raise RelookError("bad_config", f"{path} is reached through a link, so it is left as it is. {way_out}")
         workspace.write(path, rewritten(before, _with_local_records))
         session.use_config(None)
     store, tracked, written = session.create_store(), tracked_records(workspace), list[str]()
@@ -59,7 +62,11 @@ def _keep(session: Session, log: str) -> list[str]:
     if not (data := workspace.read(log)):
         return []
     workspace.write(copy := join(dirname(log), KEPT.replace("*", digest_of(data)[:8])), data)
-    entries = [entry for each in salvaged(plain(data)) for entry in mappings(each.get("dismissed"))]
+    entries = [
+        entry
+        for each in salvaged(with_unix_line_ends(read_text(data).text))
+        for entry in mappings(each.get("dismissed"))
+    ]
     return [copy, *(path for entry in entries if issue_from(entry, True) for path in write_dismissal(workspace, entry))]
 
 
