@@ -66,8 +66,9 @@ def filter_values(session: Session) -> dict[str, list[str]]:
 
 
 def _end(until: str) -> str:
-    """A date is included."""
-    return parse_time(f"{until}T23:59:59.999" if re.fullmatch(r"\d{4}-\d\d-\d\d", until) else until)
+    """Parse the end of a period. A date stands for the end of that day."""
+    moment = parse_time(until)
+    return f"{until}T23:59:59.999Z" if re.fullmatch(r"\d{4}-\d\d-\d\d", until) else moment
 
 
 def _why_empty(scope: Scope) -> list[str]:

@@ -185,6 +185,7 @@ def test_unknown_cost_is_never_zero(history):
         ("nonsense", "hotspots"),
         ("--since soon", "soon"),
         ("--since 1d --until 2d", "Swap"),
+        ("--until 2026-13-45", "'2026-13-45' is not a time"),
         ("--table x", "outcomes"),
         ("--csv", "not both"),
     ],
