@@ -1,11 +1,14 @@
-"""Which paths an agent may use through relook."""
+"""Which files an agent may use through relook."""
 
 import os
 from pathlib import Path
 
-from ..support.text import one_line
+from ..support.text import decode, one_line
 from ..workspace.workspace import is_credential
 from .contract import CallFailed
+
+_LARGEST_FILE = 4 << 20
+NOT_TEXT = f"that is not a text file of at most {_LARGEST_FILE >> 20} MB"
 
 
 class Refused(Exception):
@@ -32,3 +35,11 @@ def project_path(root: Path, path: str) -> Path:
     if is_credential(inside) or is_credential(path):
         raise Refused("it may hold credentials, and is held back")
     return real
+
+
+def text_in(file: Path) -> str:
+    """Return the text of a file that an agent asked for, or raise Refused."""
+    text = decode(file.read_bytes()) if file.is_file() and file.stat().st_size <= _LARGEST_FILE else None
+    if text is None:
+        raise Refused(NOT_TEXT)
+    return text

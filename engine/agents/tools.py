@@ -6,14 +6,13 @@ from pathlib import Path
 
 from ..support.errors import RelookError
 from ..support.loose_json import Json, parse
-from ..support.text import decode, split_lines, storable
+from ..support.text import split_lines, storable
 from ..workspace.workspace import Workspace, is_credential, is_under
-from .paths import Refused, project_path
+from .paths import NOT_TEXT, Refused, project_path, text_in
 
 _MOST_CHARACTERS = 16_000
 _LONGEST_LINE = 2_000
 _LONGEST_MATCH = 240
-_LARGEST_FILE = 4 << 20
 
 
 def _tool(name: str, description: str, required: list[str], **properties: tuple[str, str]) -> dict[str, object]:
@@ -75,17 +74,14 @@ class Tools:
         file = self._root / path
         try:
             # Git lists links, and also files whose folder has since become one.
-            if file.resolve() != file or not file.is_file() or file.stat().st_size > _LARGEST_FILE:
-                return None
-            text = decode(file.read_bytes())
-        except (OSError, RuntimeError):
+            return split_lines(text_in(file)) if file.resolve() == file else None
+        except (OSError, RuntimeError, Refused):
             return None
-        return None if text is None else split_lines(text)
 
     def _read(self, path: str, given: Json) -> Iterator[str]:
         lines = self._lines(path) if path in self._under(path) else None
         if lines is None:
-            raise Refused(f"that is not a text file of at most {_LARGEST_FILE >> 20} MB")
+            raise Refused(NOT_TEXT)
         first = max(int(given["line"].amount or 1), 1)
         for number, line in enumerate(lines[first - 1 :], first):
             yield f"{number}: {_cut(line, _LONGEST_LINE)}"

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Set
 from contextlib import suppress
@@ -193,13 +194,7 @@ def _files_at(workspace: Workspace, commit: str, paths: Set[str]) -> dict[str, b
     assert workspace.git
     entries = [entry.split("\t", 1) for entry in workspace.git.names("ls-tree", "-r", "-z", commit)]
     blobs = {path: about.split()[2] for about, path in entries if path in paths and about.startswith("100")}
-    output = workspace.git.output("cat-file", "--batch", stdin="".join(f"{each}\n" for each in blobs.values()).encode())
-    files: dict[str, bytes] = {}
-    end = -1
-    for path in blobs:
-        start = output.index(b"\n", end + 1) + 1
-        if not (size := output[end + 1 : start].split()[-1]).isdigit():
-            raise RelookError("git_failed", f"git does not have {path} as it was at the base. Fetch the history.")
-        end = start + int(size)
-        files[path] = output[start:end]
-    return files
+    found = workspace.git.blobs(blobs.values(), sys.maxsize)
+    if lost := [path for path, blob in blobs.items() if blob not in found]:
+        raise RelookError("git_failed", f"git does not have {lost[0]} as it was at the base. Fetch the history.")
+    return {path: found[blob][1] for path, blob in blobs.items()}

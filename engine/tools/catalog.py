@@ -14,7 +14,7 @@ from ..support.errors import RelookError
 class Tool:
     name: str
     summary: str
-    # Each is "module:function" within the engine, imported on first use. It takes a ToolRequest and gives its answer.
+    # Each is "module:function" in this package, imported on first use. It takes a ToolRequest and gives its answer.
     actions: dict[str, str]
     example: str
     read_only: bool = True
@@ -24,29 +24,29 @@ TOOLS = (
     Tool(
         "fractal_navigate",
         "Tell whether a folder is a fractal or an organ.",
-        {"classify": "tools.layout_tools:classify_folders"},
+        {"classify": "layout_tools:classify_folders"},
         "classify src/billing",
     ),
-    Tool("fractal_scan", "List every folder as a fractal or an organ.", {"scan": "tools.layout_tools:scan"}, "src"),
+    Tool("fractal_scan", "List every folder as a fractal or an organ.", {"scan": "layout_tools:scan"}, "src"),
     Tool(
         "structure_validate",
         "Check the fractals' boundaries, documents and imports.",
-        {"validate": "tools.layout_tools:validate"},
+        {"validate": "layout_tools:validate"},
         "src",
     ),
     Tool(
         "doc_compress",
         "Measure a document against its limit. It is never rewritten.",
-        {"auto": "tools.layout_tools:documents"},
+        {"auto": "layout_tools:documents"},
         "src/billing/CLAUDE.md",
     ),
     Tool(
         "test_metrics",
         "Count test cases, check the 3+12 rule, or decide what to do about too many.",
         {
-            "count": "tools.code_tools:count",
-            "check-312": "tools.code_tools:check_312",
-            "decide": "tools.code_tools:decisions",
+            "count": "code_tools:count",
+            "check-312": "code_tools:check_312",
+            "decide": "code_tools:decisions",
         },
         "check-312 src",
     ),
@@ -54,25 +54,25 @@ TOOLS = (
         "ast_analyze",
         "Measure cohesion or complexity, find import cycles, or compare declarations.",
         {
-            "lcom4": "tools.code_tools:lcom4",
-            "cyclomatic-complexity": "tools.code_tools:complexity",
-            "dependency-graph": "tools.code_tools:dependency_graph",
-            "tree-diff": "tools.code_tools:tree_diff",
+            "lcom4": "code_tools:lcom4",
+            "cyclomatic-complexity": "code_tools:complexity",
+            "dependency-graph": "code_tools:dependency_graph",
+            "tree-diff": "code_tools:tree_diff",
         },
         "cyclomatic-complexity src",
     ),
     Tool(
         "drift_detect",
         "Find folders that have drifted from the conventions.",
-        {"detect": "tools.layout_tools:drift"},
+        {"detect": "layout_tools:drift"},
         "src",
     ),
-    Tool("rule_query", "List the rules, and whether each applies here.", {"list": "tools.layout_tools:rules"}, "list"),
+    Tool("rule_query", "List the rules, and whether each applies here.", {"list": "layout_tools:rules"}, "list"),
     Tool(
         "review_manage",
         "Name, create or clear a branch's review folder, elect its committee, or find its checkpoint.",
         {
-            action: f"tools.committee_tools:{action.replace('-', '_')}"
+            action: f"committee_tools:{action.replace('-', '_')}"
             for action in ("normalize-branch", "ensure-dir", "elect-committee", "checkpoint", "cleanup")
         },
         "elect-committee",
@@ -81,7 +81,7 @@ TOOLS = (
     Tool(
         "debt_manage",
         "Sum the open debts.",
-        {"calculate-bias": "tools.committee_tools:calculate_bias"},
+        {"calculate-bias": "committee_tools:calculate_bias"},
         "calculate-bias",
     ),
 )
@@ -102,6 +102,5 @@ def analyze(session: Session, name: str, action: str | None, arguments: Sequence
     if chosen not in tool.actions:
         problem = f"has no action {action!r}" if action else "needs an action"
         raise RelookError("usage", f"{tool.name} {problem}. Use one of: {', '.join(tool.actions)}.")
-    engine = __name__.rsplit(".", 2)[0]
-    function: Callable[[ToolRequest], Json] = pkgutil.resolve_name(f"{engine}.{tool.actions[chosen]}")
+    function: Callable[[ToolRequest], Json] = pkgutil.resolve_name(f"{__package__}.{tool.actions[chosen]}")
     return {"tool": tool.name, "action": chosen, **function(ToolRequest(session, [*map(str, arguments)], base))}

@@ -5,11 +5,12 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 
 from ....events.agents import Agent, Failure, Role, Usage
 from ...support.loose_json import Json, events_in
 from ..contract import AgentCall, Answer, Billing
-from ..process import run_process
+from ..process import Finished, run_process
 from .base import Diagnosis, call, locate, process_failure, tail
 
 _PROBE_SECONDS = 30
@@ -51,10 +52,7 @@ class Program:
         way_out = f"Install the tested version with `npm install -g {self.package}@{self.tested_version}`."
         printed: list[str] = []
         for arguments in (("--version",), (*self.subcommand, "--help")):
-            # In an empty folder, it finds no project to load.
-            with tempfile.TemporaryDirectory() as empty:
-                command = [locate(self.name, root) or self.name, *arguments]
-                finished = run_process(command, cwd=Path(empty), max_timeout=_PROBE_SECONDS)
+            finished = self.probe(arguments, root, _PROBE_SECONDS)
             output = (finished.stdout or finished.stderr).decode(errors="replace")
             if finished.ended != "exited" or finished.returncode:
                 reason = tail(output) or "no answer"
@@ -67,6 +65,12 @@ class Program:
         if lacking := [flag for flag in needed if flag not in listed]:
             return Diagnosis(False, f"{self.name} {version} lacks {', '.join(lacking)}. {way_out}")
         return Diagnosis(True, f"{self.name} {version} has every flag needed (tested with {self.tested_version})")
+
+    def probe(self, arguments: Sequence[str], root: Path, seconds: float, cancel: Event | None = None) -> Finished:
+        """Ask the program about itself, in an empty folder, where it finds no project to load."""
+        with tempfile.TemporaryDirectory() as empty:
+            command = [locate(self.name, root) or self.name, *arguments]
+            return run_process(command, cwd=Path(empty), max_timeout=seconds, cancel=cancel)
 
     def run(self, request: AgentCall, env: Mapping[str, str], extra: Sequence[str] = ()) -> Answer:
         """Call the program. Only a finished reply together with exit status 0 is a success."""

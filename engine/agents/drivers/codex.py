@@ -12,8 +12,7 @@ from pathlib import Path
 from ....events.agents import Failure, Role, Usage
 from ...support.loose_json import Json, parse, tokens
 from ..contract import AgentCall, Answer, Billing
-from ..process import run_process
-from .base import CUT_OFF, api_error, blames_schema, locate
+from .base import CUT_OFF, api_error, blames_schema
 from .cli import ParsedOutput, Program
 
 _SANDBOX: dict[Role, str] = {"review": "read-only", "fix": "workspace-write"}
@@ -105,9 +104,7 @@ def _default_model(request: AgentCall) -> str:
     """Return the model that codex chooses itself, which its output does not name."""
     if chosen := _users_config()["model"].text:
         return chosen
-    command = [locate("codex", request.root) or "codex", "debug", "models", "--bundled"]
-    with tempfile.TemporaryDirectory() as empty:
-        listed = run_process(command, cwd=Path(empty), max_timeout=10, cancel=request.cancel)
+    listed = PROGRAM.probe(("debug", "models", "--bundled"), request.root, 10, request.cancel)
     models = parse(listed.stdout.decode(errors="replace"))["models"].members
     offered = (model for model in models if model["visibility"].text == "list")
     return min(offered, key=lambda model: model["priority"].amount or 0, default=Json())["slug"].text

@@ -8,15 +8,14 @@ from acp import RequestError, schema
 
 from .....events.agents import Role
 from ....support.loose_json import Json
-from ....support.text import decode, one_line, rewritten, storable
+from ....support.text import one_line, rewritten, storable
 from ...contract import CallFailed
-from ...paths import Refused, project_path
+from ...paths import Refused, project_path, text_in
 
 _READS = ("read", "search", "think")
 _EDITS = ("edit", "delete", "move")
 # Where agents name a file in a tool's arguments, when they give no location.
 _PATH_KEYS = ("path", "file_path", "filePath", "filepath", "fileName", "dir_path", "source", "destination")
-_LARGEST_FILE = 4 << 20
 
 _Update = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
 
@@ -102,9 +101,7 @@ class Client:
                 if self._absent_is_empty:
                     return schema.ReadTextFileResponse(content="")
                 raise RequestError.resource_not_found(path)
-            text = decode(file.read_bytes()) if file.is_file() and file.stat().st_size <= _LARGEST_FILE else None
-            if text is None:
-                raise Refused(f"that is not a text file of at most {_LARGEST_FILE >> 20} MB")
+            text = text_in(file)
         except (Refused, OSError) as error:
             raise self._refusal(f"read {path}", error) from error
         lines = text.split("\n")[max((line or 1) - 1, 0) :]
