@@ -592,12 +592,12 @@ class Relook:
         return _typed(trial(self._session, request))
 
     def trials(self) -> list[results.TrialSummary]:
-        from .learning.verdicts import trials
+        from .learning.trial_results import trials
 
         return _typed(trials(self._session))
 
     def trial_show(self, trial: str = "last") -> results.Trial:
-        from .learning.verdicts import show
+        from .learning.trial_results import show
 
         return _typed(show(self._session, trial))
 
@@ -611,7 +611,7 @@ class Relook:
         if_version: int | str | None = None,
     ) -> results.Trial:
         """Correct how a case was scored. `case` is its run, or its ID in the last trial."""
-        from .learning.verdicts import overrule
+        from .learning.trial_results import overrule
 
         return _typed(overrule(self._session, case, ruling, _many(personas), reason, if_version))
 

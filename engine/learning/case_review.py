@@ -35,7 +35,7 @@ _DEPTH = 10
 
 
 @dataclass(frozen=True)
-class Setting:
+class CaseOrigin:
     """Where a run's commit and config are. It is noted on this machine, since naming a config allows its commands."""
 
     project: str
@@ -74,13 +74,13 @@ class CaseConfig(Config):
 
 
 class CaseSession(Session):
-    def __init__(self, outer: Session, run: str, setting: Setting) -> None:
-        present = Config.load(outer.workspace, setting.config, setting.policy_from)
+    def __init__(self, outer: Session, run: str, origin: CaseOrigin) -> None:
+        present = Config.load(outer.workspace, origin.config, origin.policy_from)
         self._outer, self._note = outer, _note_of(outer, run)
-        noted = Path(setting.folder, "project")
-        is_there = setting.folder and noted.is_dir() and noted.parent.stat().st_uid == os.getuid()
-        self._folder = Path(setting.folder if is_there else tempfile.mkdtemp(prefix="relook-case-"))
-        write_file(self._note, json.dumps(asdict(replace(setting, folder=str(self._folder)))).encode())
+        noted = Path(origin.folder, "project")
+        is_there = origin.folder and noted.is_dir() and noted.parent.stat().st_uid == os.getuid()
+        self._folder = Path(origin.folder if is_there else tempfile.mkdtemp(prefix="relook-case-"))
+        write_file(self._note, json.dumps(asdict(replace(origin, folder=str(self._folder)))).encode())
         super().__init__(
             self._folder / "project",
             None,
@@ -91,10 +91,10 @@ class CaseSession(Session):
             lambda _: None,
             lambda _session, _base: outer.trust(),
         )
-        self.run, self.commit, self._project = run, setting.commit, setting.project
+        self.run, self.commit, self._project = run, origin.commit, origin.project
         try:
             if not is_there:
-                _fill(self.cwd, Path(setting.source), setting.commit)
+                _fill(self.cwd, Path(origin.source), origin.commit)
             self.config = CaseConfig(present, self.workspace)
         except BaseException:
             self.discard()
@@ -191,4 +191,4 @@ def reopened(session: Session, run: Aggregate[Any]) -> Worker[LoopState]:
         return LoopWorker(WORKFLOW, session, run)
     if not (note := read_file(_note_of(session, run.id))):
         raise RelookError("other_checkout", f"run {run.id} is a case of a trial in another clone. Go on with it there.")
-    return CaseWorker(_WORKFLOW, CaseSession(session, run.id, Setting(**json.loads(note))), run)
+    return CaseWorker(_WORKFLOW, CaseSession(session, run.id, CaseOrigin(**json.loads(note))), run)

@@ -28,15 +28,15 @@ _BUGS_FOR_A_CLEAN_COMMIT = 3
 
 
 @dataclass(frozen=True)
-class Sourced:
+class LocatedCase:
     """A case, and the repository that has its commit."""
 
     case: Case
     root: Path
 
 
-def from_file(session: Session, name: str | Path, repos: str | Path | None) -> list[Sourced]:
-    workspace, found = session.workspace, dict[str, Sourced]()
+def from_file(session: Session, name: str | Path, repos: str | Path | None) -> list[LocatedCase]:
+    workspace, found = session.workspace, dict[str, LocatedCase]()
     if repos is not None and not (workspace.cwd / repos).is_dir():
         raise RelookError("missing_target", f"--repos {repos} is not a folder. Name the one that holds the clones.")
     for written in read_cases(workspace.cwd / name, str(name)):
@@ -47,7 +47,7 @@ def from_file(session: Session, name: str | Path, repos: str | Path | None) -> l
             case = case.model_copy(update={"id": f"{case.id}-{len(found) + 1}"})
         if any(each.case.commit == case.commit and each.case.fix == case.fix for each in found.values()):
             session.warn(f"{name} has the case {case.id} twice, and it counts once")
-        elif found.setdefault(case.id, Sourced(case, root)).case != case:
+        elif found.setdefault(case.id, LocatedCase(case, root)).case != case:
             raise RelookError("bad_cases", f"{name} has two cases with the ID {case.id!r}. Give each its own.")
     return list(found.values())
 
@@ -88,7 +88,7 @@ def _traced_back(git: Git, fix: Commit, commit: str) -> tuple[Span, ...]:
     return Tracer(git, fix, patches_of(git, fix.parent, fix.id, or_any=True)).places_in(commit)
 
 
-def from_history(session: Session, count: int) -> list[Sourced]:
+def from_history(session: Session, count: int) -> list[LocatedCase]:
     git = whole_history(session)
     clean = count // (_BUGS_FOR_A_CLEAN_COMMIT + 1)
     chosen = _chosen(session, git, history_since(git, None), count - clean, clean)
@@ -98,7 +98,7 @@ def from_history(session: Session, count: int) -> list[Sourced]:
         raise RelookError("no_cases", f"{message} {way_out}")
     if len(chosen) < count:
         session.warn(f"the history gives only {counted(len(chosen), 'case')}")
-    return [Sourced(_case(git, each), git.root) for each in chosen]
+    return [LocatedCase(_case(git, each), git.root) for each in chosen]
 
 
 def _chosen(session: Session, git: Git, commits: Sequence[Commit], bugs: int, clean: int) -> list[WrittenCase]:
