@@ -11,6 +11,7 @@ from ...projections.state.committee import CommitteeState
 from ...projections.state.loop import LoopState
 from ...projections.state.run import RunState
 from ...projections.tables.findings import findings_of
+from ...projections.words import counted
 from ..core.aggregate import Aggregate
 from ..core.session import Json
 from ..history.replay import first_difference
@@ -115,9 +116,11 @@ class Proposal:
     def advice(self) -> str:
         key, value = self.change.key, self.change.value
         action = {"max_iterations": f"Stop after iteration {value}", "depth": f"Review at {value} depth"}
-        money = f" and {'at least ' * bool(self.unpriced)}${self.usd:,.2f}" if self.usd else ""
-        money = money or " of unknown cost" * bool(self.unpriced)
-        outcomes = f"{self.changed or 'no'} outcome{'s' * (self.changed > 1)}"
+        if self.usd:
+            money = f" and at least ${self.usd:,.2f}" if self.unpriced else f" and ${self.usd:,.2f}"
+        else:
+            money = " of unknown cost" if self.unpriced else ""
+        outcomes = counted(self.changed, "outcome") if self.changed else "no outcome"
         others = f" {self.unknown} more could not be replayed that way." if self.unknown else ""
         replayed = (
             f" In {self.known} {self.type} runs, that would have missed no C/H, changed {outcomes}, and saved "
@@ -238,7 +241,8 @@ def _changes(state: RunState, longest: int) -> Iterator[Change]:
     if isinstance(state, LoopState | CommitteeState):
         yield from (("max_iterations", limit) for limit in range(1, min(longest, state.limit)))
     if isinstance(state, LoopState):
-        yield from [("depth", "light")] * (state.policy.depth != "light")
+        if state.policy.depth != "light":
+            yield "depth", "light"
         asked = {persona for iteration in state.iterations for persona in iteration.personas}
         yield from (("without_persona", persona) for persona in asked if len(asked) > 1)
 

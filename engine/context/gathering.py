@@ -32,6 +32,8 @@ _HEADINGS = {
 
 @dataclass(frozen=True)
 class Occasion:
+    """The review that context is gathered for."""
+
     review_type: str
     # Where the commit messages start, and where rules and dismissals are read unless --policy-from says otherwise.
     base: Base | None
@@ -46,19 +48,14 @@ def gather(session: Session, occasion: Occasion, reading: FileContents, room: in
     """`room` is what the smallest prompt has for content. With less of it, the budgets shrink too."""
     workspace, blobs, base, tree = session.workspace, session.store.blobs, occasion.base, occasion.tree
     paths = sorted({*reading.content, *names_of(file.step for file in reading.files)})
+    present = [path for path, digest in reading.content.items() if digest]
     trusted = session.config.commit or (base and base.commit) or workspace.head()
     rules = house_rules(session.config, trusted, paths)
     pieces = [
         *(rule.piece for rule in rules),
         *(Piece(each.kind, each.name, blobs.shown(each.text)) for each in occasion.given),
         *commit_messages(workspace, base, tree, occasion.targets),
-        *(
-            earlier_documents(
-                workspace, [path for path, digest in reading.content.items() if digest], occasion.review_type
-            )
-            if tree.kind == "working"
-            else ()
-        ),
+        *(earlier_documents(workspace, present, occasion.review_type) if tree.kind == "working" else ()),
         *precedents(session, trusted, reading.files, paths, occasion.known),
         *importers(workspace, tree, paths),
     ]
@@ -66,9 +63,8 @@ def gather(session: Session, occasion: Occasion, reading: FileContents, room: in
         return None
     sections, sources = dict[str, str](), list[Source]()
     for kind, budget in BUDGETS.items():
-        if kept := [
-            *fitted([each for each in pieces if each.kind == kind], budget * min(room, _FULL_ROOM) // _FULL_ROOM)
-        ]:
+        share = budget * min(room, _FULL_ROOM) // _FULL_ROOM
+        if kept := list(fitted([each for each in pieces if each.kind == kind], share)):
             sections[kind] = "\n\n".join([_HEADINGS[kind], *(_section(*each) for each in kept)])
             sources += (source for _, source in kept)
     return Context(

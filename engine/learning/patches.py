@@ -71,9 +71,9 @@ class FilePatch:
 
     def sides(self, edit: Edit) -> tuple[list[str], list[str]]:
         """Return the code that an edit removed, and the code that it added."""
-        return [*filter(str.strip, (self.old[at] for at in edit.removed))], [
-            *filter(str.strip, (self.new[at] for at in edit.added))
-        ]
+        removed = [self.old[at] for at in edit.removed if self.old[at].strip()]
+        added = [self.new[at] for at in edit.added if self.new[at].strip()]
+        return removed, added
 
 
 def texts(git: Git, names: Sequence[str]) -> list[list[str]]:

@@ -12,7 +12,7 @@ from werkzeug.wrappers import Response
 from ...engine import RelookError
 from ..cli.output import Json
 from ..cli.reviewer import move_grounds
-from .continuing import Order
+from .continuing import ContinueRequest
 from .rendering import render
 from .visit import console, engine
 from .wording import page_message
@@ -58,12 +58,12 @@ def resolve() -> Response:
     more = request.form.get("more", 0, type=int)
     if action != "continue" or not 1 <= more <= 1000:
         raise RelookError("usage", "continue by 1 to 1000 iterations, accept or abort.")
-    return _go_on(Order(run, _seen(), more, reason))
+    return _go_on(ContinueRequest(run, _seen(), more, reason))
 
 
 @routes.post("/resume")
 def resume() -> Response:
-    return _go_on(Order(request.form["run"], _seen()))
+    return _go_on(ContinueRequest(request.form["run"], _seen()))
 
 
 @routes.post("/reply")
@@ -112,9 +112,9 @@ def _seen() -> str | None:
     return request.form.get("version")
 
 
-def _go_on(order: Order) -> Response:
-    console().continuations.start(engine(), order)
-    return _answer("good", f"Run {order.run} goes on.", url_for("pages.run", name=order.run))
+def _go_on(asked: ContinueRequest) -> Response:
+    console().continuations.start(engine(), asked)
+    return _answer("good", f"Run {asked.run} goes on.", url_for("pages.run", name=asked.run))
 
 
 def _answer(tone: str, text: str, to: str | None = None, marked: Json | None = None) -> Response:

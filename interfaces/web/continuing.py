@@ -28,7 +28,7 @@ class Location:
 
 
 @dataclass(frozen=True)
-class Order:
+class ContinueRequest:
     """A run to continue by `more` iterations or, with none, to resume."""
 
     run: str
@@ -43,11 +43,11 @@ class Continuations:
         self._started: list[tuple[str, subprocess.Popen[str]]] = []
         self._problems: dict[str, str] = {}
 
-    def start(self, relook: Services, order: Order) -> None:
+    def start(self, relook: Services, asked: ContinueRequest) -> None:
         """Continue a run in a new process. Return once the operator's word is on record, or raise if it is refused."""
-        before = relook.show(order.run)
+        before = relook.show(asked.run)
         run = before["run"]
-        sent = json.dumps({"location": asdict(self._location), "order": asdict(replace(order, run=run))})
+        sent = json.dumps({"location": asdict(self._location), "asked": asdict(replace(asked, run=run))})
         # -P keeps the repository under review off the import path.
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
@@ -91,13 +91,13 @@ class Continuations:
 
 def _carry_out() -> None:
     sent = json.load(sys.stdin)
-    order = Order(**sent["order"])
+    asked = ContinueRequest(**sent["asked"])
     try:
         with Location(**sent["location"]).open([]) as relook:
-            if order.more:
-                relook.resolve(order.run, "continue", more=order.more, reason=order.reason, if_version=order.seen)
+            if asked.more:
+                relook.resolve(asked.run, "continue", more=asked.more, reason=asked.reason, if_version=asked.seen)
             else:
-                relook.resume(order.run, if_version=order.seen)
+                relook.resume(asked.run, if_version=asked.seen)
     except RelookError as error:
         sys.stdout.buffer.write(page_message(error)[:2000].encode(errors="backslashreplace"))
         sys.exit(error.exit_code)

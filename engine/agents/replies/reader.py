@@ -5,7 +5,7 @@ from typing import TypeVar, get_args, get_origin
 from .limits import CUT_SHORT, MOST_ISSUES, Unreadable, excerpt, require_at_most
 from .models import Reply, items_of, mapping_of, validated
 from .prose import check_approval, check_no_lost_issue, labels_in
-from .scanner import Reading, find_mappings
+from .scanner import ScannedReply, find_mappings
 from .words import PLACEHOLDER, VERDICT_KEYS, is_choice, meaning_of, words_of
 
 R = TypeVar("R", bound=Reply)
@@ -15,9 +15,9 @@ _OBJECTIONS = ("object", "condition", "escalate")
 def read(model: type[R], text: str, quoted: str = "") -> R:
     """Return the reply, or raise Unreadable. `quoted` is the text under review: a verdict copied from it is none."""
     verdict_key, *names = model.model_fields
-    reading = find_mappings(text, (*VERDICT_KEYS, *names, *model.entry_keys, *model.other_keys), quoted)
-    blocks = [block for block in reading.blocks if not _echoes_format(model, block)]
-    verdict = _verdict(model, blocks, reading)
+    scanned = find_mappings(text, (*VERDICT_KEYS, *names, *model.entry_keys, *model.other_keys), quoted)
+    blocks = [block for block in scanned.blocks if not _echoes_format(model, block)]
+    verdict = _verdict(model, blocks, scanned)
     fields = {key: value for block in reversed(blocks) for key, value in block.items()}
     for name in (name for name in names if get_origin(model.model_fields[name].annotation) is list):
         fields[name] = [item for block in blocks for item in items_of(block.get(name))]
@@ -26,25 +26,25 @@ def read(model: type[R], text: str, quoted: str = "") -> R:
     entries = list({repr(entry): entry for entry in listed if not _is_resolved(model, entry)}.values())
     require_at_most(MOST_ISSUES, len(entries), "issues")
     reply = validated(model, fields | {verdict_key: verdict, model.entry_keys[0]: entries})
-    check_no_lost_issue(reading.prose)
+    check_no_lost_issue(scanned.prose)
     stops_work = reply.blocks()
     # A cut in the last entry would show only as a missing location. After a lone grave entry, none could make a pass.
-    is_cut = reading.open_ended and entries and getattr(validated(model.entry, entries[-1]), "location", None) == ""
+    is_cut = scanned.open_ended and entries and getattr(validated(model.entry, entries[-1]), "location", None) == ""
     if is_cut and (len(entries) > 1 or not stops_work):
         raise Unreadable(f"{CUT_SHORT}: the last issue has no location")
     if stops_work:
         return reply
-    if reading.open_fence:
+    if scanned.open_fence:
         raise Unreadable(f"{CUT_SHORT}: a code fence is never closed")
     # The evidence for a fix speaks of the fault that is gone, in words that would read as a finding.
     listing = (*model.entry_keys, "checked")
     remarks = [value for block in blocks for key, value in block.items() if key not in listing]
     sentences = [_as_prose(item) for value in remarks for item in items_of(value)]
-    check_approval("\n\n".join([*sentences, reading.prose]), bool(entries), meaning_of(verdict) in _OBJECTIONS)
+    check_approval("\n\n".join([*sentences, scanned.prose]), bool(entries), meaning_of(verdict) in _OBJECTIONS)
     return reply
 
 
-def _verdict(model: type[Reply], blocks: list[dict[str, object]], reading: Reading) -> str:
+def _verdict(model: type[Reply], blocks: list[dict[str, object]], scanned: ScannedReply) -> str:
     """Return the one verdict, in the workflow's word. Only an objection may use another workflow's key or word."""
     own_key = next(iter(model.model_fields))
     own_words = {meaning_of(word): word for word in get_args(model.model_fields[own_key].annotation)}
@@ -59,7 +59,7 @@ def _verdict(model: type[Reply], blocks: list[dict[str, object]], reading: Readi
         verdicts.add(word)
     if len(verdicts) > 1:
         raise Unreadable(f"the {own_key}s conflict: {' and '.join(sorted(verdicts))}")
-    if not verdicts and reading.quotes:
+    if not verdicts and scanned.quotes:
         raise Unreadable(f"the only {own_key} also stands in the reviewed text; give yours with nothing around it")
     if not verdicts:
         raise Unreadable(f"the reply has no {own_key}")

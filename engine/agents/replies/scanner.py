@@ -24,7 +24,7 @@ _OBJECT_START = re.compile(r"""\{\s*+(?:["']|\w++ ?:|$)""")
 _BRACE = re.compile(rf"{STRING}|[{{}}]", re.S)
 
 
-class Reading(NamedTuple):
+class ScannedReply(NamedTuple):
     # The reply's mappings. Keys are lower snake case, scalars are strings, and a missing value is "".
     blocks: list[dict[str, object]]
     prose: str
@@ -36,7 +36,7 @@ class Reading(NamedTuple):
     open_fence: bool
 
 
-def find_mappings(text: str, keys: Sequence[str], quoted: str = "") -> Reading:
+def find_mappings(text: str, keys: Sequence[str], quoted: str = "") -> ScannedReply:
     """Return the YAML and JSON mappings of a reply that have any of `keys` at their top level, with only those keys.
 
     A mapping copied from `quoted` is a quotation and is left out, unless it is the whole reply.
@@ -61,7 +61,7 @@ def find_mappings(text: str, keys: Sequence[str], quoted: str = "") -> Reading:
         elif not draft.fenced:
             # Nothing marks it as a quotation, so it may yet contradict the answer.
             prose.append(draft.text.partition("\n")[0])
-    return Reading(blocks, "\n\n".join(prose), len(blocks) < len(drafts), scanner.open_ended, bool(scanner.fence))
+    return ScannedReply(blocks, "\n\n".join(prose), len(blocks) < len(drafts), scanner.open_ended, bool(scanner.fence))
 
 
 def _is_copy(text: str, source: str) -> bool:

@@ -51,9 +51,8 @@ def for_lefthook() -> str:
     def entry(name: str) -> str:
         is_gate = name == "pre-push"
         line = call(name, "gate --pre-push" if is_gate else f"hook {name} {{0}}")
-        return f"{name}:\n  commands:\n    relook:\n      run: '{line}'\n" + (
-            "      use_stdin: true\n" if is_gate else ""
-        )
+        stdin = "      use_stdin: true\n" if is_gate else ""
+        return f"{name}:\n  commands:\n    relook:\n      run: '{line}'\n{stdin}"
 
     return "".join(map(entry, NAMES))
 

@@ -8,7 +8,7 @@ from .....events.agents import Agent
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownAgent:
     # What `init` writes after the program's name.
     arguments: tuple[str, ...]
     install: str
@@ -29,14 +29,14 @@ class Known:
 
 
 KNOWN = {
-    "gemini": Known(
+    "gemini": KnownAgent(
         ("--acp", "--approval-mode=default"),
         "npm install -g @google/gemini-cli",
         "Run `gemini` once to sign in, or set GEMINI_API_KEY",
         {"GEMINI_CLI_TRUST_WORKSPACE": "false"},
         reads_absent_as_empty=True,
     ),
-    "copilot": Known(
+    "copilot": KnownAgent(
         ("--acp", "--no-custom-instructions", "--disable-builtin-mcps", "--no-auto-update"),
         "npm install -g @github/copilot",
         "Run `copilot login`",
@@ -46,7 +46,7 @@ KNOWN = {
         stopped_notice="Info: Operation cancelled by user",
         has_namesake=True,
     ),
-    "goose": Known(
+    "goose": KnownAgent(
         ("acp",),
         "brew install block-goose-cli",
         "Run `goose configure`",
@@ -54,11 +54,11 @@ KNOWN = {
         "GOOSE_MODEL",
         has_namesake=True,
     ),
-    "qwen": Known(
+    "qwen": KnownAgent(
         ("--acp", "--approval-mode=default"), "npm install -g @qwen-code/qwen-code", "Run `qwen` once to sign in"
     ),
 }
 
 
-def known(agent: Agent) -> Known | None:
+def known(agent: Agent) -> KnownAgent | None:
     return KNOWN.get(PurePath(agent.command[0]).name)

@@ -116,7 +116,7 @@ class Conversation:
     async def _require_whole_prompt(self, server: Server, count: int | None) -> None:
         if not count:
             return
-        is_cut = count < self._least_tokens > truncation.ALWAYS_FITS
+        is_cut = count < self._least_tokens and self._least_tokens > truncation.ALWAYS_FITS
         if not is_cut and truncation.is_a_context_size(count, self._request.agent.context_tokens):
             is_cut = await self._is_the_limit(server, count)
         if is_cut:
