@@ -63,7 +63,7 @@ class Proposal:
         return self.change.type
 
     def add_bugs(self, cases: Sequence[Json], kind: ReviewType, fingerprint: str) -> None:
-        """A bug that it loses under any config speaks against it, and only the present config's speak for it."""
+        """Count the bugs of trials. One lost under any config counts against it, and only today's count for it."""
         beyond_light = set(kind.personas) - set(kind.named(kind.light_roles))
         dropped = beyond_light if self.settings.depth else set(self.settings.without_persona)
         for case in (case for case in cases if case["caught"] is not None):
@@ -195,7 +195,7 @@ class Advice:
         return [proposals[change] for change in sorted(proposals)]
 
     def _has_dropped_personas(self, state: RunState, kind: ReviewType | None) -> bool:
-        """One that the config has dropped since may have covered for the next to be dropped."""
+        """Whether the run asked a persona that the config has since dropped, which may have covered for another."""
         if not (self.config and kind and isinstance(state, LoopState)):
             return False
         left = kind.named(kind.light_roles) if kind.depth_for(self.config, None) == "light" else kind.personas
@@ -248,7 +248,7 @@ def _changes(state: RunState, longest: int) -> Iterator[Change]:
 
 
 def _best(proposals: list[Proposal]) -> list[Proposal]:
-    """Of the limits on iterations that a type supports, only the lowest."""
+    """Return the supported proposals, the greatest saving first. Of a type's iteration limits, only the lowest."""
     best: dict[object, Proposal] = {}
     for proposal in proposals:
         if proposal.verdict == _SUPPORTED:

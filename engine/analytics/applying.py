@@ -14,7 +14,7 @@ from .scope import Scope
 
 
 def apply_advice(session: Session, review_type: str | None, setting: str | None) -> Json:
-    """One change for each type, since each was tried alone."""
+    """Write the best advised change for each type in the config. Only one is made, since each was tried alone."""
     session.operator("stats advice --apply")
     config, scope = session.config, Scope(session, None, None, session.project, review_type, None)
     if config.commit:

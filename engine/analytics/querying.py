@@ -47,7 +47,7 @@ def _plain(value: object) -> object:
 
 @contextmanager
 def reading(database: Database, views: Iterable[str], seconds: float = math.inf) -> Generator[sqlite3.Cursor]:
-    """One snapshot of the views. Another database's rows are copied to SQLite, for one dialect and one sandbox."""
+    """Yield a read-only cursor on a snapshot of the views. Another database's rows are first copied to SQLite."""
     in_place = isinstance(database, SQLite) and database.exists
     name = f"{database.path.absolute().as_uri()}?mode=ro" if isinstance(database, SQLite) and in_place else ""
     deadline = math.inf

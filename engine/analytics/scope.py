@@ -21,9 +21,10 @@ class Scope:
     notes: list[str] = field(default_factory=list[str], init=False)
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
-        """`{runs:COLUMN}` in the SQL holds where COLUMN is a chosen run.
+        """Run SQL in which each marker stands for this scope's filters.
 
-        `{own:COLUMN}` chooses a reviewer's rows and `{debts:COLUMN}` debts, by their own time if COLUMN names one.
+        `{runs:COLUMN}` holds where COLUMN is a chosen run. `{own:COLUMN}` chooses a reviewer's rows and
+        `{debts:COLUMN}` debts, by their own time if COLUMN names one.
         """
         parameters: list[str] = []
 

@@ -10,7 +10,7 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|\t")
 
 
 def csv_line(cells: Iterable[object]) -> str:
-    """What a spreadsheet would run gets an apostrophe before it, and what a terminal would obey is spelled out."""
+    """Return a row of CSV. A formula gets an apostrophe before it, and control characters are spelt out."""
     line = io.StringIO()
     csv.writer(line, lineterminator="\n").writerow(_inert(cell) if isinstance(cell, str) else cell for cell in cells)
     return line.getvalue()

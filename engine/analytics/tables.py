@@ -53,7 +53,7 @@ def rate(hits: int | None, count: int | None) -> Json:
 
 
 def cost(usd: float | None, unpriced: int | None, each: int | None = 1) -> Json | None:
-    """With unpriced calls the value is a lower bound, or None if nothing is known to have been paid."""
+    """Return a cost cell, divided by `each`. With unpriced calls it is a lower bound, or has no value."""
     if not each:
         return None
     value = None if unpriced and not usd else round((usd or 0) / int(each), 6)

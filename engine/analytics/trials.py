@@ -101,7 +101,7 @@ def _share(cases: Sequence[Json], measure: str, persona: str | None = None) -> J
 
 
 def _answers(cases: Sequence[Json]) -> list[Json]:
-    """A commit with two bugs was reviewed, and paid for, once."""
+    """Return each run's answers once, since a commit with two bugs is two cases but one review."""
     return [answer for answers in {case["run"]: case["answers"] for case in cases}.values() for answer in answers]
 
 

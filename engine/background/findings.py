@@ -58,7 +58,7 @@ def _later_runs(session: Session, job: Job, since: str) -> list[Json]:
 
 
 def _looked_at(session: Session, git: Git, run: str, commit: str) -> bool:
-    """On a default branch with no remote, each review is of the last commit alone, and says nothing of earlier ones."""
+    """Whether a run's change included a commit. On a default branch with no remote, it is the last commit alone."""
     base = _described(session, run)["base"]
     return not (base and git.is_ancestor(commit, base["commit"]))
 

@@ -40,7 +40,7 @@ def enqueue(session: Session, hook: str, arguments: Sequence[str]) -> None:
 
 
 def _rebased_branch(workspace: Workspace, git: Git) -> str | None:
-    """`rebase --apply` calls its last hook before it moves the branch, and names it only after a conflict."""
+    """Return the branch that is being rebased. `rebase --apply` names it only after a conflict."""
     for folder in ("rebase-merge", "rebase-apply"):
         if name := read_file(workspace.git_folder / folder / "head-name"):
             return os.fsdecode(name).strip().partition("refs/heads/")[2] or None

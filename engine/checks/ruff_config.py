@@ -38,7 +38,7 @@ class RuffConfig:
 
 
 def environment() -> dict[str, str]:
-    """ruff expands variables in a config's paths and quotes them in its errors, and the config may be a stranger's."""
+    """Return ruff's whole environment. It holds no secret, since a config can make ruff quote any variable."""
     return {"NO_COLOR": "1", **{name: os.environ[name] for name in ("HOME",) if name in os.environ}}
 
 

@@ -45,7 +45,7 @@ class Occasion:
 
 
 def gather(session: Session, occasion: Occasion, reading: FileContents, room: int) -> Context | None:
-    """`room` is what the smallest prompt has for content. With less of it, the budgets shrink too."""
+    """Return a review's context, if any. The budgets shrink with `room`, what the smallest prompt has for content."""
     workspace, blobs, base, tree = session.workspace, session.store.blobs, occasion.base, occasion.tree
     paths = sorted({*reading.content, *names_of(file.step for file in reading.files)})
     present = [path for path, digest in reading.content.items() if digest]

@@ -55,7 +55,7 @@ def _guidelines(config: Config, paths: Collection[str], read: Callable[[str], st
 
 
 def _as_path(rule: str) -> str:
-    """The config is in UTF-8, whatever the locale is."""
+    """Return a guideline as a file name. The config is in UTF-8, whatever the locale is."""
     return os.fsdecode(rule.removeprefix("./").encode())
 
 

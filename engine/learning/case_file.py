@@ -55,7 +55,7 @@ def read_cases(path: Path, name: str) -> list[WrittenCase]:
 
 
 def _entries(text: str, name: str) -> Iterator[tuple[int, object]]:
-    """An editor may have spread an object over many lines, or put them all in a list."""
+    """Yield each object after its line number. An editor may have spread one over many lines, or made a list."""
     position, line = 0, 1
     while (gap := _BETWEEN.match(text, position)) and gap.end() < len(text):
         line += gap[0].count("\n")

@@ -119,7 +119,7 @@ class CaseSession(Session):
         return self._outer.actor()
 
     def use_config(self, name: str | None, policy_from: str | None = None) -> None:
-        """A case keeps the config that its trial gave it."""
+        """Do nothing: a case keeps the config that its trial gave it."""
 
     def discard(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -130,7 +130,7 @@ def _note_of(session: Session, run: str) -> Path:
 
 
 def _fill(root: Path, source: Path, commit: str) -> None:
-    """Fetching copies only what the commit leads back to, and leaves no trace of where it came from."""
+    """Make a repository at `root` with the commit checked out. A fetch copies nothing later, and names no source."""
     sha256 = ["--object-format=sha256"] if len(commit) > 40 else []
     Git(root.parent).output("init", "--quiet", "--template=", *sha256, str(root))
     git = Git(root, {"GIT_LFS_SKIP_SMUDGE": "1"})
@@ -154,7 +154,7 @@ class CaseWorker(LoopWorker):
         return super().prompt(task) + (where if self.is_for_host(task) else "")
 
     def agent_for(self, task: Task) -> Agent:
-        """A file that a command names is today's, and never the old commit's file of that name."""
+        """Return the agent, with the files that its command names taken from today's checkout."""
         agent, root = super().agent_for(task), self.session.config.home.root
         command = [
             str(root / word) if (at or "/" in word) and os.path.isfile(root / word) else word  # noqa: PTH113

@@ -129,7 +129,7 @@ def _chosen(session: Session, git: Git, commits: Sequence[Commit], bugs: int, cl
 
 
 def _interleaved(bugs: Sequence[WrittenCase], sound: Iterator[WrittenCase], most: int) -> Iterator[WrittenCase]:
-    """A trial that its budget cuts short should still have had both kinds."""
+    """Yield the bugs with clean commits among them, so that a trial cut short by its budget has had both kinds."""
     for number, bug in enumerate(bugs, 1):
         yield bug
         is_due = number % _BUGS_FOR_A_CLEAN_COMMIT == 0 or number == len(bugs)

@@ -94,7 +94,7 @@ def traced(session: Session, git: Git, commits: Sequence[Commit]) -> Iterator[tu
 
 @contextmanager
 def _with_commit_graph(session: Session, git: Git) -> Generator[Git]:
-    """Blame is much quicker with one, and a fresh clone has none. It is written outside the user's objects."""
+    """Yield a git that has a commit graph, which speeds up blame. A missing one is written in a temporary folder."""
     objects = session.workspace.objects
     with tempfile.TemporaryDirectory(prefix="relook-") as folder:
         if not any(objects.glob("info/commit-graph*")):
@@ -182,7 +182,7 @@ def _chosen(git: Git, state: EscapeState, commit: str) -> Suspect:
 
 
 def _mark_bad(session: Session, run: str, feedback: str) -> list[Json]:
-    """A run that the operator accepted has no approval to mark."""
+    """Mark a run's last approval bad, and return that mark. A run that the operator accepted has no approval."""
     state = load_run(session.store, run).state
     verdicts = [verdict for verdict, _, _ in approvals_of(state)]
     if not verdicts or (state.marked and state.marked.mark == "bad"):
@@ -205,7 +205,7 @@ def on_record(session: Session, name: str) -> Json:
 
 
 def _proposal(session: Session, name: str, seen: Version) -> Aggregate[EscapeState]:
-    """The fix may have been rebased away since, so its hash is also looked for on record."""
+    """Return the escape that a fix's name means. The fix may have been rebased away, so a hash on record will do."""
     git = session.workspace.git
     start = (git and git.commit(name)) or name.lower()
     found = [each["fix"] for each in session.store.learning.escapes(session.project) if each["fix"].startswith(start)]

@@ -37,7 +37,7 @@ def show(session: Session, name: str) -> Json:
 
 
 def overrule(session: Session, name: str, ruling: Ruling, personas: Sequence[str], reason: str, seen: Version) -> Json:
-    """The ruling is about a run, so it holds in each trial that has that run."""
+    """Record the operator's score for a case, in each trial that has its run."""
     by, found = session.operator("overrule"), session.store.learning.trials(session.project)
     if ruling not in get_args(Ruling):
         raise RelookError("usage", "rule that a case is caught, missed or excluded.")

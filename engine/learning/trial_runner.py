@@ -93,7 +93,7 @@ class TrialRunner:
         return {name: limit - sum(spent[name] for spent in self._spent.values()) for name, limit in limits.items()}
 
     def _spent_limit(self, review: PlannedReview) -> str:
-        """A review is not begun with fewer calls than it is sure to need."""
+        """Return the limits that are spent, as text. Calls are, once fewer are left than the review is sure to need."""
         needed = {"calls": max(len(review.contender.personas()[0]) - self._spent[review.run]["calls"], 1)}
         gone = [name for name, left in self._left().items() if left <= 0 or left < needed.get(name, 0)]
         return ", ".join(f"{name}={getattr(self._started.budget, name):g}" for name in gone)
@@ -151,7 +151,7 @@ class TrialRunner:
 
 
 def _problem(state: LoopState) -> str:
-    """A persona that never answered might have caught the bug, so its silence is no miss."""
+    """Return why a review cannot be scored, if so. A persona that never answered might have caught the bug."""
     if state.phase not in (Phase.PASSED, Phase.CHANGES_NEEDED):
         return state.detail or f"its run is {state.phase}"
     if state.iteration.ended and state.iteration.ended.complete:

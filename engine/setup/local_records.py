@@ -57,7 +57,7 @@ def _with_local_records(text: str) -> str:
 
 
 def _keep(session: Session, log: str) -> list[str]:
-    """Its open issues may be from runs that nobody will push, so a copy that never changes again stays in git."""
+    """Write a lasting copy of a log, and its dismissals. Its open issues may be from runs that nobody will push."""
     workspace = session.workspace
     if not (data := workspace.read(log)):
         return []

@@ -4,6 +4,6 @@ import re
 
 
 def fenced(text: str, language: str = "") -> str:
-    """In a fence that the text cannot close."""
+    """Return the text in a Markdown fence that it cannot close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text.rstrip(chr(10))}\n{fence}"

@@ -54,7 +54,7 @@ def checkpoint(request: ToolRequest) -> Json:
 
 
 def cleanup(request: ToolRequest) -> Json:
-    """The run stays in the store, and `rebuild` writes its files again."""
+    """Empty the branch's review folder. The run stays in the store, and `rebuild` writes its files again."""
     folder = folder_for(request.session, request.session.workspace.branch)
     write_folder(request.session, folder, "", {})
     return {"folder": folder}

@@ -32,7 +32,7 @@ def to_sarif(run: Json, read_blob: Callable[[str], bytes]) -> Json:
 
 
 def _named(fingerprint: Fingerprint) -> Json:
-    """GitHub's upload computes `primaryLocationLineHash` itself, and warns of each result that has another."""
+    """Return the fingerprints under relook's own names. GitHub's upload computes `primaryLocationLineHash` itself."""
     return {"relookLine/v1": fingerprint.line, "relookWording/v1": fingerprint.wording}
 
 

@@ -36,7 +36,7 @@ def highlighted(lines: Sequence[str], path: str) -> list[Markup]:
 
 @cache
 def _lexer(suffix: str) -> Any:
-    """By suffix alone, since pygments' own search by file name takes a fifth of a second."""
+    """Return the lexer for a suffix, or None. pygments' own search by file name takes a fifth of a second."""
     import pygments.lexers
 
     lexers: Any = pygments.lexers

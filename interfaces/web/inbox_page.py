@@ -10,7 +10,7 @@ _SIZES = {"escalation": 10, "commit": 10, "escape": 5, "promotion": 10, "decisio
 
 
 def inbox_values() -> Json:
-    """A page that renews itself names the decisions that it shows as `keep`, so that none moves when it is marked."""
+    """Return the Inbox's values. The decisions that a renewing page names as `keep` stay in place once marked."""
     relook, keep = engine(), request.args.getlist("keep")
     items = relook.inbox_summary(console().seen, keep)["inbox"]
     marked = [each["id"] for each in items if each["item"] == "decision" and each["mark"]]

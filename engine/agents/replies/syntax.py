@@ -98,7 +98,7 @@ def _quote_flow(source: str) -> str:
 
 
 def _mend(string: str) -> str:
-    """Takes backslashes literally where they cannot all be escapes, as in "\\d+"."""
+    """Take backslashes literally where they cannot all be escapes, as in "\\d+"."""
     if string[0] == string[-1] == '"' and not re.fullmatch(r'(?:[^\\]|\\["\\/nt \n]|\\[xuU][0-9a-fA-F]{2})*+', string):
         return _quote(string[1:-1].replace('\\"', '"'))
     return string

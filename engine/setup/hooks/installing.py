@@ -64,7 +64,7 @@ def _write(path: Path, text: str) -> str:
 
 
 def _link_neighbours(folder: HookFolder) -> None:
-    """A kept hook may look for files beside itself."""
+    """Link the hook folder's other files beside the kept hooks, which may look for them there."""
     for path in folder.path.iterdir() if folder.kept.is_dir() else ():
         if path.name not in scripts.NAMES and path.suffix != ".sample" and not os.path.lexists(folder.kept / path.name):
             (folder.kept / path.name).symlink_to(_link_to(folder, path.name))
@@ -75,7 +75,7 @@ def _link_to(folder: HookFolder, name: str) -> Path:
 
 
 def remove(workspace: Workspace) -> Json:
-    """Without the launcher, a line that the user pasted does nothing."""
+    """Remove relook's hooks, launcher and queue, and put the user's hooks back. A pasted line then does nothing."""
     folder, queue = HookFolder(workspace), Queue(workspace)
     removed = [folder.launcher] if folder.launcher.exists() else []
     write_file(folder.launcher, None)

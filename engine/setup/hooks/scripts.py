@@ -58,7 +58,7 @@ def for_lefthook() -> str:
 
 
 def for_pre_commit() -> str:
-    """The framework has no stage for `git am`, and gives a hook its arguments and refs in the environment."""
+    """Return the entries for pre-commit. It has no stage for `git am`, and passes arguments in the environment."""
     stages = {
         "post-commit": "hook post-commit",
         "post-merge": "hook post-merge $PRE_COMMIT_IS_SQUASH_MERGE",

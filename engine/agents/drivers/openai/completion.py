@@ -53,7 +53,7 @@ class Completion:
             self.counts = chunk["usage"]
 
     def _add_to_call(self, piece: Json) -> None:
-        """Gemini gives no index, or 0 for every call. So a piece with another ID, or a second name, starts a call."""
+        """Add a streamed piece to its tool call. Gemini gives no index, or always 0, so a new ID or name starts one."""
         index, given_id, name = piece["index"].amount, piece["id"].text, piece["function"]["name"].text
         call = next((each for each in reversed(self.calls) if index in (None, each.index)), None)
         if call is None or (given_id != call.id if given_id else name and call.name):

@@ -159,7 +159,7 @@ class Conversation:
             self._transcript.append(f"> {call.name} {call.arguments}\n{result}")
 
     def _count(self, completion: Completion) -> None:
-        """Each turn is priced alone, since some prices rise with the length of a request."""
+        """Record a turn's usage. Each is priced alone, since some prices rise with the length of a request."""
         if completion.counts.mapping:
             self._usages.append(priced(completion.usage(), completion.billing(), self._request.agent))
 
