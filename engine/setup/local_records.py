@@ -62,11 +62,8 @@ def _keep(session: Session, log: str) -> list[str]:
     if not (data := workspace.read(log)):
         return []
     workspace.write(copy := join(dirname(log), KEPT.replace("*", digest_of(data)[:8])), data)
-    entries = [
-        entry
-        for each in salvaged(with_unix_line_ends(read_text(data).text))
-        for entry in mappings(each.get("dismissed"))
-    ]
+    logs = salvaged(with_unix_line_ends(read_text(data).text))
+    entries = [entry for each in logs for entry in mappings(each.get("dismissed"))]
     return [copy, *(path for entry in entries if issue_from(entry, True) for path in write_dismissal(workspace, entry))]
 
 
