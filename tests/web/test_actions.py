@@ -1,5 +1,6 @@
 """An action applies only to what was on the screen, however slow the server is."""
 
+import re
 from contextlib import contextmanager
 
 from chunks import BASELINE, LOG, marked_log, standing
@@ -105,13 +106,14 @@ def test_feedback_keeps_a_mark_and_undo_takes_back_a_mark_with_its_demotion(proj
         page.keyboard.type("fthin\n")
         expect(notice).to_contain_text("Saved your feedback on chunk000")
         page.reload()
-        page.keyboard.press("b")
-        expect(notice).to_contain_text("since a bad mark on an approval costs one level: chunk000")
-        page.keyboard.press("u")
-        expect(notice).to_contain_text("Took back the mark on chunk000. Its reviewer moves from observation to calib")
-        page.get_by_label("Feedback").fill("")
-        page.keyboard.press("Enter")
-        expect(notice).to_contain_text("chunk000 has no feedback")
+        with stalled(page, re.compile("keep=")):
+            page.keyboard.press("b")
+            expect(notice).to_contain_text("since a bad mark on an approval costs one level: chunk000")
+            page.keyboard.press("u")
+            expect(notice).to_contain_text("Took back the mark on chunk000. Its reviewer moves from observation to")
+            page.get_by_label("Feedback").fill("")
+            page.keyboard.press("Enter")
+            expect(notice).to_contain_text("chunk000 has no feedback")
         page.reload()
         expect(page.get_by_label("Feedback")).to_have_value("")
 

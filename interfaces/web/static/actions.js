@@ -37,17 +37,19 @@ async function act(form, button) {
   const body = new URLSearchParams(new FormData(form, button));
   const action = button?.getAttribute("formaction") ?? form.getAttribute("action");
   const typed = all("input[type=text]", form).map((input) => [input, input.value]);
-  const markBefore = "marks" in form.dataset ? one("button[hidden]", form).value : null;
+  // Undo is a form of its own. The decision's form has to follow it, or Enter there would send the undone mark again.
+  const marks = action === "/mark" ? document.getElementById(`mark-${body.get("decision")}`) : null;
+  const markBefore = marks && one("button[hidden]", marks).value;
   if (button?.dataset.confirm && !(await confirmed(button))) return;
   if (acting.count === 1) one("#notices").replaceChildren();
-  if (markBefore === null) form.ariaBusy = "true";
-  else showMark(form, body.get("mark"));
+  if (form !== marks) form.ariaBusy = "true";
+  if (marks) showMark(marks, body.get("mark"));
   queue = queue.then(() => send(action, body)).catch((error) => notify(error.message));
   const done = await queue;
   form.ariaBusy = null;
   // What was saved is no longer the reader's draft, so the next renewal may replace it.
   if (done) for (const [input, value] of typed) input.defaultValue = value;
-  else if (markBefore !== null) showMark(form, markBefore);
+  else if (marks) showMark(marks, markBefore);
 }
 
 document.addEventListener("submit", async (event) => {
