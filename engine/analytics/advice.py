@@ -11,6 +11,7 @@ from ...projections.state.committee import CommitteeState
 from ...projections.state.loop import LoopState
 from ...projections.state.run import RunState
 from ...projections.tables.findings import findings_of
+from ...projections.words import counted
 from ..core.aggregate import Aggregate
 from ..core.session import Json
 from ..history.replay import first_difference
@@ -62,7 +63,7 @@ class Proposal:
         return self.change.type
 
     def add_bugs(self, cases: Sequence[Json], kind: ReviewType, fingerprint: str) -> None:
-        """A bug that it loses under any config speaks against it, and only the present config's speak for it."""
+        """Count the bugs of trials. One lost under any config counts against it, and only today's count for it."""
         beyond_light = set(kind.personas) - set(kind.named(kind.light_roles))
         dropped = beyond_light if self.settings.depth else set(self.settings.without_persona)
         for case in (case for case in cases if case["caught"] is not None):
@@ -115,9 +116,11 @@ class Proposal:
     def advice(self) -> str:
         key, value = self.change.key, self.change.value
         action = {"max_iterations": f"Stop after iteration {value}", "depth": f"Review at {value} depth"}
-        money = f" and {'at least ' * bool(self.unpriced)}${self.usd:,.2f}" if self.usd else ""
-        money = money or " of unknown cost" * bool(self.unpriced)
-        outcomes = f"{self.changed or 'no'} outcome{'s' * (self.changed > 1)}"
+        if self.usd:
+            money = f" and at least ${self.usd:,.2f}" if self.unpriced else f" and ${self.usd:,.2f}"
+        else:
+            money = " of unknown cost" if self.unpriced else ""
+        outcomes = counted(self.changed, "outcome") if self.changed else "no outcome"
         others = f" {self.unknown} more could not be replayed that way." if self.unknown else ""
         replayed = (
             f" In {self.known} {self.type} runs, that would have missed no C/H, changed {outcomes}, and saved "
@@ -192,7 +195,7 @@ class Advice:
         return [proposals[change] for change in sorted(proposals)]
 
     def _has_dropped_personas(self, state: RunState, kind: ReviewType | None) -> bool:
-        """One that the config has dropped since may have covered for the next to be dropped."""
+        """Whether the run asked a persona that the config has since dropped, which may have covered for another."""
         if not (self.config and kind and isinstance(state, LoopState)):
             return False
         left = kind.named(kind.light_roles) if kind.depth_for(self.config, None) == "light" else kind.personas
@@ -238,13 +241,14 @@ def _changes(state: RunState, longest: int) -> Iterator[Change]:
     if isinstance(state, LoopState | CommitteeState):
         yield from (("max_iterations", limit) for limit in range(1, min(longest, state.limit)))
     if isinstance(state, LoopState):
-        yield from [("depth", "light")] * (state.policy.depth != "light")
+        if state.policy.depth != "light":
+            yield "depth", "light"
         asked = {persona for iteration in state.iterations for persona in iteration.personas}
         yield from (("without_persona", persona) for persona in asked if len(asked) > 1)
 
 
 def _best(proposals: list[Proposal]) -> list[Proposal]:
-    """Of the limits on iterations that a type supports, only the lowest."""
+    """Return the supported proposals, the greatest saving first. Of a type's iteration limits, only the lowest."""
     best: dict[object, Proposal] = {}
     for proposal in proposals:
         if proposal.verdict == _SUPPORTED:

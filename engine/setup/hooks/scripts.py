@@ -51,15 +51,14 @@ def for_lefthook() -> str:
     def entry(name: str) -> str:
         is_gate = name == "pre-push"
         line = call(name, "gate --pre-push" if is_gate else f"hook {name} {{0}}")
-        return f"{name}:\n  commands:\n    relook:\n      run: '{line}'\n" + (
-            "      use_stdin: true\n" if is_gate else ""
-        )
+        stdin = "      use_stdin: true\n" if is_gate else ""
+        return f"{name}:\n  commands:\n    relook:\n      run: '{line}'\n{stdin}"
 
     return "".join(map(entry, NAMES))
 
 
 def for_pre_commit() -> str:
-    """The framework has no stage for `git am`, and gives a hook its arguments and refs in the environment."""
+    """Return the entries for pre-commit. It has no stage for `git am`, and passes arguments in the environment."""
     stages = {
         "post-commit": "hook post-commit",
         "post-merge": "hook post-merge $PRE_COMMIT_IS_SQUASH_MERGE",

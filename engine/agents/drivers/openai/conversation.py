@@ -116,7 +116,7 @@ class Conversation:
     async def _require_whole_prompt(self, server: Server, count: int | None) -> None:
         if not count:
             return
-        is_cut = count < self._least_tokens > truncation.ALWAYS_FITS
+        is_cut = count < self._least_tokens and self._least_tokens > truncation.ALWAYS_FITS
         if not is_cut and truncation.is_a_context_size(count, self._request.agent.context_tokens):
             is_cut = await self._is_the_limit(server, count)
         if is_cut:
@@ -159,7 +159,7 @@ class Conversation:
             self._transcript.append(f"> {call.name} {call.arguments}\n{result}")
 
     def _count(self, completion: Completion) -> None:
-        """Each turn is priced alone, since some prices rise with the length of a request."""
+        """Record a turn's usage. Each is priced alone, since some prices rise with the length of a request."""
         if completion.counts.mapping:
             self._usages.append(priced(completion.usage(), completion.billing(), self._request.agent))
 
