@@ -25,6 +25,8 @@ def event_summary(name: str, data: Json) -> str:
 
 
 def _words(data: Json) -> list[str]:
+    if isinstance(data.get("issue"), str):
+        return [data["issue"], data["text"]]
     if inner := data.get("issue") or data.get("request") or data.get("concern"):
         return [data.get("id") or inner["id"], inner.get("severity", ""), inner.get("description") or inner["title"]]
     if policy := data.get("policy"):
