@@ -1,5 +1,6 @@
 """Which earlier issues a review takes up: those whose lines it holds, and those that follow its files."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -32,7 +33,10 @@ def carried_issues(
 
     @cache
     def is_gone(path: str) -> bool:
-        return not (workspace.root / path).exists() if policy.tree.kind == "working" else path in code.renamed
+        if policy.tree.kind != "working":
+            return path in code.renamed
+        # A committee's member may have given any text as the path, and pathlib raises on one that is too long.
+        return not os.path.exists(workspace.root / path)  # noqa: PTH110
 
     def is_within(path: str) -> bool:
         return any(is_under(path, target) for target in policy.targets or (".",))

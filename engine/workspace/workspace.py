@@ -18,6 +18,7 @@ CONFIG_FOLDER = ".poor-dev"
 CONFIG_PATH = f"{CONFIG_FOLDER}/config.json"
 LARGEST_CONFIG = 1_000_000
 _READ_AT_ONCE = 10_000_000
+_LONGEST_NAME = 255
 REVIEWERS_FOLDER = "docs/reviewers"
 FILID = ".filid"
 NO_CONVENTIONS = f"{FILID}/no-conventions"
@@ -166,10 +167,10 @@ class Workspace:
         write_file(self.root / path, data, executable)
 
     def holds(self, path: str) -> bool:
-        parts = path.lower().split("/")
-        return (
-            ".git" not in parts and ".." not in parts and (self.root / path).parent.resolve().is_relative_to(self.root)
-        )
+        """Return whether a file of the project could have this path."""
+        if any(part.lower() in (".git", "..") or len(part) > _LONGEST_NAME for part in path.split("/")):
+            return False
+        return (self.root / path).parent.resolve().is_relative_to(self.root)
 
     def is_record(self, path: str) -> bool:
         """Whether relook writes this file itself."""

@@ -92,3 +92,11 @@ def test_the_chunk_gate_can_be_opened_once_its_issues_are_dismissed(project):
     (command,) = project.json("chunk", "gate", CHUNK, code=1)["next"]
     project.run(*command.split()[1:], code=0)
     assert is_open(project) and closed(project) == {}
+
+
+def test_a_sentence_in_the_place_of_a_path_stops_no_later_command(project):
+    convene(project, sre=says("VETO", {**ITEM, "path": "wherever input is read " * 12}), code=1)
+    project.script()
+    project.review("--no-fix")
+    project.run("committee", "resolve", "--defer", "FIX-001", "--reason", "later", code=0)
+    assert len(project.json("debt", "list")["debts"]) == 1
