@@ -287,7 +287,8 @@ def _by_another_run(edit: Difference) -> bool:
     from ..issues.log_text import only_relook_wrote
 
     set_aside = ".kept-" in edit.path and edit.before is None
-    return set_aside or not edit.path.endswith(".yaml") or only_relook_wrote(edit.before, edit.after)
+    is_yaml = edit.path.lower().endswith((".yaml", ".yml"))
+    return set_aside or not is_yaml or only_relook_wrote(edit.before, edit.after)
 
 
 def _rebuild_logs(session: Session) -> list[str]:

@@ -77,6 +77,13 @@ def test_a_fixers_edit_to_a_protected_file_is_reverted_and_does_not_count(projec
     assert project.run("show", "--blob", kept).out == "tampered: yes\n"
 
 
+def test_a_log_that_ends_in_yml_is_protected_too(project):
+    project.commit({"review-log.yml": "iterations: []\n"})
+    project.script(pm={"1": HIGH}, fixer={"1": {**fixes("PR-001"), "write": {"review-log.yml": "tampered: yes\n"}}})
+    assert statuses(project.review(code=1)) == {"PR-001": "open"}
+    assert "tampered" not in project.read("review-log.yml")
+
+
 def test_a_file_that_the_fixer_stops_ignoring_is_not_its_own(project):
     project.commit({".gitignore": "data/\n"})
     project.write({"data/mine.txt": "Mine.\n"})
