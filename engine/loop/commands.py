@@ -35,16 +35,16 @@ def review(session: Session, request: ReviewRequest) -> Json:
 
 def _asks_the_same(session: Session, state: LoopState, request: ReviewRequest) -> bool:
     policy = state.policy
-    same_base = request.base is None or bool(policy.base and policy.base.name.endswith(request.base))
-    same_terms = (policy.fix, policy.skip_gates, state.started.policy_from) == (
-        request.fix,
-        not request.gates,
-        session.config.commit,
+    # The base `main` may have been recorded as `origin/main`, or as `merge-base with main`.
+    base = f" {policy.base.name}" if policy.base else ""
+    return (
+        (not request.base or base.endswith((f" {request.base}", f"/{request.base}")))
+        and (policy.fix, policy.skip_gates) == (request.fix, not request.gates)
+        and (state.started.policy_from, state.started.budget) == (session.config.commit, request.budget)
+        and (request.reuse != "none" or policy.reuse == "none")
+        and request.given in ((), policy.given)
+        and request.depth in (None, policy.depth)
     )
-    same_terms = (
-        same_terms and (request.reuse != "none" or policy.reuse == "none") and request.given in ((), policy.given)
-    )
-    return same_terms and state.started.budget == request.budget and request.depth in (None, policy.depth) and same_base
 
 
 def dry_run(session: Session, request: ReviewRequest) -> Json:

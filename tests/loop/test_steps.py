@@ -126,3 +126,12 @@ def test_a_hosts_fixer_has_the_worktree_to_itself(project):
     assert hosted in project.refused("review", "tasks.md", code=4)
     submit(project, fixer, "fixed: []\n", hosted)
     assert project.json("resume", "last")["outcome"] == "passed"
+
+
+def test_a_base_whose_name_ends_another_is_not_the_same_request(project):
+    project.git("branch", "pre-release")
+    project.commit({"a.py": "a = 1\n"})
+    project.git("branch", "release")
+    project.commit({"b.py": "b = 1\n"})
+    runs = [project.json("start", "--base", base)["run"] for base in ("pre-release", "pre-release", "release")]
+    assert runs[0] == runs[1] != runs[2]
