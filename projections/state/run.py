@@ -295,7 +295,7 @@ class RunState(AggregateState):
             "imported": False,
             "host": self.host,
             "reason": self.reason,
-            "detail": self.detail,
+            "detail": self.detail or self._gap_in_pass(),
             "project": self.started.project,
             "branch": self.branch,
             "started_at": self.started_at,
@@ -329,6 +329,12 @@ class RunState(AggregateState):
             "calls": [call.describe() for call in self.calls.values()],
             **({"trial": self.started.trial} if self.started.trial else {}),
         }
+
+    def _gap_in_pass(self) -> str:
+        """Name the source that a passed run could not show its reviewers. The gate stays closed on it."""
+        evidence = self.evidence() if self.phase == Phase.PASSED else None
+        paths = [file.path for file in evidence.skipped if file.kind == "unshowable"] if evidence else []
+        return f"the pass leaves out what could not be shown: {listed(paths)}" if paths else ""
 
     def _unseen_spending(self) -> list[str]:
         budget, usages = self.started.budget, [call.usage for call in self.calls.values() if call.status == "answered"]
