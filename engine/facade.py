@@ -302,7 +302,7 @@ class Relook:
         )
 
     def chunk_gate(self, chunk: str | Path) -> results.ChunkGate:
-        from .chunk.commands import gate
+        from .chunk.gate import gate
 
         return _typed(gate(self._session, chunk))
 

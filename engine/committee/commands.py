@@ -116,23 +116,23 @@ def _stands(last: Worker[CommitteeState], policy: CommitteePolicy) -> bool:
     terms = {"scope", "structure_check", "conventions"}
     same_terms = state.policy.model_dump(include=terms) == policy.model_dump(include=terms)
     same_staff = all(each.builtin == state.staff[name].builtin for name, each in last.agents().items())
-    if (
-        state.standing in ("aborted", "revoked")
-        or not same_terms
-        or not same_staff
-        or state.started.policy_from != last.session.config.commit
-    ):
+    same_policy = state.started.policy_from == last.session.config.commit
+    if not (same_terms and same_staff and same_policy) or state.phase == Phase.ABORTED or _is_revoked(last):
         return False
-    if changed := last.changed() or state.policy.base.commit != policy.base.commit:
-        what = "the base" if changed is True else listed(changed)
+    if what := listed(last.changed()) or ("the base" if state.policy.base.commit != policy.base.commit else ""):
         last.session.warn(f"the checkpoint of run {state.id} is stale ({what} changed), so the review starts again")
         return False
-    if state.standing in APPROVING:
+    if state.phase in APPROVING:
         with open_tree(last.workspace, WORKING) as opened:
             files = changed_files(last.session.config, opened, policy.base)
         if any(item.is_grave for item in open_items(last.session, files, policy.base)):
             return False
     return not (state.revalidation and state.verdict and not state.verdict.decided)
+
+
+def _is_revoked(worker: Worker[CommitteeState]) -> bool:
+    """Return whether a run was revoked, in this store or by a committed file."""
+    return bool(worker.state.revoked) or worker.session.trust().is_revoked(worker.state.id)
 
 
 def _awaiting_fixes(session: Session, states: Sequence[str]) -> Worker[CommitteeState]:
@@ -209,7 +209,7 @@ def _check(state: CommitteeState, name: str, why: str | None, accepted: bool, we
 
 
 def revalidate(session: Session, host: str | None) -> Json:
-    if (last := latest(session)) and last.state.standing == "passed" and not last.changed():
+    if (last := latest(session)) and last.state.phase == Phase.PASSED and not (last.changed() or _is_revoked(last)):
         last.write_files()
         return last.state.describe()
     worker = _awaiting_fixes(session, [Phase.CHANGES_NEEDED, CommitteePhase.REVALIDATING, Phase.FAILED])

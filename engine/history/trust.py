@@ -113,14 +113,13 @@ class TrustAt:
     @cached_property
     def _revoked(self) -> set[str]:
         """A revocation can only close a gate, so the working tree's count too."""
-        commit = self._session.config.commit or (self._base and self._base.commit)
-        return self._revoked_at(commit) | self._revoked_at(None)
+        return self._revoked_at(self._commit) | self._revoked_at(None)
 
     @cached_property
     def _revoked_anywhere(self) -> set[str]:
         """A branch that forked before a revocation must not escape it."""
         trunk = trunk_if_known(self._session.config)
-        return self._revoked | self._revoked_at(self._commit) | self._revoked_at(trunk and trunk.commit)
+        return self._revoked | self._revoked_at(trunk and trunk.commit)
 
     def _revoked_at(self, commit: str | None) -> set[str]:
         return revoked_at(self._session.workspace, commit)

@@ -4,8 +4,8 @@ import gzip
 import json
 
 import pytest
-from chunks import CHUNK, GOAL, approve, review
-from committees import convene
+from chunks import CHUNK, GOAL, approve, is_open, review
+from committees import convene, says
 from harness import PLAN, ROLLBACK, found, statuses
 from relook.engine.store.records import Record
 from teams import Team, causes, new_key, share
@@ -64,6 +64,39 @@ def test_a_chunks_and_a_committees_pass_count_while_the_key_is_allowed(team, ann
     share(ann, {SIGNERS: ""})
     person.git("fetch", "-q")
     assert "is not allowed" in refusal(person, "--policy-from", "origin/main")
+
+
+def test_the_chunk_gate_counts_a_signed_approval_of_these_very_files(team, ann):
+    run = review(ann, approve(), edit=False)["run"]
+    bob = team.clone("bob", "work")
+    for options in ((), ("--sign", team.key)):
+        ann.json("push", *options)
+        bob.json("pull")
+        assert is_open(bob) == bool(options)
+    assert bob.json("chunk", "gate", CHUNK)["run"] == run
+    bob.write({"src/invite.py": "TTL = 0\n"})
+    assert not is_open(bob)
+
+    own = review(bob, approve(), edit=False)["run"]
+    review(ann, approve())
+    ann.json("push", "--sign", team.key)
+    bob.json("pull")
+    assert bob.json("chunk", "gate", CHUNK)["run"] == own
+
+
+@pytest.mark.parametrize("kind", ["chunk", "committee"])
+def test_a_teammates_revocation_undoes_ones_own_approval(ann, kind):
+    ann.script(others=approve() if kind == "chunk" else says())
+    command = (kind, "review", *([CHUNK] if kind == "chunk" else []))
+    run = ann.json(*command)["run"]
+    ann.commit({f".poor-dev/revoked/{run}.12345678.yaml": f"run: {run}\n"})
+    assert ann.json("gate", code=1)["files"][0]["reason"] == "its last review is revoked"
+    if kind == "chunk":
+        assert ann.json("chunk", "gate", CHUNK, code=1)["reason"] == "its last review is revoked"
+    else:
+        assert "committee review" in ann.refused("committee", "revalidate")
+    assert ann.json(*command)["run"] != run
+    ann.json("gate")
 
 
 def test_a_key_that_the_branch_added_does_not_count(team, ann):
