@@ -10,7 +10,8 @@ from ..issues.memory import IssueMemory, Remembered
 from ..issues.threads import threads_in
 from ..store.store import Store
 from ..support.secrets import mask
-from ..support.text import decode, digest_of, split_lines
+from ..support.text import digest_of
+from ..workspace.diffs import lines_in
 from ..workspace.patches import lines_of
 
 _AROUND = 4
@@ -67,7 +68,7 @@ def _code(session: Session, each: Remembered) -> list[Json]:
     path, number = path_in(each.issue.location), line_in(each.issue.location)
     if number is None:
         return []
-    present = split_lines(decode(session.workspace.read(path) or b"") or "") if each.found_in.get(path) else None
+    present = lines_in(session.workspace.read(path)) if each.found_in.get(path) else None
     lines = present or lines_of(session.store.blobs, reported_text(session.store, each.issue)) or []
     near = range(max(number - _AROUND, 1), min(number + _AROUND, len(lines)) + 1)
     return [{"line": at, "text": mask(lines[at - 1]), "named": at == number} for at in near]

@@ -13,7 +13,8 @@ from ..loop.earlier_issues import EarlierIssues
 from ..registry import load_run
 from ..store.queries import Covered
 from ..support.errors import RelookError
-from ..support.text import decode, digest_of, split_lines, storable
+from ..support.text import digest_of, storable
+from ..workspace.diffs import lines_in
 from ..workspace.patches import lines_of
 from ..workspace.records import revoked_at
 from .evidence import account
@@ -70,7 +71,7 @@ def passes_of(session: Session, commit: str, places: Sequence[Span], fix: str) -
         written, unfixed, fixed = (
             git.file_at(each, path, checked_out=True) or b"" for each in (commit, f"{fix}^", fix)
         )
-        now, before, after = (split_lines(decode(data) or "") for data in (written, unfixed, fixed))
+        now, before, after = (lines_in(data) for data in (written, unfixed, fixed))
         lines = {line for place in places if place.path == path for line in range(place.first, place.last + 1)}
         for version in sorted(versions, key=lambda each: each.digest != digest_of(written)):
             if version.type in first:
@@ -92,7 +93,7 @@ class _Tracer:
     def __init__(self, session: Session, path: str, data: bytes | None, commit: str | None) -> None:
         self._session, self._store, self._path, self._commit = session, session.store, storable(path), commit
         self._digest = "" if data is None else digest_of(data)
-        self._lines = split_lines(decode(data or b"") or "")
+        self._lines = lines_in(data)
         self._committed: dict[str | None, list[str]] = {}
 
     def answer(self, line: int | None) -> Json:
@@ -128,10 +129,7 @@ class _Tracer:
             verdict = self._verdict(runs)
             deciding = [each for each in runs if each["run"] == verdict["run"]]
             return {"path": self._path, **verdict, "runs": deciding[:1], "unreviewed_lines": []}
-        added = (
-            set(range(1, len(self._lines) + 1))
-            - _undisturbed(self._lines, split_lines(decode(before or b"") or "")).keys()
-        )
+        added = set(range(1, len(self._lines) + 1)) - _undisturbed(self._lines, lines_in(before)).keys()
         lacking = set(added)
         for version in (each for each in versions if each.verdict in APPROVING):
             kept = _undisturbed(self._lines, self._lines_of(version.digest))
@@ -203,7 +201,7 @@ class _Tracer:
         if git and version.digest not in self._committed and not blobs.has(version.digest):
             for _, data in git.blobs(self._store.coverage.objects(version.run, version.path), _LARGEST).values():
                 for form in (data, data.replace(b"\n", b"\r\n")):
-                    self._committed[digest_of(form)] = split_lines(decode(form) or "")
+                    self._committed[digest_of(form)] = lines_in(form)
 
     def _verdict(self, runs: list[Json]) -> Json:
         """The latest run that saw it through decides, unless another type of review still objects."""

@@ -7,10 +7,9 @@ from ...events.issues import Issue, IssuesTraced, Trace
 from ...events.policy import Base
 from ...projections.state.run import Evidence, RunState
 from ..store.blobs import Blobs
-from ..support.text import decode, split_lines
 from ..workspace.change import ChangedFile
 from ..workspace.content import recorded_files
-from ..workspace.diffs import Lines
+from ..workspace.diffs import Lines, lines_in
 from ..workspace.patches import lines_of
 from ..workspace.workspace import Workspace
 from .tracing import Code
@@ -21,7 +20,7 @@ def code_of(workspace: Workspace, files: Sequence[ChangedFile], base: Base | Non
 
     def read(path: str) -> Lines | None:
         data = workspace.git.file_at(base.commit, path) if base and workspace.git else workspace.read(path)
-        return None if data is None else split_lines(decode(data) or "")
+        return None if data is None else lines_in(data)
 
     return Code(files, read, whole=base is None)
 

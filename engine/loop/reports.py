@@ -9,7 +9,7 @@ from ...events.issues import Issue
 from ...events.replies import Report, Review
 from ...projections.state.loop import LoopState
 from ..core.aggregate import Aggregate
-from ..support.text import decode, split_lines
+from ..workspace.diffs import lines_in
 from ..workspace.workspace import Workspace
 from .expected_replies import unjudged
 
@@ -85,7 +85,7 @@ class Examiner:
         if path is None:
             return report
         data = self._blobs.get(digest) if (digest := content.get(path)) else self._workspace.read(path)
-        lines = len(split_lines(decode(data or b"") or ""))
+        lines = len(lines_in(data))
         exists = data is None or not place["line"] or 1 <= int(place["line"]) <= max(lines, 1)
         location = report.location
         if place["line"] and name == place["name"]:

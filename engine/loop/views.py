@@ -16,10 +16,9 @@ from ..runner.prompt_content import Section, split
 from ..runner.sections import sections_of
 from ..runner.unseen import Unseen, reached, sections_for, unseen, with_all_edits
 from ..store.queries import Seen
-from ..support.text import decode, split_lines
 from ..workspace.change import ChangedFile
 from ..workspace.content import FileContents
-from ..workspace.diffs import AROUND, edits_of
+from ..workspace.diffs import AROUND, edits_of, lines_in
 from ..workspace.patches import lines_of
 from .expected_replies import GATE, personas_for
 
@@ -115,7 +114,7 @@ class Views:
                 if is_back and (seen := lines_of(self._blobs, row.text)) is not None:
                     names.add(row.path)
                     step = Step(path=row.old_path, old_path=row.path, before=row.after, after=row.before, kind="text")
-                    yield ChangedFile(step, seen, split_lines(decode(data or b"") or ""), is_follow_up=True)
+                    yield ChangedFile(step, seen, lines_in(data), is_follow_up=True)
 
     def _discounted(self, persona: str, found: Unseen) -> dict[str, str]:
         """Return why each file is shown that the persona has already seen with this content."""

@@ -12,6 +12,7 @@ from ..support.text import decode, split_lines, storable
 from .bases import is_last_commit
 from .change import ChangedFile, changed_files, names_of, read_files, require_room, versions, with_edits
 from .config import Config
+from .diffs import lines_in
 from .kinds import BAD_NAME, BINARY, LARGEST_FILE, TOO_LARGE
 from .trees import OpenTree, open_tree
 from .workspace import Workspace
@@ -161,25 +162,22 @@ def read_target(
         path = file.step.path
         if file.skipped and path not in reading.content:
             skipped[path] = file.skipped.model_copy(update={"digest": workspace.fingerprint(path)})
+        on_disk = lines_in(blobs.get(digest)) if (digest := reading.content.get(path)) else None
         # git has other content than the disk for a file that it assumes to be unchanged.
-        if file.skipped or not file.step.after or _lines_of(blobs, reading.content.get(path)) == file.new:
+        if file.skipped or not file.step.after or on_disk == file.new:
             reading.files.append(_with_text(blobs, file))
     reading.skipped = list(skipped.values())
     reading.notes = opened.notes([each for each in targets if each not in named])
     return reading
 
 
-def _lines_of(blobs: Blobs, digest: str | None) -> list[str] | None:
-    return split_lines(decode(blobs.get(digest)) or "") if digest else None
-
-
 def recorded_files(workspace: Workspace, blobs: Blobs, steps: Sequence[Step]) -> list[ChangedFile]:
     """Return a run's steps with their texts, without their edits."""
     sides = [(step.before, step.old_path) for step in steps if step.kind == "text"]
     old = versions(workspace.git, sides) if workspace.git else {}
-    return [
-        ChangedFile(step, split_lines(old[step.before, step.old_path].text or ""), _lines_of(blobs, step.text) or ())
-        if step.kind == "text"
-        else ChangedFile(step)
-        for step in steps
-    ]
+
+    def with_texts(step: Step) -> ChangedFile:
+        new = lines_in(blobs.get(step.text)) if step.text else ()
+        return ChangedFile(step, split_lines(old[step.before, step.old_path].text or ""), new)
+
+    return [with_texts(step) if step.kind == "text" else ChangedFile(step) for step in steps]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..support.errors import RelookError
+from ..support.text import decode, split_lines
 from .git import Git
 
 AROUND = 25
@@ -21,6 +22,11 @@ class Edit(NamedTuple):
 
     removed: range
     added: range
+
+
+def lines_in(data: bytes | None) -> list[str]:
+    """Return a file's lines. One that is missing or binary has none."""
+    return split_lines(decode(data or b"") or "")
 
 
 def edits_of(pairs: Sequence[tuple[Lines, Lines]]) -> list[list[Edit]]:

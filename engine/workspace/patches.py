@@ -11,7 +11,7 @@ from ...projections.words import spelt_out
 from ..store.blobs import Blobs
 from ..support.errors import RelookError
 from ..support.text import decode, digest_of, encoding_of, split_lines
-from .diffs import edits_of, hunks
+from .diffs import edits_of, hunks, lines_in
 from .git import Git
 from .snapshots import Difference, Snapshot
 from .workspace import Workspace, is_credential
@@ -78,7 +78,7 @@ def is_taken_out(blobs: Blobs, change: FileChange, now: bytes | None) -> bool:
         return digest == change.before
     edge = "\0"
     old, new = [edge, *old, edge], [edge, *new, edge]
-    fixed, present = _joined(new), _joined([edge, *split_lines(decode(now or b"") or ""), edge])
+    fixed, present = _joined(new), _joined([edge, *lines_in(now), edge])
     for edit in edits_of([(old, new)])[0]:
         start, end = edit.removed.start, edit.removed.stop
         # What a mere insertion removed is the adjacency of its two neighbours.
