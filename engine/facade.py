@@ -454,7 +454,7 @@ class Relook:
         reason: str = "",
     ) -> results.Recalled:
         """List the approvals that rest on a faulty reviewer, model or prompt. `revoke` closes their gates."""
-        from .history.evidence import recall
+        from .history.recall import recall
 
         return _typed(recall(self._session, reviewer, model, prompt, since, revoke, reason))
 

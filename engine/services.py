@@ -162,7 +162,7 @@ class Services(Relook):
     @staticmethod
     def machine(kind: str) -> Json | None:
         """Return the states and transitions of a kind of run, or None for an unknown kind."""
-        from .history.browsing import machine
+        from .history.diagram import machine
         from .registry import WORKFLOWS
 
         return machine(kind) if kind in WORKFLOWS else None

@@ -30,7 +30,7 @@ from ..workspace.trees import open_tree
 from .issue_view import describe, with_thread
 
 
-class Checkout:
+class IssuesHere:
     """The issues as they stand in the working tree."""
 
     def __init__(self, session: Session) -> None:
@@ -86,14 +86,14 @@ def _standing(each: Remembered) -> tuple[bool, bool, bool]:
 
 
 def issues(session: Session, everything: bool) -> list[Json]:
-    found = [each for each in Checkout(session).all() if everything or each.issue.status == "open"]
+    found = [each for each in IssuesHere(session).all() if everything or each.issue.status == "open"]
     found.sort(key=lambda each: (each.issue.status != "open", SEVERITIES.index(each.issue.severity), each.issue.number))
     numbers = Counter(each.issue.number for each in found)
     return [describe(each, is_unique=numbers[each.issue.number] == 1) for each in found]
 
 
 def issue(session: Session, issue_id: str, folder: str | None) -> Json:
-    return with_thread(session, Checkout(session).find(issue_id, folder))
+    return with_thread(session, IssuesHere(session).find(issue_id, folder))
 
 
 def _require_version(session: Session, found: Remembered, seen: Version) -> None:
@@ -107,7 +107,7 @@ def reply(session: Session, issue_id: str, text: str, folder: str | None, seen: 
     by, text = session.operator("reply"), one_line(mask(text))
     if not text:
         raise RelookError("usage", "a reply needs some text.")
-    found = Checkout(session).find(issue_id, folder)
+    found = IssuesHere(session).find(issue_id, folder)
     _require_version(session, found, seen)
     if found.issue.status != "open":
         raise RelookError("issue_closed", f"{issue_id} is {found.issue.status}, so nobody would read a reply.")
@@ -122,7 +122,7 @@ def dismiss(session: Session, issue_id: str, folder: str | None, reason: str, se
     by, reason = session.operator("dismiss"), one_line(mask(reason))
     if not reason:
         raise RelookError("no_reason", "a dismissal needs a reason. Give one with --reason.")
-    found = Checkout(session).find(issue_id, folder)
+    found = IssuesHere(session).find(issue_id, folder)
     _require_version(session, found, seen)
     if found.issue.status in ("fixed", "rejected"):
         raise RelookError(

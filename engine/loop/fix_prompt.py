@@ -14,7 +14,7 @@ from ..support.fences import fenced
 from ..workspace.patches import lines_of
 from .edits import EDITS_FORMAT
 from .expected_replies import GATE
-from .prompts import earlier_reviews, subject_of
+from .prompts import earlier_reviews, subject_in_words
 
 SIZE_WARNING = "WARNING: Target file has grown >150%. Consolidation priority."
 _GATE_OUTPUT = 4000
@@ -50,7 +50,7 @@ def sections(state: LoopState, blobs: Blobs, threads: Threads, with_edits: bool)
     yield blobs.text(state.policy.briefs[FIXER])
     if context := state.iteration.captured.context:
         yield blobs.shown(context.rules)
-    yield f"## What was reviewed\n\n{subject_of(state)}: {listed(list(state.content), 50)}"
+    yield f"## What was reviewed\n\n{subject_in_words(state)}: {listed(list(state.content), 50)}"
     protected = ", ".join([*state.policy.protected, ".poor-dev/", "review-log.yaml"])
     yield f"Do not edit {protected}. Such an edit is reverted, and then none of your fixes count."
     listing = [_entry(issue, threads) for issue in issues if issue.status == "open"]

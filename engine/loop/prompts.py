@@ -73,7 +73,7 @@ def prompt_for(state: LoopState, blobs: Blobs, threads: Threads, task: Task, wit
     return assembled(_review(state, blobs, threads, task), task)
 
 
-def subject_of(state: LoopState) -> str:
+def subject_in_words(state: LoopState) -> str:
     policy = state.policy
     return listed(policy.targets, 20) or f"the change against {policy.base.name if policy.base else 'nothing'}"
 
@@ -88,7 +88,7 @@ def _review(state: LoopState, blobs: Blobs, threads: Threads, task: Task) -> Ite
     yield _RULES
     yield "" if state.policy.targets else _OF_A_CHANGE
     yield context_of(blobs, captured.context)
-    yield f"## What to review\n\n{subject_of(state)}, iteration {task.iteration}. Lines are numbered on the left."
+    yield f"## What to review\n\n{subject_in_words(state)}, iteration {task.iteration}. Lines are numbered on the left."
     yield _where(state)
     yield reviewed_before(dict.fromkeys(step.path for step in captured.steps)) if view and view.relied else ""
     yield shown(blobs, parts, task)
