@@ -141,10 +141,8 @@ def _standing(session: Session, repository: ReviewerRepository, chunk: str, goal
     brief = plain(blobs.get(state.prompt)) if state.prompt else None
     if config.commit:
         # The working tree's files may be the change's own, and so may the marks that were read from them.
-        brief, decisions = (
-            config.own_file(f"{repository.folder}/{PROMPT}"),
-            [each for each in decisions if not each.entry.imported],
-        )
+        brief = config.own_file(f"{repository.folder}/{PROMPT}")
+        decisions = [each for each in decisions if not each.entry.imported]
         try:
             _, claimed, profile = read_metadata(config.own_file(f"{repository.folder}/{METADATA}") or "")
         except ValueError as error:

@@ -37,9 +37,8 @@ class ChunkWorker(Worker[ChunkState]):
         return CHUNK_GROUP
 
     def needed(self) -> list[str]:
-        return (
-            [self.state.review.reviewer] if self.state.phase in (Phase.CAPTURING, Phase.REVIEWING, Phase.FAILED) else []
-        )
+        is_asked = self.state.phase in (Phase.CAPTURING, Phase.REVIEWING, Phase.FAILED)
+        return [self.state.review.reviewer] if is_asked else []
 
     def changed(self) -> tuple[str, ...]:
         submitted = self.state.review.submitted

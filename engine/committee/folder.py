@@ -26,13 +26,9 @@ def folder_for(session: Session, branch: str | None) -> str:
         return own[0]
     folder = f"{REVIEWS}/{normalized(branch)}"
     title = _TITLE.match((session.workspace.read(f"{folder}/session.md") or b"").decode(errors="replace"))
-    other = (
-        title
-        and branch
-        and unescaped(title[1].strip()) != branch
-        and normalized(unescaped(title[1].strip())) == normalized(branch)
-    )
-    clash = other or any(each.lower() == folder.lower() for _, each in taken)
+    owner = unescaped(title[1].strip()) if title else None
+    is_anothers = branch and owner not in (None, branch) and normalized(owner) == normalized(branch)
+    clash = is_anothers or any(each.lower() == folder.lower() for _, each in taken)
     return f"{folder}-{digest_of((branch or '').encode())[:6]}" if clash else folder
 
 

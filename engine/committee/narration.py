@@ -25,11 +25,15 @@ def narrate(state: CommitteeState, event: Event) -> list[str]:
             return [f"C verification: {counts} · {state.bias}"]
         case ev.Vetoed():
             compromise = "" if event.compromise == "none" else f" (compromise {event.compromise})"
-            return [
-                f"D round {len(state.rounds) - (state.round.result is None)}: VETO by {listed(event.by)}{compromise}"
-            ]
-        case ev.Agreed() | ev.QuorumMissed():
-            result = "SYNTHESIS" if isinstance(event, ev.Agreed) else "no agreement"
-            return [f"D round {len(state.rounds) - (state.round.result is None)}: {result}"]
+            return [_tally(state, f"VETO by {listed(event.by)}{compromise}")]
+        case ev.Agreed():
+            return [_tally(state, "SYNTHESIS")]
+        case ev.QuorumMissed():
+            return [_tally(state, "no agreement")]
         case _:
             return []
+
+
+def _tally(state: CommitteeState, result: str) -> str:
+    # The next round may have begun in the same commit.
+    return f"D round {len(state.rounds) - (state.round.result is None)}: {result}"

@@ -67,12 +67,10 @@ class Debts:
             stream, text = self._load(debt.id), store.blobs.put(data or b"")
             state = stream.state
             if not state.version:
-                where = {
-                    "project": self._session.project,
-                    "branch": self._workspace.branch,
-                    "file": path if at_home else None,
-                }
-                stream.record(ev.DebtIssued.model_validate({"debt": debt, "title": title, "text": text, **where}))
+                project, branch, file = self._session.project, self._workspace.branch, path if at_home else None
+                stream.record(
+                    ev.DebtIssued(project=project, debt=debt, title=title, text=text, branch=branch, file=file)
+                )
             elif at_home and state.phase == DebtPhase.OPEN and text != state.text and data != self._text(state):
                 stream.record(ev.DebtRead(debt=debt, text=text))
 

@@ -8,7 +8,8 @@ from typing import Any, Literal
 from ..background.queue import Queue
 from ..core.session import Session
 from ..store.store import Store
-from ..workspace.workspace import FILID, REVIEWERS_FOLDER
+from ..workspace.filid import DEBTS
+from ..workspace.workspace import REVIEWERS_FOLDER
 from .inbox import file_stamps
 
 Activity = Literal["working", "interrupted", "host", "implementer", "unfinished"]
@@ -41,5 +42,5 @@ def is_driven(store: Store, run: str) -> bool:
 def change_stamp(session: Session) -> str:
     """Return a text that changes with the store, the reviewers' and debts' files, and the background reviews."""
     root = session.workspace.root
-    files = file_stamps(root / REVIEWERS_FOLDER) | file_stamps(root / FILID / "debt")
+    files = file_stamps(root / REVIEWERS_FOLDER) | file_stamps(root / DEBTS)
     return f"{session.store.last_position()}.{hash((frozenset(files), *Queue(session.workspace).finished()))}"

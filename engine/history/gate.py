@@ -222,11 +222,6 @@ class _Judge:
 
         issue = each.issue
         if each.type in WORKFLOWS:
-            return shlex.join(
-                [
-                    "relook",
-                    *workflow(each.type).command(from_here(self._session.workspace, issue.home)),
-                    *self._terms,
-                ]
-            )
+            command = workflow(each.type).command(from_here(self._session.workspace, issue.home))
+            return shlex.join(["relook", *command, *self._terms])
         return self._review([] if each.type == QUALITY else ["--type", each.type], (issue.key or "").startswith(GATE))

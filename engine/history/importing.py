@@ -63,12 +63,8 @@ def _log(session: Session, path: Path) -> Json:
     try:
         kind, target, iterations = read_log(plain(data), known)
     except ValueError as error:
-        kind, target, iterations, problem = (
-            "",
-            "",
-            (),
-            one_line(f"it cannot be read, and so shows no verdict: {error}", 300),
-        )
+        kind, target, iterations = "", "", ()
+        problem = one_line(f"it cannot be read, and so shows no verdict: {error}", 300)
     result: Json = {"kind": "log", "name": name, "run": None, "added": {"iterations": 0}, "problems": []}
     if known and not iterations and not problem:
         return result
@@ -78,16 +74,17 @@ def _log(session: Session, path: Path) -> Json:
         run = load(store, LOG, "e" + digest_of(f"{session.project}\n{name}\n{first}".encode())[:11])
         more = len(iterations) - (len(run.state.log.iterations) if run.state.version else 0)
         if more > 0 or not run.state.version:
-            said = {
-                "type": kind,
-                "target": target,
-                "iterations": iterations,
-                "problem": problem,
-                "text": store.blobs.put(data),
-            }
-            run.record(
-                LogImported.model_validate({"by": session.actor(), "project": session.project, "path": name, **said})
+            imported = LogImported(
+                by=session.actor(),
+                project=session.project,
+                path=name,
+                type=kind,
+                target=target,
+                iterations=iterations,
+                problem=problem,
+                text=store.blobs.put(data),
             )
+            run.record(imported)
     problems = [{"path": str(path), "cause": problem}] if problem else []
     return {**result, "run": run.id, "added": {"iterations": max(more, 0)}, "problems": problems}
 

@@ -79,7 +79,7 @@ class _Replay:
         self._stream, self._rules, self._settings = stream, stream.type, settings
         self._actual: RunState = stream.type.new_state(stream.id)
         self._other: RunState = stream.type.new_state(stream.id)
-        self._rounds = [0, 0]
+        self._actual_rounds = self._other_rounds = 0
 
     def to_the_end(self) -> RunState:
         passed_over = False
@@ -90,7 +90,7 @@ class _Replay:
                 elif (fitted := self._fitted(event)) is not None:
                     self._observe(fitted, at)
             self._rules.fold(self._actual, event, at)
-            self._rounds[0] += isinstance(event, run.IterationStarted)
+            self._actual_rounds += isinstance(event, run.IterationStarted)
         if self._other.outcome is None and not self._is_in_step():
             raise _Unknown("it would have gone on past what was recorded")
         if passed_over and self._other.phase == Phase.CHANGES_NEEDED:
@@ -98,12 +98,12 @@ class _Replay:
         return self._other
 
     def _is_in_step(self) -> bool:
-        return self._other.phase == self._actual.phase and self._rounds[0] == self._rounds[1]
+        return self._other.phase == self._actual.phase and self._actual_rounds == self._other_rounds
 
     def _observe(self, event: Event, at: str) -> None:
         for each in self._rules.observe(self._other, event, at):
             if isinstance(each, run.IterationStarted):
-                self._rounds[1] += 1
+                self._other_rounds += 1
                 if not (each.personas or getattr(self._other, "revalidation", None)):
                     raise _Unknown("no reviewer would have been left")
 
@@ -121,9 +121,8 @@ class _Replay:
             return self._result(event)
         if isinstance(event, Closing):
             return self._closing(event)
-        if isinstance(event, committee.RequestResolved | committee.RevalidationAsked) and _to_fix(other) != _to_fix(
-            self._actual
-        ):
+        is_about_requests = isinstance(event, committee.RequestResolved | committee.RevalidationAsked)
+        if is_about_requests and _to_fix(other) != _to_fix(self._actual):
             raise _Unknown("there would have been other requests to fix")
         return self._settings.applied(event)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import partial
 
-from ...events.files import Span
+from ...events.files import FileChange, Span
 from ...projections.state.phases import APPROVING
 from ...projections.state.run import Json, RunState
 from ..core.session import Session
@@ -113,7 +113,7 @@ class _Tracer:
             issue, places = each.issue, each.issue.trace.places if each.issue.trace else ()
             named = re.match(r".+?:(\d{1,9})(?:-(\d{1,9}))?", issue.location)
             then = self._kept_in(next((place.text for place in reversed(places) if place.text), issue.digest)).get(line)
-            is_fix = any(line in self._kept_in(c.after) and line not in self._kept_in(c.before) for c in issue.fix)
+            is_fix = any(self._wrote(change, line) for change in issue.fix)
             if is_fix or (named and then and int(named[1]) <= then <= int(named[2] or named[1])):
                 disputes.append(with_thread(self._session, each))
         # A run in which a fixer edited the file has had another version of it under review.
@@ -181,10 +181,11 @@ class _Tracer:
         }
 
     def _is_the_fixers(self, state: RunState, version: Covered, line: int) -> bool:
-        changes = [
-            change for edit in state.edits if edit.by_fixer for change in edit.changes if change.path == version.path
-        ]
-        return any(line in self._kept_in(each.after) and line not in self._kept_in(each.before) for each in changes)
+        changes = (change for edit in state.edits if edit.by_fixer for change in edit.changes)
+        return any(self._wrote(change, line) for change in changes if change.path == version.path)
+
+    def _wrote(self, change: FileChange, line: int) -> bool:
+        return line in self._kept_in(change.after) and line not in self._kept_in(change.before)
 
     def _kept_in(self, digest: str | None) -> dict[int, int]:
         return _kept(self._lines, self._lines_of(digest))

@@ -135,10 +135,13 @@ class Code:
         is_copy = not file.step.before and len(marks) > 2 and _has_half(marks, _line_marks(file.new))
         return is_copy and place.path not in self.files
 
+    def _name_now(self, path: str, moved: Mapping[str, str]) -> str:
+        return self.renamed.get(path) or (moved.get(path, path) if self.is_gone(path) else path)
+
     def _marks_in(self, paths: Iterable[str], moved: Mapping[str, str]) -> dict[str, None]:
         marks: dict[str, None] = {}
         for path in paths:
-            path = self.renamed.get(path) or (moved.get(path, path) if self.is_gone(path) else path)
+            path = self._name_now(path, moved)
             marks |= _fix_marks(self._lines(path) or ())
             marks |= {self.shape(path): None} if path in self.files else {}
         return marks
@@ -185,9 +188,7 @@ class Code:
         cleared = tuple(dict.fromkeys([*trace.cleared, *map(self.shape, sorted(paths & self.files.keys()))]))
         if not still:
             return trace.model_copy(update={"cleared": cleared})
-        now = {
-            path: self.renamed.get(path) or (moved.get(path, path) if self.is_gone(path) else path) for path in before
-        }
+        now = {path: self._name_now(path, moved) for path in before}
         edited = [
             path for path, lines in before.items() if lines is None or [*lines] != [*(self._lines(now[path]) or ())]
         ]

@@ -65,7 +65,8 @@ def read_subject(
 def require_content(blobs: Blobs, targets: tuple[str, ...], base: Base | None, reading: FileContents) -> None:
     """Nothing to review is not a pass."""
     texts = (decode(blobs.get(digest)) or "" for digest in reading.content.values() if digest)
-    if any(text.strip() for text in texts) if targets else reading.content or reading.skipped:
+    has_content = any(text.strip() for text in texts) if targets else reading.content or reading.skipped
+    if has_content:
         return
     subject = ", ".join(targets) or f"the change against {base.name if base else 'nothing'}"
     if len(reading.skipped) == 1 and reading.skipped[0].path in targets:

@@ -43,24 +43,8 @@ class EarlierIssues(IssueMemory):
             *sorted({str(parent) for path in paths for parent in PurePosixPath(path).parents} - {folder}),
         ]
         names = [normpath(f"{each}/{LOG}") for each in folders]
-        # With --policy-from the logs come from that commit too, so that a change cannot dismiss its own issues.
-        texts = {name: session.config.own_file(name) or "" for name in names}
-        if not session.policy_from:
-            if not texts[names[0]]:
-                from .folder import Folder
-
-                texts[names[0]] = Folder(session, self._project, folder).log_text()
-            # A log that was set aside, as after a merge conflict, still holds a teammate's open issues.
-            for file in (file for each in folders for file in (workspace.root / each).glob(KEPT)):
-                texts[file.relative_to(workspace.root).as_posix()] = decode(read_file(file) or b"") or ""
-        else:
-            listed = (join(each, name) for each in folders for name in names_in(workspace, session.config.commit, each))
-            texts |= {
-                name: session.config.own_file(name) or ""
-                for name in map(normpath, listed)
-                if fnmatch(basename(name), KEPT)
-            }
-        self._texts = dict(texts)
+        self._texts = self._read_logs(folders, names)
+        texts = dict(self._texts)
         if tree.commit and workspace.git and not session.policy_from:
             committed = workspace.git.blobs((f"{tree.commit}:{name}" for name in names), _LARGEST_LOG)
             texts |= {name: decode(data) or "" for name, (_, data) in committed.items()}
@@ -69,6 +53,23 @@ class EarlierIssues(IssueMemory):
         self._in_logs = {str(entry.get("run")) for log in self._logs for entry in mappings(log.get("iterations"))}
         # A log that git ignores stays on disk from branch to branch, and so says nothing of this one.
         self._logged_runs = () if session.has_local_records else self._in_logs
+
+    def _read_logs(self, folders: list[str], names: list[str]) -> dict[str, str]:
+        """Return the text of each log by its path, with those that were set aside, which may hold open issues too."""
+        session, workspace = self._session, self._session.workspace
+        if session.policy_from:
+            # The logs come from that commit too, so that a change cannot dismiss its own issues.
+            listed = (join(each, name) for each in folders for name in names_in(workspace, session.config.commit, each))
+            kept = [name for name in map(normpath, listed) if fnmatch(basename(name), KEPT)]
+            return {name: session.config.own_file(name) or "" for name in [*names, *kept]}
+        texts = {name: session.config.own_file(name) or "" for name in names}
+        if not texts[names[0]]:
+            from .folder import Folder
+
+            texts[names[0]] = Folder(session, self._project, folders[0]).log_text()
+        for file in (file for each in folders for file in (workspace.root / each).glob(KEPT)):
+            texts[file.relative_to(workspace.root).as_posix()] = decode(read_file(file) or b"") or ""
+        return texts
 
     def unread(self) -> dict[str, str]:
         """Return, by its folder, what to tell the operator of each log in which an open issue may be lost."""

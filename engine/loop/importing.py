@@ -47,11 +47,9 @@ def _issues(listed: object, status: Status) -> Iterator[LoggedIssue]:
     """A list, or lists by persona."""
     for persona, entries in (mapping_of(listed) or {"": listed}).items():
         for fields in mappings(entries):
-            severity, said, by = (
-                _text(fields, "severity", "sev")[:1].upper(),
-                _text(fields, "status").lower(),
-                _text(fields, "persona", "raised_by"),
-            )
+            severity = _text(fields, "severity", "sev")[:1].upper()
+            said = _text(fields, "status").lower()
+            by = _text(fields, "persona", "raised_by")
             yield LoggedIssue(
                 id=_text(fields, "id"),
                 severity=severity if severity in SEVERITIES else None,

@@ -8,8 +8,8 @@ import re
 import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import cast
 
+from ..support.loose_json import Json
 from ..support.text import plain
 
 GATES = ("lint", "format", "types", "tests")
@@ -52,13 +52,13 @@ def detect_gates(root: Path) -> dict[str, tuple[str, ...]]:
 
 
 def _python(root: Path) -> _Candidates:
-    tools = _table(_load(root / "pyproject.toml", tomllib.loads).get("tool"))
+    tools = _load(root / "pyproject.toml", tomllib.loads)["tool"]
     ini = "\n".join(_read(root / name) for name in ("setup.cfg", "tox.ini"))
     sections = set(re.findall(r"^\[(?:tool:)?(\w+)\]", ini, re.M))
     hooks = set(re.findall(r"^[ -]*id: *([\w-]+)", _read(root / ".pre-commit-config.yaml"), re.M))
 
     def uses(tool: str, *files: str) -> bool:
-        return tool in tools or tool in sections or _has(root, *files)
+        return tool in tools.mapping or tool in sections or _has(root, *files)
 
     def command(tool: str, *arguments: str) -> tuple[str, ...]:
         own = (f"{venv}/bin/{tool}" for venv in (".venv", "venv"))
@@ -72,15 +72,15 @@ def _python(root: Path) -> _Candidates:
         excludes = re.search(r"^extend[-_]exclude", f"{ini}\n{_read(root / '.flake8')}", re.M)
         yield "lint", command("flake8") if excludes else command("flake8", "--extend-exclude=.venv,venv")
     # Many projects lint with ruff and do not format with it, so formatting needs evidence of its own.
-    ruff = (_table(tools.get("ruff")), *(_load(root / name, tomllib.loads) for name in ("ruff.toml", ".ruff.toml")))
-    if "ruff-format" in hooks or any("format" in config for config in ruff):
+    ruff = (tools["ruff"], *(_load(root / name, tomllib.loads) for name in ("ruff.toml", ".ruff.toml")))
+    if "ruff-format" in hooks or any("format" in config.mapping for config in ruff):
         yield "format", command("ruff", "format", "--check", ".")
     if uses("black") or "black" in hooks:
         yield "format", command("black", "--check", ".")
     if uses("mypy", "mypy.ini", ".mypy.ini"):
         config = "\n".join(_read(root / name) for name in ("mypy.ini", ".mypy.ini", "setup.cfg"))
         own_section = "".join(re.findall(r"^\[mypy\].*\n((?:(?!\[).*\n)*)", f"{config}\n", re.M))
-        keys = {*_table(tools.get("mypy")), *re.findall(r"^(\w+) *[=:]", own_section, re.M)}
+        keys = {*tools["mypy"].mapping, *re.findall(r"^(\w+) *[=:]", own_section, re.M)}
         yield "types", command("mypy") if keys & {"files", "packages", "modules"} else command("mypy", ".")
     if uses("pyright", "pyrightconfig.json"):
         yield "types", command("pyright")
@@ -90,8 +90,8 @@ def _python(root: Path) -> _Candidates:
 
 def _node(root: Path) -> _Candidates:
     package = _load(root / "package.json", json.loads)
-    scripts = {name: text for name, text in _table(package.get("scripts")).items() if isinstance(text, str)}
-    manager = str(package.get("packageManager")).partition("@")[0]
+    scripts = {name: text for name, text in package["scripts"].mapping.items() if isinstance(text, str)}
+    manager = package["packageManager"].text.partition("@")[0]
     if manager not in ("npm", "pnpm", "yarn", "bun"):
         manager = next((name for lock, name in _LOCK_FILES.items() if _has(root, lock)), "npm")
 
@@ -109,10 +109,10 @@ def _node(root: Path) -> _Candidates:
 
 
 def _cargo(root: Path) -> _Candidates:
-    if not (manifest := _load(root / "Cargo.toml", tomllib.loads)):
+    if not (manifest := _load(root / "Cargo.toml", tomllib.loads)).mapping:
         return
     flags = ("--workspace", "--locked") if _has(root, "Cargo.lock") else ("--workspace",)
-    lints = {*_table(manifest.get("lints")), *_table(_table(manifest.get("workspace")).get("lints"))}
+    lints = {*manifest["lints"].mapping, *manifest["workspace"]["lints"].mapping}
     if "clippy" in lints or _has(root, "clippy.toml", ".clippy.toml"):
         yield "lint", ("cargo", "clippy", *flags)
     if _has(root, "rustfmt.toml", ".rustfmt.toml"):
@@ -178,12 +178,8 @@ def _read(path: Path) -> str:
         return ""
 
 
-def _load(path: Path, parse: Callable[[str], object]) -> dict[str, object]:
+def _load(path: Path, parse: Callable[[str], object]) -> Json:
     try:
-        return _table(parse(_read(path)))
+        return Json(parse(_read(path)))
     except (ValueError, RecursionError):
-        return {}
-
-
-def _table(value: object) -> dict[str, object]:
-    return cast(dict[str, object], value) if isinstance(value, dict) else {}
+        return Json()

@@ -10,7 +10,7 @@ from ...events import run as run_ev
 from ...events.base import Event
 from ...events.issues import Issue, Remark
 from ...events.policy import CommitteePolicy
-from ...events.replies import SEVERITIES, Grade, Position, Stance
+from ...events.replies import Position, Stance
 from .debt import Bias, bias_of
 from .phases import Phase
 from .run import Call, Evidence, Json, RunState, describe_context
@@ -128,9 +128,8 @@ class CommitteeState(RunState):
         carried, described = self.carried.get(request.carries or ""), self._describe_request(request)
         overridden = self.phase == Phase.ACCEPTED and described["status"] == "open"
         return Issue(
-            **{key: described[key] for key in ("description", "location", "raised_by")},
+            **{key: described[key] for key in ("severity", "description", "location", "raised_by")},
             id=carried.number if carried else request.id,
-            severity=SEVERITIES[get_args(Grade).index(request.severity)],
             status="dismissed" if overridden else described["status"],
             note=request.action,
             key=request.key,

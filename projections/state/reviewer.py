@@ -118,12 +118,13 @@ class ReviewerState(AggregateState):
         finals = (each for each in reversed(ordered.values()) if each.marks and each.entry.mode == "final")
         return list(islice((each for each in finals if each.opinion[0]), WINDOW))[::-1]
 
-    def _good(self) -> list[bool]:
+    def good(self) -> list[bool]:
+        """Return, for each counted decision, whether it is marked good."""
         return [each.opinion[0] == "good" for each in self.counted()]
 
     @property
     def bound(self) -> float:
-        return lower_bound(self._good())
+        return lower_bound(self.good())
 
     @property
     def earned(self) -> int:
@@ -140,6 +141,12 @@ class ReviewerState(AggregateState):
     @property
     def eligible_for(self) -> Level | None:
         return self.next_level if self.earned > self.rank and not self.probation else None
+
+    def good_marks_needed(self) -> int | None:
+        """Return how many more would earn the next level. None if there is none, or if no number is enough."""
+        level = self.next_level
+        needed = marks_to_reach(self.good(), getattr(self.profile.trust_thresholds, level)) if level else None
+        return None if needed is None else max(needed, self.probation)
 
     def apply(self, event: Event, at: str) -> None:
         if not isinstance(event, ev.Demoted):
@@ -246,15 +253,13 @@ class ReviewerState(AggregateState):
         }
 
     def describe(self) -> Json:
-        level, good = self.next_level, self._good()
+        level, good = self.next_level, self.good()
         threshold: float | None = getattr(self.profile.trust_thresholds, level) if level else None
-        needed = None if threshold is None else marks_to_reach(good, threshold)
-        owed = None if needed is None else max(needed, self.probation)
         return {
             **self.profile.model_dump(mode="json"),
             **self.summary(),
             "claimed_level": self.claimed,
-            "next": level and {"level": level, "threshold": threshold, "good_marks_needed": owed},
+            "next": level and {"level": level, "threshold": threshold, "good_marks_needed": self.good_marks_needed()},
             "counted": {"good": sum(good), "bad": len(good) - sum(good)},
             "marked": [each.describe() for each in self.decisions.values() if any(each.opinion)],
             "progression": list(self.progression),

@@ -6,16 +6,12 @@ from typing import Any
 from ..state.debt import DebtState
 from ..state.reviewer import Logged, ReviewerState
 from ..state.run import Rows
-from ..trust import marks_to_reach
 
 
 def reviewer_facts(state: ReviewerState) -> Rows:
-    who, level = (state.project, state.name), state.next_level
-    good = [each.opinion[0] == "good" for each in state.counted()]
-    needed = marks_to_reach(good, getattr(state.profile.trust_thresholds, level)) if level else None
-    owed = None if needed is None else max(needed, state.probation)
+    who, good = (state.project, state.name), state.good()
     return {
-        "fact_reviewers": [(*who, state.level, sum(good), len(good), level, owed)],
+        "fact_reviewers": [(*who, state.level, sum(good), len(good), state.next_level, state.good_marks_needed())],
         "fact_decisions": [(*who, *_decision(each)) for each in state.decisions.values()],
         "fact_marks": [
             (*who, step, each["at"], each["decision"], each["mark"], each["lower_bound"])
