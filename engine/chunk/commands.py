@@ -96,7 +96,7 @@ def _judged_before(config: Config, run: Aggregate[ChunkState]) -> int | None:
 
 
 def _require_not_renamed(session: Session, policy: ChunkPolicy) -> None:
-    """Moving a chunk's folder must not leave its escalation behind."""
+    """Refuse a chunk that waits for the operator under another name, so that moving it is no way out."""
     for found in session.store.runs.find(session.project, kind=WORKFLOW.kind, state=Phase.NEEDS_OPERATOR):
         if not (session.workspace.root / found["chunk"]).exists():
             goal = load(session.store, CHUNK, found["run"]).state.review.submitted.goal
@@ -106,7 +106,7 @@ def _require_not_renamed(session: Session, policy: ChunkPolicy) -> None:
 
 
 def _base(config: Config, run: Aggregate[ChunkState] | None, ref: str | None) -> Base | None:
-    """An open run keeps its base, so that committing between reviews takes nothing out of the change."""
+    """Return the base. An open run keeps its own, so that committing between reviews takes nothing out."""
     workspace = config.workspace
     base, git = find_base(config, ref), workspace.git
     if run and ref and (before := run.state.review.submitted.base):

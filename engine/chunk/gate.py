@@ -77,7 +77,7 @@ def standing_of(session: Session, state: ChunkState) -> str:
 
 
 def changes_since(config: Config, state: ChunkState, seen: ChunkSubmitted | None = None) -> list[str]:
-    """What is no longer as the last review saw it, and what has joined the chunk's change since."""
+    """Return the files that differ from what a review saw (by default the last), or have joined the change since."""
     workspace, chunk, submitted = config.workspace, state.policy.chunk, seen or state.review.submitted
     changed = list(changed_since(workspace, bound_files(chunk, submitted)))
     changed += [] if goal_digest(goal_page(workspace, chunk)) == submitted.goal.digest else [f"{chunk}/GOAL.md"]
@@ -112,7 +112,7 @@ def _staged_apart(config: Config, state: ChunkState) -> list[str]:
 
 
 def _is_all_dismissed(session: Session, state: ChunkState) -> bool:
-    """Then nothing is left to mend, yet the same content would only get its feedback again."""
+    """Return whether every grave issue was dismissed. The same content would then only get its feedback again."""
     memory = IssueMemory(session, session.workspace.branch)
     grave = [issue for issue in state.lasting_issues() if issue.is_grave and issue.status == "open"]
     known = (each.issue for issue in grave for each in memory.named(issue.number))
@@ -128,7 +128,7 @@ def _is_on_a_branch(config: Config) -> bool:
 
 
 def _own_work_since(config: Config, state: ChunkState) -> Base | None:
-    """Within the default branch, later commits are other work: only uncommitted files join."""
+    """Return the base of the chunk's own work. On the default branch, later commits are other work."""
     base, git, head = state.review.submitted.base, config.workspace.git, config.workspace.head()
     if git is None or base is None:
         return None

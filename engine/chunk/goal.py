@@ -30,7 +30,7 @@ _EXCLUDED = re.compile(r"out of scope|non-?goals?", re.I)
 
 
 def find_chunk(workspace: Workspace, name: str | Path) -> str:
-    """By its path, or by its name under docs/chunks."""
+    """Return a chunk's folder, given its path or its name under docs/chunks."""
     typed = workspace.cwd / name
     typed = typed.parent if typed.is_file() and typed.name.lower() == "goal.md" else typed
     folder = typed if typed.exists() else workspace.root / CHUNKS / name
@@ -75,7 +75,7 @@ def goal_digest(page: Page) -> str:
 
 
 def read_goal(workspace: Workspace, blobs: Blobs, chunk: str) -> tuple[Goal, list[str]]:
-    """With warnings."""
+    """Return the goal with its documents, and warnings about what is missing."""
     page = goal_page(workspace, chunk)
     body, links = _COMMENT.sub("", page.body), list(_links(workspace, page.fields))
     plan = _Document("plan", f"{chunk}/PLAN.md", _text(workspace, f"{chunk}/PLAN.md"))

@@ -24,7 +24,7 @@ def news_for(blobs: Blobs, state: ChunkState, now: ChunkSubmitted, reading: File
 
 
 def _has_seen_the_rest(state: ChunkState, now: ChunkSubmitted) -> bool:
-    """The criteria are about the whole, so it is safe only if this very reviewer assessed each of them last time."""
+    """Return whether this very reviewer assessed every criterion last time, on the same goal and rules."""
     if not state.decided or state.revoked or now.staffing.builtin:
         return False
     review = state.decided[-1]

@@ -49,7 +49,7 @@ class ChunkRequest:
 
 
 def files_of(workspace: Workspace, base: Base | None) -> list[str]:
-    """Outside git, everything counts as added."""
+    """Return the files of a change. Outside git, every file counts as added."""
     paths = changed_paths(workspace, base) if base else workspace.files_in(".")
     return [*filter(is_work, paths)]
 
@@ -68,7 +68,7 @@ def open_issues(session: Session, chunk: str, files: Sequence[ChangedFile], base
 
 
 def submission(session: Session, request: ChunkRequest) -> ChunkSubmitted:
-    """Whatever can be refused is, before the reviewer's files are read into the store."""
+    """Gather what the reviewer is given. A bad request is refused before the reviewer's files are stored."""
     workspace, blobs, config, chunk = session.workspace, session.store.blobs, session.config, request.policy.chunk
     repository = reviewers.named(session, request.reviewer)
     staffing = config.staffing(repository.name, CHUNK_GROUP, request.host)
@@ -121,7 +121,7 @@ def submission(session: Session, request: ChunkRequest) -> ChunkSubmitted:
 
 
 def _shown(session: Session, request: ChunkRequest, reading: FileContents, goal: Goal, staffing: AgentChoice) -> Part:
-    """The criteria are about the whole, so a chunk cannot be reviewed in parts."""
+    """Return the change as one part, or refuse it. The criteria are about the whole, so it cannot be split."""
     blobs, chunk, room = session.store.blobs, request.policy.chunk, prompt_capacity([staffing])
     documents = [path for path in reading.content if is_document(chunk, path)]
     (part,) = split(blobs, sections_of(blobs, reading, documents), 10**9)
@@ -164,7 +164,7 @@ def _standing(session: Session, repository: ReviewerRepository, chunk: str, goal
 
 
 def _in_scope(globs: tuple[str, ...], chunk: str, paths: list[str]) -> bool:
-    """Projects write these globs for files, and for the names of chunks."""
+    """Return whether the globs match the chunk's name, or at least half of its files."""
 
     def fits(name: str) -> bool:
         return any(fnmatchcase(name, glob.replace("**/", "*")) or is_under(name, glob.rstrip("/")) for glob in globs)

@@ -26,7 +26,7 @@ def news_for(workspace: Workspace, blobs: Blobs, state: CommitteeState, task: Ta
 
 
 def _disputed(state: CommitteeState, member: str) -> set[str]:
-    """An objection that names no file gives the path "", which no change has."""
+    """Return the paths that members object to. An objection that names no file gives "", which no change has."""
     if state.revalidation:
         return {request.path for request in to_check(state, member)}
     said = [each for round in state.rounds[:-1] for each in state.positions(round).values()]
@@ -35,7 +35,7 @@ def _disputed(state: CommitteeState, member: str) -> set[str]:
 
 
 def _has_read_it(state: CommitteeState, member: str) -> bool:
-    """An abstention shows no reading, and nor does another model's answer."""
+    """Return whether the member's own model took a position in an earlier round. Abstaining does not count."""
     agent = state.staff[member].agent
     for round in (each for each in state.deliberation if each is not state.round):
         calls, said = state.answers(round, member), state.positions(round).get(member)

@@ -107,7 +107,7 @@ class CommitteeWorker(Worker[CommitteeState]):
             post(self, self.state.policy.pr)
 
     def project_files(self) -> list[str]:
-        """The folder shows its branch's latest run. Debts are retired once the change has passed."""
+        """Write the branch's folder if this is its latest run, and retire the debts that a passed change repaid."""
         state = self.state
         (latest,) = self.run.store.runs.find(state.started.project, kind="committee", subject=state.subject, limit=1)
         if latest["run"] != state.id:

@@ -48,7 +48,7 @@ class Debts:
     def take_in(
         self, path: str, data: bytes | None, at_home: bool, before: bytes | None = None, only_if_new: bool = False
     ) -> None:
-        """A change cannot lower the counts that the file had `before` it."""
+        """Record a debt's file. A change cannot lower the counts that the file had `before` it."""
         try:
             debt, title = read_debt(data or b"", Path(path).stem)
         except ValueError as error:
@@ -100,7 +100,7 @@ class Debts:
         }
 
     def _is_owed(self, stream: Aggregate[DebtState]) -> bool:
-        """Like the code that it is about, a debt is owed where its file is, and on the branch that issued it."""
+        """Return whether a debt is owed here: where its file is, and on the branch that issued it."""
         state, git, branch = stream.state, self._workspace.git, self._workspace.branch
         path, issued = self._files.get(state.debt.id), state.issued
         if state.repaid:
@@ -118,7 +118,7 @@ class Debts:
         return not state.repaid
 
     def weigh(self, changed: Collection[str]) -> tuple[OwedDebt, ...]:
-        """Records the touches that are new, and says how the change stands to each debt."""
+        """Record the touches that are new, and return how the change stands to each debt."""
         debts = self.open()
         commits = commits_since(self._workspace, self._base) if debts and self._base else []
         for stream in debts:
@@ -134,7 +134,7 @@ class Debts:
         return tuple(self._owed(stream.state, changed) for stream in debts)
 
     def _touches(self, state: DebtState, commits: list[Commit]) -> Iterable[Commit]:
-        """A file from elsewhere has counted up to its last_review_commit. The work that led to a debt is no touch."""
+        """Yield the commits that touch a debt and are not counted yet. The work that led to it is no touch."""
         debt, names = state.debt, [each.id for each in commits]
         counted = [at for at, name in enumerate(names) if name.startswith(debt.last_review_commit or "-")]
         if state.issued.run is None and debt.review_branch == self._workspace.branch:
@@ -170,7 +170,7 @@ class Debts:
         )
 
     def _is_mended(self, state: DebtState, changed: Collection[str]) -> bool | None:
-        """None if code cannot tell, as where it saw nothing wrong before."""
+        """Return whether the rule now holds, or None if code cannot tell, as where it saw nothing wrong before."""
         workspace, rule, path = self._workspace, state.debt.rule_violated, state.debt.file_path
         if not state.issued.run and self._base and rule_held(workspace, rule, path, self._base.commit):
             return None
@@ -181,7 +181,7 @@ class Debts:
         return holds
 
     def issue(self, run: str, request: FixRequest, justification: str, conventions: bool) -> str:
-        """Deferring the same problem again adds no second debt."""
+        """Record a deferred request as a debt, and return its ID. The same problem again adds no second debt."""
         workspace = self._workspace
         inside = request.path and not request.path.startswith("/") and workspace.holds(request.path)
         module = module_of(workspace, request.path, conventions) if inside else "."
@@ -219,7 +219,7 @@ class Debts:
                 stream.record(ev.DebtRepaid(run=run, branch=self._workspace.branch))
 
     def write(self, restore: bool = False) -> list[str]:
-        """Returns the paths that it wrote. With `restore`, this branch's imported files come back too."""
+        """Write the debts' files, and return their paths. With `restore`, this branch's imported ones come back too."""
         written: list[str] = []
         for state in (stream.state for stream in self.all()):
             if (path := self._files.get(state.debt.id, state.issued.file)) is None:

@@ -40,7 +40,7 @@ def audit(store: Store, head: str | None = None, has_text: bool = True) -> Json:
 
 
 def _heads(store: Store, wanted: str | None) -> tuple[int, str, bool]:
-    """One more chain runs through all events, in the order of the store."""
+    """Hash all events in the store's order. Return their number, the head, and whether `wanted` was ever the head."""
     count, chain = 0, digest_of(b"")
     head = f"0:{chain}"
     seen = head == wanted
@@ -75,5 +75,5 @@ def _view_problems(stream: Aggregate[Any]) -> Iterator[str]:
 
 
 def _comparable(rows: list[Row]) -> list[Row]:
-    """Another machine may have compressed the same text differently."""
+    """Return the rows unpacked and sorted, since another machine may compress the same text differently."""
     return sorted((tuple(map(unpacked, row)) for row in rows), key=repr)

@@ -100,7 +100,7 @@ class Unpacked:
 
 
 def unpack(path: Path, store: Store) -> Unpacked:
-    """Into an empty store, as it is: `audit` then says what is wrong with its events."""
+    """Copy a bundle into an empty store without checking its events, which `audit` does afterwards."""
     if not path.is_file() or not is_bundle(path):
         raise RelookError("bad_bundle", f"{path} is not a bundle. Name a file that `relook export` wrote.")
     result, seen, ended = Unpacked(), dict[str, int](), False

@@ -33,7 +33,7 @@ def with_diffs(git: Git | None, escape: Json, seen: dict[str, object] | None = N
 
 
 def _diff(git: Git, commit: str, paths: Iterable[str]) -> str:
-    """Empty if the commit is no longer here."""
+    """Return a commit's diff, or nothing if the commit is no longer here."""
     options = ("--format=", "--no-color", "--no-ext-diff", "--no-textconv", "--no-show-signature", "--first-parent")
     text = storable(git.line("show", *options, commit, "--", *(f":(literal){path}" for path in paths)) or "")
     rest = f"\n… `git show {commit[:12]}` has the rest" if len(text) > _LONGEST_DIFF else ""

@@ -59,6 +59,6 @@ def _reviewer(state: RunState, call: Call) -> Json:
 
 
 def _concerns(issue: Json, path: str, state: RunState) -> bool:
-    """One that is in no particular file concerns them all."""
+    """Return whether an issue is about a file. One that names no reviewed file is about them all."""
     place = issue.get("path") or issue["location"].partition(":")[0]
     return place == path or place not in state.content

@@ -70,7 +70,7 @@ def _containing(store: Store, text: str) -> set[str]:
 
 
 def _users(store: Store, digests: set[str]) -> dict[str, _Users]:
-    """The stored bytes are searched, since folding is slow, and one damaged run must not keep a secret in the store."""
+    """Return who names each blob. It searches the stored bytes, so that a damaged run cannot keep a secret."""
     users = {digest: _Users() for digest in digests}
     projects: dict[str, str] = {}
     for _, (stream, version, name, state) in store.scan() if digests else ():

@@ -187,7 +187,7 @@ class _Judge:
         return _Verdict(file, cover, f"open: {listed(ids)}" if ids else cover.problem, ids, commands)
 
     def _waiting(self, path: str, is_uncovered: bool, issues: Iterable[Remembered]) -> list[str]:
-        """A run that waits on this branch answers in the place of a new review, even after an edit."""
+        """Return this branch's runs that wait for the operator. They answer in the place of a new review."""
         store, branch = self._session.store, self._session.workspace.branch
         named = [
             *(self.passes.waiting(path) if is_uncovered else ()),

@@ -56,7 +56,7 @@ def _import(session: Session, path: Path, as_history: bool, named: bool = False)
 
 
 def _log(session: Session, path: Path) -> Json:
-    """A log that has grown since is the same run. One that cannot be read goes in as that, with no iteration."""
+    """Import a review log. One that has grown is the same run, and an unreadable one is a run with no iteration."""
     root, data, problem = session.workspace.root, read_file(path) or b"", ""
     name = storable(str(path.relative_to(root) if path.is_relative_to(root) else Path(*path.parts[-2:])))
     known = {run for run in runs_in(decode(data) or "") if session.store.runs.get(run)}

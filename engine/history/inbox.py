@@ -45,12 +45,12 @@ def reviewers(session: Session, seen: dict[str, object]) -> list[Json]:
 
 
 def _is_waiting(decision: Json) -> bool:
-    """Feedback alone leaves a decision to be marked, unless its file gave that in the place of a mark."""
+    """Return whether a decision needs a mark. Feedback counts as one only if it was given in the decision's file."""
     return decision["surfaced"] and not decision["mark"] and decision["marked_in"] != "ticked box"
 
 
 def _take_in_edits(session: Session, seen: dict[str, object]) -> None:
-    """A box may have been ticked, or a teammate's decisions pulled."""
+    """Read each reviewer whose files have changed, as by a ticked box or a teammate's decisions."""
     for folder in sorted((session.workspace.root / REVIEWERS_FOLDER).glob("*/")):
         if seen.get(folder.name) != (stamps := file_stamps(folder)):
             from ..reviewers.commands import up_to_date

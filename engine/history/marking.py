@@ -19,7 +19,7 @@ from ..support.text import one_line
 def mark(
     session: Session, name: str, opinion: Mark | None, feedback: str, clear: bool = False, seen: Version = None
 ) -> Json:
-    """`name` is RUN, RUN:ITERATION, or the ID of an imported decision."""
+    """Mark a run or a decision. `name` is RUN, RUN:ITERATION, or the ID of an imported decision."""
     change = MarkChange(session.operator("mark"), opinion, one_line(mask(feedback)), clear, seen)
     if opinion not in ("good", "bad", None) or not (opinion or change.feedback or clear):
         raise RelookError("usage", "mark it good or bad, or give --feedback or --clear.")

@@ -42,7 +42,7 @@ class OlderPasses:
         return {digest_of(stored.stdout), digest_of(checked_out or stored.stdout), *filter(None, [on_disk])}
 
     def shortfall(self, row: Covered, visited: tuple[str, ...] = ()) -> str | None:
-        """A diff from a later base will do only if the file as it was there had passed too."""
+        """Return why a pass is not enough, if it is not. A diff from a later base needs a pass of that base's file."""
         problem = f"reviewers saw only its change since {row.base[:12]}"
         if not row.base or self._git.is_ancestor(row.base, self._base.commit):
             return None
@@ -59,7 +59,7 @@ class OlderPasses:
         return problem
 
     def objections(self, path: str, id: str) -> list[str]:
-        """A chunk's or a committee's issues stayed with their run, and another kind of review does not answer them."""
+        """Return the open issues of a chunk's or a committee's run, which another kind of review does not answer."""
         latest = {row.type: row for row in reversed(self.of(path, id))}
         steps = self._session.store.coverage.steps(self._session.project, path) if latest else []
         return [

@@ -98,7 +98,7 @@ class Passes:
         return None if self._leads_back(row, step) else "reviewers saw only its change since another base"
 
     def _counts(self, row: Stepped, step: Step) -> bool:
-        """Being listed is enough only for a file that cannot be shown now either."""
+        """Return whether a pass counts. Being listed is enough only for a file that cannot be shown now either."""
         shown = row.kind == "text" or (row.kind != "unshowable" and step.kind != "text")
         return shown and bool(row.independent or not self._strict)
 

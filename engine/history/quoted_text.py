@@ -49,5 +49,5 @@ def _quotes(event: Event) -> Iterator[str]:
 
 
 def _words(texts: Iterable[str]) -> set[str]:
-    """Names of packages are recorded in lower case and with hyphens, however they were written."""
+    """Return the words in lower case, split at punctuation too, since names of packages are recorded normalised."""
     return {word for text in texts for word in re.findall(r"[^\W_]{3,}", text.lower())}

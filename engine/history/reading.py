@@ -15,7 +15,7 @@ _POLL_SECONDS = 0.2
 def events(
     session: Session, run: str | None, types: Collection[str], since: str | None, after: int, follow: bool
 ) -> Iterator[dict[str, Any]]:
-    """Following a run ends when it has an outcome. Following the store never does."""
+    """Return the stored events. With `follow` it waits for more: until a run has an outcome, or else for ever."""
     from ..support.times import parse_time
 
     run, start, wanted = run and session.find_run(run), parse_time(since) if since else "", _known(types)

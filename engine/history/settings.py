@@ -51,7 +51,7 @@ class Settings(Value):
             raise RelookError("bad_setting", f"{key} cannot be {given[key]!r}: {first['msg'].lower()}.") from None
 
     def drops(self, persona: str) -> bool:
-        """By its name, or by its role alone."""
+        """Return whether a persona is left out, by its name or by its role alone."""
         return any(name in (persona, persona.partition("review-")[2]) for name in self.without_persona)
 
     def applied(self, event: Event) -> Event:

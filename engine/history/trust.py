@@ -85,7 +85,7 @@ class TrustAt:
         return None
 
     def _project(self, config: Config) -> str:
-        """A change must not be able to name another project, whose runs would then count."""
+        """Return the trusted config's project. A change must not be able to name another, whose runs would count."""
         return config.settings.project or self._session.workspace.project(remember=False)
 
     @cached_property

@@ -123,7 +123,7 @@ class _Tracer:
         return {"disputes": disputes, "written_by_fixer": writer}
 
     def change(self, before: bytes | None) -> Json:
-        """The file as the commit left it or, failing that, each line that it added or left beside a deletion."""
+        """Describe the review of a commit's file: whole or, failing that, of each line that the commit touched."""
         versions = self._versions(None)
         if runs := self._whole(versions):
             verdict = self._verdict(runs)
@@ -191,13 +191,13 @@ class _Tracer:
         return _kept(self._lines, self._lines_of(digest))
 
     def _lines_of(self, digest: str | None) -> list[str]:
-        """The present content needs no blob, which may have been forgotten."""
+        """Return a content's lines. The present content needs no blob, which may have been forgotten."""
         if digest == self._digest:
             return self._lines
         return lines_of(self._store.blobs, digest) or self._committed.get(digest, [])
 
     def _look_in_git(self, version: Covered) -> None:
-        """A pulled run comes without its files, but git has those that were committed."""
+        """Fetch from git the committed files of a pulled run, which comes without them."""
         git, blobs = self._session.workspace.git, self._store.blobs
         if git and version.digest not in self._committed and not blobs.has(version.digest):
             for _, data in git.blobs(self._store.coverage.objects(version.run, version.path), _LARGEST).values():
@@ -221,7 +221,7 @@ class _Tracer:
         return bool(raised - {each.issue.id for each in remembered if each.issue.status != "open"})
 
     def _versions(self, line: int | None) -> list[Covered]:
-        """Of the file under any of its names, the latest run first, and within a run the content that it ended on."""
+        """Return the file's reviewed contents under any name: the latest run's first, and its last content first."""
         find = partial(self._store.coverage.find, self._session.project, with_imported=True)
         found = {each for name in {self._path, *self._names(line)} for each in find(path=name)}
         if not found and any(text.strip() for text in self._lines):
@@ -235,7 +235,7 @@ class _Tracer:
         return ordered[:_MOST_VERSIONS]
 
     def _names(self, line: int | None) -> Iterator[str]:
-        """What git knows it was called, and where blame finds that the line came from."""
+        """Yield the file's earlier names in git, and the file from which blame says that the line came."""
         git = self._session.workspace.git
         if git is None or git.commit("HEAD") is None:
             return
@@ -274,7 +274,7 @@ def _undisturbed(now: list[str], then: list[str]) -> dict[int, int]:
 
 
 def _shown_in(state: RunState, version: Covered) -> Callable[[int], bool]:
-    """The built-in checks read whole files, and so does a reviewer of a file that no part lists."""
+    """Return a test of whether a run showed a line. A file that no part lists was read whole."""
     evidence = state.evidence()
     if evidence is None or evidence.seen.get(version.path) != version.digest:
         return lambda _: False

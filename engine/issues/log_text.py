@@ -120,7 +120,7 @@ def _parsed(text: str) -> Json | None:
 
 
 def _is_whole(log: Json, text: str) -> bool:
-    """Valid YAML can hide issues too: a merge can leave an iteration under `dismissed`, and a cut can end an entry."""
+    """Return whether the parsed log has all of the text's issues. A merge or a cut can hide some in valid YAML."""
     iterations, dismissals = mappings(log.get("iterations")), mappings(log.get("dismissed"))
     issues = [*(issue for entry in iterations for issue in mappings(entry.get("issues"))), *dismissals]
     ended = [entry for entry in iterations + dismissals if "seal" in entry or _lacks_only_its_seal(entry)]

@@ -132,13 +132,13 @@ class IssueMemory:
             yield Remembered(copy.type, issue, hearsay, here, frozenset([copy.run]), hearsay=hearsay)
 
     def _is_a_debt(self, issue: Issue) -> bool:
-        """Another's deferral counts once its file has arrived."""
+        """Return whether a teammate deferred the issue, and its debt's file has arrived."""
         key = debt_key("" if issue.path == "." else issue.path, issue.key or issue.description)
         names = (name for commit in self._commits for name in names_in(self._session.workspace, commit, DEBTS))
         return any(f"-{key}" in name for name in names)
 
     def _has_had_its_file(self, run: str, issue: Issue) -> bool:
-        """With local records no log comes with a merge, so the content that was reviewed tells that it has arrived."""
+        """Return whether this checkout has had the reviewed content. With local records no merged log tells that."""
         if self._history is None:
             return False
         is_on_disk = issue.status == "open" and self._history.is_on_disk(issue.path, issue.digest)
@@ -170,7 +170,7 @@ def _unsettled(issue: Issue) -> Issue:
 
 
 def _latest(copies: Iterable[Remembered]) -> list[Remembered]:
-    """A dismissal stands. Otherwise this store's word beats a file's, which cannot close what is open here."""
+    """Merge each issue's copies. A dismissal wins, and then this store's copy beats a file's."""
 
     def standing(each: Remembered) -> tuple[bool, bool, bool, int, bool]:
         issue = each.issue

@@ -26,7 +26,7 @@ from .views import Views
 
 
 def resolve_targets(session: Session, names: Iterable[str | Path]) -> tuple[str, ...]:
-    """relook's own files are passed over, since a glob finds them too."""
+    """Return the targets' paths from the root. relook's own files are passed over, since a glob finds them too."""
     workspace, targets, own = session.workspace, list[str](), list[str]()
     for name in names:
         if not str(name) or not (workspace.cwd / name).exists():
@@ -48,7 +48,7 @@ def files_in(workspace: Workspace, targets: tuple[str, ...]) -> list[str]:
 def read_subject(
     session: Session, targets: tuple[str, ...], base: Base | None, tree: Tree, earlier: Collection[str] = ()
 ) -> FileContents:
-    """`base` is the gate's. An `earlier` file stays under review even if a fix deletes it, or restores the base's."""
+    """Read the targets, or the change against `base`. An `earlier` file stays in even if a fix deleted it."""
     workspace, blobs = session.workspace, session.store.blobs
     if targets:
         paths = [*earlier, *files_in(workspace, targets)]
@@ -63,7 +63,7 @@ def read_subject(
 
 
 def require_content(blobs: Blobs, targets: tuple[str, ...], base: Base | None, reading: FileContents) -> None:
-    """Nothing to review is not a pass."""
+    """Refuse an empty target or change, which must not pass."""
     texts = (decode(blobs.get(digest)) or "" for digest in reading.content.values() if digest)
     has_content = any(text.strip() for text in texts) if targets else reading.content or reading.skipped
     if has_content:

@@ -74,7 +74,7 @@ def _can_be_judged(each: Remembered, policy: LoopPolicy, code: Code) -> bool:
 
 
 def _as_found(each: Remembered, policy: LoopPolicy, content: Content, code: Code) -> Issue:
-    """The rules ask a reporter about an issue whose digest is not its file's, and then silence closes it."""
+    """Return an issue whose lines are here. If its file was edited, its digest differs, so its reporter is asked."""
     issue, trace = each.reopened(), each.issue.trace
     assert trace
     if issue.path not in code.files and digest_in(content, issue.path) is None:
@@ -88,12 +88,12 @@ def _as_found(each: Remembered, policy: LoopPolicy, content: Content, code: Code
 
 
 def _to_be_checked(issue: Issue, content: Content) -> Issue:
-    """For an edit that the digest does not show, such as one to a lock file."""
+    """Clear an issue's digest, so that its reporter is asked about an edit that it would not show."""
     return issue.model_copy(update={"digest": ""}) if issue.digest == digest_in(content, issue.path) else issue
 
 
 def _new_name(blobs: Blobs, issue: Issue, content: Content) -> str | None:
-    """A file with the same content or, failing that, with the same name and half of the lines."""
+    """Return where an issue's file went: to the same content, or else to the same name with half of the lines."""
     if same := [path for path, digest in content.items() if digest and digest == issue.digest]:
         return same[0]
     before = lines_of(blobs, issue.digest)

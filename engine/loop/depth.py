@@ -16,7 +16,7 @@ def depth_for(score: int) -> Depth:
 
 
 def measure(workspace: Workspace, files: Sequence[ChangedFile]) -> Risk:
-    """A file that is only named to reviewers adds no lines."""
+    """Score a change's risk. A file that is only named to reviewers adds no lines."""
     changed = [file for file in files if not workspace.is_own(file.step.path)]
     lines = [
         line

@@ -99,7 +99,7 @@ class EarlierIssues(IssueMemory):
 
 
 def for_a_run(remembered: Iterable[Remembered], review_type: str, folder: "Folder", prefix: str) -> tuple[Issue, ...]:
-    """Each under its own ID, unless that could be another issue's in this folder."""
+    """Return the issues that a new run recalls. An ID that could be another's in this folder gets its `@run`."""
     issues = [
         each.issue
         for each in remembered
@@ -121,7 +121,7 @@ def number_of(issue: Issue) -> int:
 
 
 def _fixes(entry: Json) -> Iterator[tuple[str, str]]:
-    """An empty note takes an earlier one back."""
+    """Yield each (ID, what was done) in a log's entry. An empty note takes an earlier one back."""
     for issue in mappings(entry.get("issues")):
         done = "fixed" in (issue.get("status"), issue.get("claim"))
         yield (

@@ -41,7 +41,7 @@ _BIG_ENDIAN = {"utf-16": codecs.BOM_UTF16_BE, "utf-32": codecs.BOM_UTF32_BE}
 
 
 def apply_edits(workspace: Workspace, reply: str, editable: Callable[[str], bool]) -> None:
-    """Raises Unreadable, and then no file has changed. `editable` gets normalised paths from the project's root."""
+    """Apply a reply's edits, or raise Unreadable and change nothing. `editable` gets paths from the root."""
     before: dict[str, bytes | None] = {}
     after: dict[str, bytes] = {}
     for number, edit in enumerate(_read_edits(reply), 1):
@@ -103,7 +103,7 @@ def _edited(data: bytes | None, edit: Edit) -> bytes:
 
 
 def _replaced(text: str, edit: Edit) -> str:
-    """The model is shown lines without their ends, so its line end stands for either kind."""
+    """Return the text with one edit made. The model sees no line ends, so its own match either kind."""
     pattern = re.compile(r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, re.split(r"\r?\n", edit.old))))
     found = pattern.search(text)
     if not found:

@@ -51,7 +51,7 @@ def first_reading(
 
 
 def _is_new_work(opened: OpenTree, targets: tuple[str, ...]) -> bool:
-    """A document that is being written, and that the last commit left alone, is no part of that commit's change."""
+    """Return whether the target has uncommitted edits, and is no part of the last commit."""
 
     def has_target(paths: Sequence[str] | set[str]) -> bool:
         return any(is_under(path, target) for path in paths for target in targets)

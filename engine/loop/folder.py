@@ -125,7 +125,7 @@ class Folder:
         return "\n".join([digest_of(ascii(facts).encode()), *(f"{run} {at}" for run, at in runs.items())]).encode()
 
     def _lacks_only(self, run: str, log: bytes | None, runs: dict[str, int]) -> bool:
-        """Another run may have been killed before it could write its entries."""
+        """Return whether the log is up to date but for this run. Another may have been killed before it could write."""
         news = {*self._stamp(log, runs).split(b"\n")} - {*(read_file(self._stamp_file) or b"").split(b"\n")}
         return all(each.startswith(f"{run} ".encode()) for each in news)
 

@@ -55,7 +55,7 @@ def _on_files(gate: Gate, files: Sequence[str]) -> tuple[str, ...] | None:
 def check_gate(
     config: Config, blobs: Blobs, name: str, run: str, stop: threading.Event, files: Sequence[str]
 ) -> GateChecked | None:
-    """None if it was interrupted. The command comes from this machine's config, not from the store."""
+    """Run a gate, or return None if interrupted. The command comes from the config, and never from the store."""
     gate = next((gate for gate in gates_of(config) if gate.name == name), None)
     skip = reason_to_skip(config, gate) if gate else "it is no longer configured"
     if skip or gate is None:

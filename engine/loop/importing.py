@@ -17,7 +17,7 @@ _LISTS: dict[str, Status] = {"issues": "open", "fixes_applied": "fixed", "fixed"
 
 
 def read_log(text: str, known_runs: set[str]) -> tuple[str, str, tuple[LoggedIteration, ...]]:
-    """Its type, target and iterations, less those of `known_runs`. Raises ValueError."""
+    """Return a log's type, target and iterations, less those of `known_runs`. Raises ValueError."""
     log = document(text)
     if not isinstance(entries := log.get("iterations") or [], list) or not log.keys() & {"iterations", "type"}:
         raise ValueError("it has no list of iterations")
@@ -44,7 +44,7 @@ def _iteration(block: Json) -> LoggedIteration:
 
 
 def _issues(listed: object, status: Status) -> Iterator[LoggedIssue]:
-    """A list, or lists by persona."""
+    """Yield the issues in a list, or in lists by persona."""
     for persona, entries in (mapping_of(listed) or {"": listed}).items():
         for fields in mappings(entries):
             severity = _text(fields, "severity", "sev")[:1].upper()

@@ -110,7 +110,7 @@ def _gates(state: LoopState) -> str:
 
 
 def _where(state: LoopState) -> str:
-    """An agent that relook launches works in a checkout of the subject, but a host is in the user's own folder."""
+    """Return a warning for a host, which works in the user's folder and not in a checkout of what is reviewed."""
     tree = state.policy.tree
     if tree.kind == "working" or not state.host:
         return ""

@@ -47,7 +47,7 @@ class Examiner:
         )
 
     def _refusals(self, review: Review) -> list[Report]:
-        """A claim that does not hold is its issue reported again."""
+        """Return each claim that does not hold as a new report of its issue."""
         named, reports = {report.marked_id for report in review.reports if report.marker == "still"}, list[Report]()
         for each in (each for each in review.checked if not each.holds and each.id not in named):
             if (issue := self._state.issues.get(each.id)) is None:
@@ -59,7 +59,7 @@ class Examiner:
         return reports
 
     def _lowered(self, report: Report) -> Report:
-        """A reviewer's word that a C or H is older than the change counts only on lines that the base has."""
+        """Lower to M a C or H that is said to be older than the change, if the base has its lines."""
         place, state = re.fullmatch(r"(.+):(\d{1,9})(?:[-–](\d{1,9}))?", report.location), self._state
         if not (report.preexisting and report.verified and place and report.severity in "CH") or state.policy.targets:
             return report

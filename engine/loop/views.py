@@ -58,7 +58,7 @@ class Views:
         return tuple(view.model_copy(update={"personas": tuple(names)}) for view, names in alike)
 
     def _counted_steps(self, reader: str, path: str) -> list[Seen]:
-        """Checking a signature is slow, so only the steps that could serve this change are looked at."""
+        """Return the steps that count, of those that could serve this change. Checking a signature is slow."""
         rows = self._session.store.coverage.seen(self._state.started.project, reader, path, with_signed=True)
         steps = [file.step for file in self._reading.files if path in (file.step.path, file.step.old_path)]
         starts, patches = {step.before for step in steps}, {step.patch for step in steps}
@@ -76,7 +76,7 @@ class Views:
         return with_rules(reader_of(state.policy, persona, state.staff[persona].agent), self._context, path)
 
     def _why_not(self, persona: str, row: Seen) -> str | None:
-        """A review never reuses what the gate would discount."""
+        """Return why a step cannot be reused, if it cannot. What the gate would discount never is."""
         state = self._state
         is_hosted = goes_to(state.host, state.staff[persona].agent)
         if row.revoked:

@@ -122,7 +122,7 @@ class LoopWorker(Worker[LoopState]):
         return False
 
     def _require_no_hosted_fixer(self) -> None:
-        """A host's fixer has no process here that could hold the lock."""
+        """Refuse while a host's fixer is at work here. It has no process that could hold the lock."""
         other = (read_file(self._last_fixer) or b"").decode()
         if other and other != self.run.id:
             state = load(self.run.store, LOOP, other).state

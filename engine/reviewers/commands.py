@@ -157,7 +157,7 @@ def mark(session: Session, reviewer: str, decision: str, change: MarkChange) -> 
 
 
 def _is_in_a_file(session: Session, repository: ReviewerRepository, entry: ev.Entry) -> bool:
-    """With local records, a marked decision gets another file than the one that it came from."""
+    """Return whether any file here has a decision. With local records, marking it gives it a new file."""
     if written_here(session, repository.name, entry.file, entry.id):
         return True
     return any(each.entry.id == entry.id for each in repository.files_on_disk().decisions(repository.name))

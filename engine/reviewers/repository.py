@@ -50,7 +50,7 @@ class ReviewerRepository:
         self.stream.record(*observations, opening=ev.ReviewerOpened(project=self._session.project, name=self.name))
 
     def read(self) -> ReviewerFiles:
-        """Takes in this checkout's files. They are rewritten only if that leaves them out of date."""
+        """Take in this checkout's files, and rewrite them only if that leaves them out of date."""
         found = self.files_on_disk()
         metadata, written = self.take_in(found, at_home=True)
         lagging = any(_lags(each, self.state.decisions[each.entry.id]) for each in written)
@@ -59,7 +59,7 @@ class ReviewerRepository:
         return found
 
     def take_in(self, found: ReviewerFiles, at_home: bool) -> tuple[ev.Level | None, list[Written]]:
-        """Returns the level and the decisions in the files. Marks come first, since the level rests on them."""
+        """Record the files, and return their level and decisions. Marks come first: the level rests on them."""
         metadata, written = found.metadata(), self._each_once(found.decisions(self.name))
         blobs = self._session.create_store().blobs
         with self._session.store.database.transaction():
@@ -88,7 +88,7 @@ class ReviewerRepository:
         return metadata and metadata[1], written
 
     def _each_once(self, copies: list[Written]) -> list[Written]:
-        """With local records a marked decision is in the log and in a file, and the one with news counts."""
+        """Return one copy of each decision. With local records a marked one is in two files, and the newer counts."""
 
         def newness(each: Written) -> tuple[int, bool]:
             logged = self.state.decisions.get(each.entry.id)
@@ -134,7 +134,7 @@ class ReviewerRepository:
                 )
 
     def _keep(self, found: ReviewerFiles) -> None:
-        """Records the files that could not be written again from the events so far."""
+        """Record the files that could not be written again from the events so far."""
         news: dict[str, str] = {}
         for name, data in found.files.items():
             if self.state.files.get(name, {}).get(self._workspace.branch) == digest_of(data):
@@ -192,7 +192,7 @@ class ReviewerRepository:
         return files
 
     def file_for(self, chunk: str, iteration: int, run: str, plain_name: bool) -> str:
-        """In the layout that the reviewer already has."""
+        """Return the name of the file for a new decision, in the layout that the reviewer already has."""
         folder, known = self._workspace.root / self.folder, {each.entry.file for each in self.state.decisions.values()}
         if self._is_local or not spelled(folder / FILES).is_dir():
             return LOG

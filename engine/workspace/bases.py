@@ -159,7 +159,7 @@ def is_last_commit(base: Base) -> bool:
 
 
 def fork_point(workspace: Workspace, name: str, commit: str, tips: list[str]) -> Base:
-    """Commits that the base gained since the branch left it are not part of the change."""
+    """Return the merge base, so that what the base has gained since is no part of the change."""
     git = workspace.git
     assert git
     shared = commit if commit in tips or not tips else git.line("merge-base", commit, *tips)

@@ -17,7 +17,7 @@ class Commit:
 
 
 def commits_since(workspace: Workspace, base: Base) -> list[Commit]:
-    """Oldest first, without merges."""
+    """Return the commits from the base to HEAD, the oldest first, without merges."""
     git = workspace.git
     if git is None or workspace.head() is None:
         return []

@@ -10,7 +10,7 @@ _WHY = "relook made this folder for its records. Delete this file to turn on the
 
 
 def make_room(workspace: Workspace, to_commit: bool = False) -> None:
-    """A `.filid` folder turns the conventions on, which relook's own records must not do."""
+    """Create `.filid` with a marker file, since a bare one would turn the conventions on."""
     with FileLock(workspace.worktree_local / "filid.lock"):
         if not (workspace.root / FILID).exists():
             # So that no crash can leave the folder without the file.

@@ -56,7 +56,7 @@ class Git:
         return done.stdout
 
     def line(self, *arguments: str) -> str | None:
-        """None if git says no."""
+        """Return git's output without its last line end, or None if git fails."""
         done = self.run(*arguments)
         return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
 
@@ -71,7 +71,7 @@ class Git:
         return ref and ref.removeprefix("refs/heads/")
 
     def is_ancestor(self, commit: str | None, of: str | None) -> bool:
-        """No commit is the empty tree, from which all descend."""
+        """Return whether `of` descends from `commit`. None is the empty tree, from which all descend."""
         return commit is None or (of is not None and self.line("merge-base", "--is-ancestor", commit, of) == "")
 
     def tree(self, commit: str | None) -> str:
@@ -113,7 +113,7 @@ class Git:
         return self.names("ls-files", "-z", "--others", "--exclude-standard")
 
     def file_at(self, commit: str | None, path: str, checked_out: bool = False) -> bytes | None:
-        """With `checked_out`, with the line ends that a checkout would give it."""
+        """Return a file at a commit, or None. With `checked_out`, it has the line ends of a checkout."""
         name = f"{commit}:{path}"
         if commit and (checked_out or "\n" in path):
             done = self.run("cat-file", "--filters" if checked_out else "blob", name)

@@ -53,7 +53,7 @@ def upsert_comment(root: Path, marker: str, body: str, pr: int | None = None) ->
 
 
 def base_branch(root: Path, pr: int | None) -> str | None:
-    """Of a pull request, by default this branch's, if gh can tell."""
+    """Return the branch that a pull request (by default this branch's) targets, if gh can tell."""
     try:
         return str(_gh(root, ["pr", "view", *([str(pr)] if pr else []), "--json", "baseRefName"])["baseRefName"])
     except (RelookError, ValueError, KeyError, TypeError):

@@ -27,7 +27,7 @@ def as_change(blobs: Blobs, difference: Difference) -> FileChange:
 
 
 def changes_meanwhile(workspace: Workspace, blobs: Blobs, snapshot: Snapshot, content: Content) -> FilesChanged | None:
-    """Files outside `content` may be the user's own work going on, so only a wipe of those disturbs a review."""
+    """Return what changed while reviewers ran. Outside `content` it may be the user's work: only a wipe disturbs."""
     disturbing, differences = changed_since(workspace, content), snapshot.differences()
     others = [each for each in differences if each.path not in content and not workspace.is_record(each.path)]
     # An edit to a file of credentials is the user's, and has no place in the store.
@@ -49,7 +49,7 @@ def _stored(blobs: Blobs, data: bytes | None) -> str | None:
 
 
 def lines_of(blobs: Blobs, digest: str | None) -> list[str] | None:
-    """No blob is no lines. None is a binary file, or a blob that the store lacks."""
+    """Return a blob's lines: none without a digest, and None if it is binary or the store lacks it."""
     data = blobs.find(digest) if digest else b""
     text = None if data is None else decode(data)
     return None if text is None else split_lines(text)

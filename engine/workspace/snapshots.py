@@ -42,7 +42,7 @@ class Snapshot:
         self._folder = workspace.worktree_local / _SNAPSHOTS / run
 
     def take(self, watched: Collection[str], protected: Collection[str]) -> None:
-        """`watched` paths and `protected` globs are covered even if git ignores them."""
+        """Copy the files that git could not give back. `watched` paths and `protected` globs count even if ignored."""
         head = self._workspace.head()
         # An edit to .gitignore must not make the ignored files look newly created.
         loose, unseen = self._loose(head)
@@ -60,7 +60,7 @@ class Snapshot:
         write_file(self._folder / "manifest", json.dumps(manifest).encode())
 
     def differences(self) -> list[Difference]:
-        """There are none if the snapshot was taken in another checkout."""
+        """Return what has changed since the snapshot, or nothing if that was taken in another checkout."""
         stored = read_file(self._folder / "manifest")
         if stored is None:
             return []

@@ -138,7 +138,7 @@ class OpenTree:
         return [*present, *new], deleted
 
     def _to_be_added(self, untracked: list[str]) -> list[str]:
-        """What is passed over here is judged like all else once it is staged."""
+        """Return the untracked files to stage, and note those that are held back until the user stages them."""
         litter = {path: folder for path in untracked if (folder := self.workspace.litter_of(path))}
         rest = [path for path in untracked if path not in litter]
         self._passed_over = {

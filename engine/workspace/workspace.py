@@ -113,7 +113,7 @@ class Workspace:
         return (self.local.parent / "shallow").exists()
 
     def project(self, remember: bool) -> str:
-        """The root commit. It is remembered, since a first commit or a deeper fetch would change the answer."""
+        """Return the project's ID, its root commit. It is remembered, since a deeper fetch would change it."""
         if remembered := read_file(self.local / "project"):
             return remembered.decode().strip()
         roots = self.git and self.git.line("rev-list", "--max-parents=0", "--first-parent", "HEAD")
@@ -123,7 +123,7 @@ class Workspace:
         return project
 
     def user(self) -> tuple[str, str]:
-        """Name and host."""
+        """Return the user's name and the machine's."""
         import getpass
 
         name = self.git and self.git.settings.get("user.name")
@@ -132,7 +132,7 @@ class Workspace:
         return storable(name or "unknown"), storable(os.uname().nodename)
 
     def relative(self, name: str | Path) -> str:
-        """A path as the user typed it, from the project's root."""
+        """Return the path from the project's root for one that the user typed."""
         path = (self.cwd / name).resolve()
         if not path.is_relative_to(self.root):
             message = f"{name} is outside this project ({self.root}). Run relook in the project that holds it."
@@ -185,7 +185,7 @@ class Workspace:
         return self.is_record(path) or is_under(path, CONFIG_FOLDER) or is_under(path, REVIEWERS_FOLDER)
 
     def untracked(self) -> list[str]:
-        """Less what running or installing the project leaves behind."""
+        """Return the untracked files, without caches and installed packages."""
         return [path for path in self.git.untracked() if not self.litter_of(path)] if self.git else []
 
     def litter_of(self, path: str) -> str | None:

@@ -168,7 +168,7 @@ class ChunkState(RunState):
         self.traces.pop(carried.identity, None)
 
     def lasting(self, issue: Issue) -> LastingIssue:
-        """The operator's acceptance of a chunk is their word on all that is open in it."""
+        """Return an issue as later runs know it. Accepting the chunk dismisses all that is open in it."""
         carried, path = issue.carried, path_in(issue.concern.location)
         return LastingIssue(
             id=carried.number if carried else issue.id.replace("@", "_"),

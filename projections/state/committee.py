@@ -113,7 +113,7 @@ class CommitteeState(RunState):
         return {issue.identity: issue for issue in self.reviewed.carried} if self.reviewed else {}
 
     def lasting_issues(self) -> list[Issue]:
-        """A carried item that no request stands for by the time of the verdict was found to be mended."""
+        """Return the requests as issues. A carried item with no request by the time of the verdict is fixed."""
         if not (self.reviewed and self.reviewed.steps):
             return []
         own = {issue.identity: issue for issue in map(self.lasting, self.requests.values())}
@@ -157,7 +157,7 @@ class CommitteeState(RunState):
         return [last[part] for part in sorted(last)]
 
     def positions(self, round: Round) -> dict[str, Position]:
-        """Over several parts, a member's gravest stance counts, and all of its items."""
+        """Return each member's position. Over several parts, its gravest stance counts, with all of its items."""
         found: dict[str, Position] = {}
         for member in round.members:
             if said := [call.parsed for call in self.answers(round, member) if isinstance(call.parsed, Position)]:
@@ -167,7 +167,7 @@ class CommitteeState(RunState):
         return found
 
     def vetoes(self) -> dict[str, Position]:
-        """A veto stands until its author answers SYNTHESIS."""
+        """Return the vetoes that stand. One does until its author answers SYNTHESIS."""
         standing: dict[str, Position] = {}
         for round in self.deliberation:
             for member, said in self.positions(round).items():
@@ -315,7 +315,7 @@ class CommitteeState(RunState):
         return self.policy.folder
 
     def evidence(self) -> Evidence | None:
-        """What was edited after the deliberation has not been before the whole committee."""
+        """Return what the deliberation saw. Later edits have not been before the whole committee."""
         if not self.reviewed:
             return None
         return Evidence(

@@ -367,6 +367,6 @@ def scope_of(policy: LoopPolicy) -> str:
 
 
 def subject_of(review_type: str, targets: tuple[str, ...], tree: Tree) -> str:
-    """Hashed, since an index cannot hold a long list of targets."""
+    """Return a hash of what a command reviews, since an index cannot hold a long list of targets."""
     names = sorted(targets) if tree.kind == "working" else ["", tree.commit or tree.kind]
     return hashlib.sha256("\n".join([review_type, *names]).encode()).hexdigest()[:24]

@@ -373,7 +373,7 @@ class RunState(AggregateState):
         return verdicts | dict.fromkeys(earlier, "superseded")
 
     def _escapes(self) -> list[tuple[Any, ...]]:
-        """A pass that the operator marked bad, saying why, is a bug that got through."""
+        """Return a precedent for a pass that the operator marked bad, saying why."""
         mark = self.marked
         if self.phase != Phase.PASSED or not (mark and mark.mark == "bad" and mark.feedback):
             return []
@@ -398,7 +398,7 @@ class RunState(AggregateState):
 
 
 def issue_row(project: str, branch: str | None, review_type: str, issue: Issue) -> tuple[Any, ...]:
-    """Its `marks` let a change find the issues that may lie in it, without loading them all."""
+    """Return an issue's row. Its `marks` let a change find the issues that may lie in it, without loading all."""
     places = issue.trace.places if issue.trace else ()
     marks = " ".join(sorted({mark for place in places for mark in (place.shape, *(place.lines[:1] or place.near))}))
     where = (issue.home, *prefix_and_number(issue.number), issue.path)
@@ -414,7 +414,7 @@ def describe_context(context: Context | None) -> list[Json]:
 
 
 def prefix_and_number(issue_id: str) -> tuple[str, int]:
-    """A chunk's reviewer may give an issue any ID, which then has the number 0."""
+    """Split an ID such as PR-004. One of another form, as a chunk's reviewer may give, has the number 0."""
     found = re.fullmatch(r"([A-Z]{1,8})-(\d{1,9})", issue_id.upper())
     return (found[1], int(found[2])) if found else (issue_id, 0)
 

@@ -50,7 +50,7 @@ def run_facts(state: RunState, history: History) -> Rows:
 
 
 def _spared_model(state: RunState, agent: str) -> str | None:
-    """A persona that was not asked again has still let the content through."""
+    """Return the model of a persona that was not asked again, since it has still let the content through."""
     evidence, used = state.evidence(), state.staff[agent].agent
     if evidence is None or not (relied := evidence.relied.get(agent)):
         return None
@@ -125,12 +125,12 @@ def _reports(finding: RaisedIssue, models: dict[tuple[int, str], str]) -> Iterat
 
 
 def _others(names: Sequence[str | None], own: str | None) -> str:
-    """One a line. A gate has no model, and so stands with the built-in checks."""
+    """Return the other names, one a line. A gate has no model, and so stands with the built-in checks."""
     return "\n".join(sorted({name or "checks" for name in names if name != own}))
 
 
 def _escalations(history: History) -> Iterator[Row]:
-    """An escalation waits until the operator answers it, or another run takes the place of its own."""
+    """Yield each escalation, with its answer and how long it waited for one."""
     waiting: tuple[str, str] | None = None
     for event, at in history:
         answer = _ANSWERS.get(type(event))
