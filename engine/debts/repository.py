@@ -183,8 +183,11 @@ class Debts:
     def issue(self, run: str, request: FixRequest, justification: str, conventions: bool) -> str:
         """Record a deferred request as a debt, and return its ID. The same problem again adds no second debt."""
         workspace = self._workspace
-        inside = request.path and not request.path.startswith("/") and workspace.holds(request.path)
-        module = module_of(workspace, request.path, conventions) if inside else "."
+        module = "."
+        # A member may have given any text as the path, and it may be too long for one.
+        with suppress(OSError):
+            if request.path and not request.path.startswith("/") and workspace.holds(request.path):
+                module = module_of(workspace, request.path, conventions)
         identity = debt_key(request.path, request.key or request.title)
         debt = ev.Debt(
             id=f"{re.sub(r'[^A-Za-z0-9_]+', '-', module).strip('-')[:120] or 'root'}-{identity}",

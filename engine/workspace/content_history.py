@@ -19,8 +19,9 @@ class ContentHistory:
         self._expected.update(paths)
 
     def is_on_disk(self, path: str, digest: str | None) -> bool:
-        is_file = self._workspace.holds(path) and not (self._workspace.root / path).is_dir()
-        return bool(digest) and is_file and self._fingerprint(path) == digest
+        if not digest or not self._workspace.holds(path) or (self._workspace.root / path).is_dir():
+            return False
+        return self._fingerprint(path) == digest
 
     def has(self, path: str, objects: Collection[str]) -> bool:
         """Return whether any commit up to HEAD has had one of these git objects."""

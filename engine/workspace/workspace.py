@@ -18,7 +18,6 @@ CONFIG_FOLDER = ".poor-dev"
 CONFIG_PATH = f"{CONFIG_FOLDER}/config.json"
 LARGEST_CONFIG = 1_000_000
 _READ_AT_ONCE = 10_000_000
-_LONGEST_NAME = 255
 REVIEWERS_FOLDER = "docs/reviewers"
 FILID = ".filid"
 NO_CONVENTIONS = f"{FILID}/no-conventions"
@@ -167,8 +166,8 @@ class Workspace:
         write_file(self.root / path, data, executable)
 
     def holds(self, path: str) -> bool:
-        """Return whether a file of the project could have this path."""
-        if any(part.lower() in (".git", "..") or len(part) > _LONGEST_NAME for part in path.split("/")):
+        """Return whether a path stays inside the project, and out of `.git`."""
+        if any(part.lower() in (".git", "..") for part in path.split("/")):
             return False
         return (self.root / path).parent.resolve().is_relative_to(self.root)
 

@@ -94,9 +94,15 @@ def test_the_chunk_gate_can_be_opened_once_its_issues_are_dismissed(project):
     assert is_open(project) and closed(project) == {}
 
 
-def test_a_sentence_in_the_place_of_a_path_stops_no_later_command(project):
+@pytest.mark.parametrize("settings", [{}, {"records": "local"}])
+def test_a_sentence_in_the_place_of_a_path_stops_no_later_command(project, settings):
+    project.configure(**settings)
     convene(project, sre=says("VETO", {**ITEM, "path": "wherever input is read " * 12}), code=1)
     project.script()
     project.review("--no-fix")
+    project.git("switch", "-qc", "other")
+    project.review("--no-fix")
+    project.git("switch", "-q", "feature")
+    project.run("issues", code=0)
     project.run("committee", "resolve", "--defer", "FIX-001", "--reason", "later", code=0)
     assert len(project.json("debt", "list")["debts"]) == 1
