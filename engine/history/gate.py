@@ -187,7 +187,7 @@ class _Judge:
         return _Verdict(file, cover, f"open: {listed(ids)}" if ids else cover.problem, ids, commands)
 
     def _waiting(self, path: str, is_uncovered: bool, issues: Iterable[Remembered]) -> list[str]:
-        """A run that waits on this branch answers in the place of a new review, even after an edit."""
+        """Return this branch's runs that wait for the operator. They answer in the place of a new review."""
         store, branch = self._session.store, self._session.workspace.branch
         named = [
             *(self.passes.waiting(path) if is_uncovered else ()),
@@ -222,11 +222,6 @@ class _Judge:
 
         issue = each.issue
         if each.type in WORKFLOWS:
-            return shlex.join(
-                [
-                    "relook",
-                    *workflow(each.type).command(from_here(self._session.workspace, issue.home)),
-                    *self._terms,
-                ]
-            )
+            command = workflow(each.type).command(from_here(self._session.workspace, issue.home))
+            return shlex.join(["relook", *command, *self._terms])
         return self._review([] if each.type == QUALITY else ["--type", each.type], (issue.key or "").startswith(GATE))

@@ -56,19 +56,15 @@ def _import(session: Session, path: Path, as_history: bool, named: bool = False)
 
 
 def _log(session: Session, path: Path) -> Json:
-    """A log that has grown since is the same run. One that cannot be read goes in as that, with no iteration."""
+    """Import a review log. One that has grown is the same run, and an unreadable one is a run with no iteration."""
     root, data, problem = session.workspace.root, read_file(path) or b"", ""
     name = storable(str(path.relative_to(root) if path.is_relative_to(root) else Path(*path.parts[-2:])))
     known = {run for run in runs_in(decode(data) or "") if session.store.runs.get(run)}
     try:
         kind, target, iterations = read_log(plain(data), known)
     except ValueError as error:
-        kind, target, iterations, problem = (
-            "",
-            "",
-            (),
-            one_line(f"it cannot be read, and so shows no verdict: {error}", 300),
-        )
+        kind, target, iterations = "", "", ()
+        problem = one_line(f"it cannot be read, and so shows no verdict: {error}", 300)
     result: Json = {"kind": "log", "name": name, "run": None, "added": {"iterations": 0}, "problems": []}
     if known and not iterations and not problem:
         return result
@@ -78,16 +74,17 @@ def _log(session: Session, path: Path) -> Json:
         run = load(store, LOG, "e" + digest_of(f"{session.project}\n{name}\n{first}".encode())[:11])
         more = len(iterations) - (len(run.state.log.iterations) if run.state.version else 0)
         if more > 0 or not run.state.version:
-            said = {
-                "type": kind,
-                "target": target,
-                "iterations": iterations,
-                "problem": problem,
-                "text": store.blobs.put(data),
-            }
-            run.record(
-                LogImported.model_validate({"by": session.actor(), "project": session.project, "path": name, **said})
+            imported = LogImported(
+                by=session.actor(),
+                project=session.project,
+                path=name,
+                type=kind,
+                target=target,
+                iterations=iterations,
+                problem=problem,
+                text=store.blobs.put(data),
             )
+            run.record(imported)
     problems = [{"path": str(path), "cause": problem}] if problem else []
     return {**result, "run": run.id, "added": {"iterations": max(more, 0)}, "problems": problems}
 

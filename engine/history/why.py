@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import partial
 
-from ...events.files import Span
+from ...events.files import FileChange, Span
 from ...projections.state.phases import APPROVING
 from ...projections.state.run import Json, RunState
 from ..core.session import Session
@@ -13,7 +13,8 @@ from ..loop.earlier_issues import EarlierIssues
 from ..registry import load_run
 from ..store.queries import Covered
 from ..support.errors import RelookError
-from ..support.text import decode, digest_of, split_lines, storable
+from ..support.text import digest_of, storable
+from ..workspace.diffs import lines_in
 from ..workspace.patches import lines_of
 from ..workspace.records import revoked_at
 from .evidence import account
@@ -70,7 +71,7 @@ def passes_of(session: Session, commit: str, places: Sequence[Span], fix: str) -
         written, unfixed, fixed = (
             git.file_at(each, path, checked_out=True) or b"" for each in (commit, f"{fix}^", fix)
         )
-        now, before, after = (split_lines(decode(data) or "") for data in (written, unfixed, fixed))
+        now, before, after = (lines_in(data) for data in (written, unfixed, fixed))
         lines = {line for place in places if place.path == path for line in range(place.first, place.last + 1)}
         for version in sorted(versions, key=lambda each: each.digest != digest_of(written)):
             if version.type in first:
@@ -92,7 +93,7 @@ class _Tracer:
     def __init__(self, session: Session, path: str, data: bytes | None, commit: str | None) -> None:
         self._session, self._store, self._path, self._commit = session, session.store, storable(path), commit
         self._digest = "" if data is None else digest_of(data)
-        self._lines = split_lines(decode(data or b"") or "")
+        self._lines = lines_in(data)
         self._committed: dict[str | None, list[str]] = {}
 
     def answer(self, line: int | None) -> Json:
@@ -112,7 +113,7 @@ class _Tracer:
             issue, places = each.issue, each.issue.trace.places if each.issue.trace else ()
             named = re.match(r".+?:(\d{1,9})(?:-(\d{1,9}))?", issue.location)
             then = self._kept_in(next((place.text for place in reversed(places) if place.text), issue.digest)).get(line)
-            is_fix = any(line in self._kept_in(c.after) and line not in self._kept_in(c.before) for c in issue.fix)
+            is_fix = any(self._wrote(change, line) for change in issue.fix)
             if is_fix or (named and then and int(named[1]) <= then <= int(named[2] or named[1])):
                 disputes.append(with_thread(self._session, each))
         # A run in which a fixer edited the file has had another version of it under review.
@@ -122,16 +123,13 @@ class _Tracer:
         return {"disputes": disputes, "written_by_fixer": writer}
 
     def change(self, before: bytes | None) -> Json:
-        """The file as the commit left it or, failing that, each line that it added or left beside a deletion."""
+        """Describe the review of a commit's file: whole or, failing that, of each line that the commit touched."""
         versions = self._versions(None)
         if runs := self._whole(versions):
             verdict = self._verdict(runs)
             deciding = [each for each in runs if each["run"] == verdict["run"]]
             return {"path": self._path, **verdict, "runs": deciding[:1], "unreviewed_lines": []}
-        added = (
-            set(range(1, len(self._lines) + 1))
-            - _undisturbed(self._lines, split_lines(decode(before or b"") or "")).keys()
-        )
+        added = set(range(1, len(self._lines) + 1)) - _undisturbed(self._lines, lines_in(before)).keys()
         lacking = set(added)
         for version in (each for each in versions if each.verdict in APPROVING):
             kept = _undisturbed(self._lines, self._lines_of(version.digest))
@@ -183,27 +181,28 @@ class _Tracer:
         }
 
     def _is_the_fixers(self, state: RunState, version: Covered, line: int) -> bool:
-        changes = [
-            change for edit in state.edits if edit.by_fixer for change in edit.changes if change.path == version.path
-        ]
-        return any(line in self._kept_in(each.after) and line not in self._kept_in(each.before) for each in changes)
+        changes = (change for edit in state.edits if edit.by_fixer for change in edit.changes)
+        return any(self._wrote(change, line) for change in changes if change.path == version.path)
+
+    def _wrote(self, change: FileChange, line: int) -> bool:
+        return line in self._kept_in(change.after) and line not in self._kept_in(change.before)
 
     def _kept_in(self, digest: str | None) -> dict[int, int]:
         return _kept(self._lines, self._lines_of(digest))
 
     def _lines_of(self, digest: str | None) -> list[str]:
-        """The present content needs no blob, which may have been forgotten."""
+        """Return a content's lines. The present content needs no blob, which may have been forgotten."""
         if digest == self._digest:
             return self._lines
         return lines_of(self._store.blobs, digest) or self._committed.get(digest, [])
 
     def _look_in_git(self, version: Covered) -> None:
-        """A pulled run comes without its files, but git has those that were committed."""
+        """Fetch from git the committed files of a pulled run, which comes without them."""
         git, blobs = self._session.workspace.git, self._store.blobs
         if git and version.digest not in self._committed and not blobs.has(version.digest):
             for _, data in git.blobs(self._store.coverage.objects(version.run, version.path), _LARGEST).values():
                 for form in (data, data.replace(b"\n", b"\r\n")):
-                    self._committed[digest_of(form)] = split_lines(decode(form) or "")
+                    self._committed[digest_of(form)] = lines_in(form)
 
     def _verdict(self, runs: list[Json]) -> Json:
         """The latest run that saw it through decides, unless another type of review still objects."""
@@ -222,7 +221,7 @@ class _Tracer:
         return bool(raised - {each.issue.id for each in remembered if each.issue.status != "open"})
 
     def _versions(self, line: int | None) -> list[Covered]:
-        """Of the file under any of its names, the latest run first, and within a run the content that it ended on."""
+        """Return the file's reviewed contents under any name: the latest run's first, and its last content first."""
         find = partial(self._store.coverage.find, self._session.project, with_imported=True)
         found = {each for name in {self._path, *self._names(line)} for each in find(path=name)}
         if not found and any(text.strip() for text in self._lines):
@@ -236,7 +235,7 @@ class _Tracer:
         return ordered[:_MOST_VERSIONS]
 
     def _names(self, line: int | None) -> Iterator[str]:
-        """What git knows it was called, and where blame finds that the line came from."""
+        """Yield the file's earlier names in git, and the file from which blame says that the line came."""
         git = self._session.workspace.git
         if git is None or git.commit("HEAD") is None:
             return
@@ -275,7 +274,7 @@ def _undisturbed(now: list[str], then: list[str]) -> dict[int, int]:
 
 
 def _shown_in(state: RunState, version: Covered) -> Callable[[int], bool]:
-    """The built-in checks read whole files, and so does a reviewer of a file that no part lists."""
+    """Return a test of whether a run showed a line. A file that no part lists was read whole."""
     evidence = state.evidence()
     if evidence is None or evidence.seen.get(version.path) != version.digest:
         return lambda _: False

@@ -1,5 +1,6 @@
 """Which earlier issues a review takes up: those whose lines it holds, and those that follow its files."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -32,7 +33,10 @@ def carried_issues(
 
     @cache
     def is_gone(path: str) -> bool:
-        return not (workspace.root / path).exists() if policy.tree.kind == "working" else path in code.renamed
+        if policy.tree.kind != "working":
+            return path in code.renamed
+        # A committee's member may have given any text as the path, and pathlib raises on one that is too long.
+        return not os.path.exists(workspace.root / path)  # noqa: PTH110
 
     def is_within(path: str) -> bool:
         return any(is_under(path, target) for target in policy.targets or (".",))
@@ -70,7 +74,7 @@ def _can_be_judged(each: Remembered, policy: LoopPolicy, code: Code) -> bool:
 
 
 def _as_found(each: Remembered, policy: LoopPolicy, content: Content, code: Code) -> Issue:
-    """The rules ask a reporter about an issue whose digest is not its file's, and then silence closes it."""
+    """Return an issue whose lines are here. If its file was edited, its digest differs, so its reporter is asked."""
     issue, trace = each.reopened(), each.issue.trace
     assert trace
     if issue.path not in code.files and digest_in(content, issue.path) is None:
@@ -84,12 +88,12 @@ def _as_found(each: Remembered, policy: LoopPolicy, content: Content, code: Code
 
 
 def _to_be_checked(issue: Issue, content: Content) -> Issue:
-    """For an edit that the digest does not show, such as one to a lock file."""
+    """Clear an issue's digest, so that its reporter is asked about an edit that it would not show."""
     return issue.model_copy(update={"digest": ""}) if issue.digest == digest_in(content, issue.path) else issue
 
 
 def _new_name(blobs: Blobs, issue: Issue, content: Content) -> str | None:
-    """A file with the same content or, failing that, with the same name and half of the lines."""
+    """Return where an issue's file went: to the same content, or else to the same name with half of the lines."""
     if same := [path for path, digest in content.items() if digest and digest == issue.digest]:
         return same[0]
     before = lines_of(blobs, issue.digest)

@@ -9,7 +9,7 @@ from ...events.issues import Issue
 from ...events.replies import Report, Review
 from ...projections.state.loop import LoopState
 from ..core.aggregate import Aggregate
-from ..support.text import decode, split_lines
+from ..workspace.diffs import lines_in
 from ..workspace.workspace import Workspace
 from .expected_replies import unjudged
 
@@ -47,7 +47,7 @@ class Examiner:
         )
 
     def _refusals(self, review: Review) -> list[Report]:
-        """A claim that does not hold is its issue reported again."""
+        """Return each claim that does not hold as a new report of its issue."""
         named, reports = {report.marked_id for report in review.reports if report.marker == "still"}, list[Report]()
         for each in (each for each in review.checked if not each.holds and each.id not in named):
             if (issue := self._state.issues.get(each.id)) is None:
@@ -59,7 +59,7 @@ class Examiner:
         return reports
 
     def _lowered(self, report: Report) -> Report:
-        """A reviewer's word that a C or H is older than the change counts only on lines that the base has."""
+        """Lower to M a C or H that is said to be older than the change, if the base has its lines."""
         place, state = re.fullmatch(r"(.+):(\d{1,9})(?:[-–](\d{1,9}))?", report.location), self._state
         if not (report.preexisting and report.verified and place and report.severity in "CH") or state.policy.targets:
             return report
@@ -85,7 +85,7 @@ class Examiner:
         if path is None:
             return report
         data = self._blobs.get(digest) if (digest := content.get(path)) else self._workspace.read(path)
-        lines = len(split_lines(decode(data or b"") or ""))
+        lines = len(lines_in(data))
         exists = data is None or not place["line"] or 1 <= int(place["line"]) <= max(lines, 1)
         location = report.location
         if place["line"] and name == place["name"]:

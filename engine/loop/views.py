@@ -16,10 +16,9 @@ from ..runner.prompt_content import Section, split
 from ..runner.sections import sections_of
 from ..runner.unseen import Unseen, reached, sections_for, unseen, with_all_edits
 from ..store.queries import Seen
-from ..support.text import decode, split_lines
 from ..workspace.change import ChangedFile
 from ..workspace.content import FileContents
-from ..workspace.diffs import AROUND, edits_of
+from ..workspace.diffs import AROUND, edits_of, lines_in
 from ..workspace.patches import lines_of
 from .expected_replies import GATE, personas_for
 
@@ -59,7 +58,7 @@ class Views:
         return tuple(view.model_copy(update={"personas": tuple(names)}) for view, names in alike)
 
     def _counted_steps(self, reader: str, path: str) -> list[Seen]:
-        """Checking a signature is slow, so only the steps that could serve this change are looked at."""
+        """Return the steps that count, of those that could serve this change. Checking a signature is slow."""
         rows = self._session.store.coverage.seen(self._state.started.project, reader, path, with_signed=True)
         steps = [file.step for file in self._reading.files if path in (file.step.path, file.step.old_path)]
         starts, patches = {step.before for step in steps}, {step.patch for step in steps}
@@ -77,7 +76,7 @@ class Views:
         return with_rules(reader_of(state.policy, persona, state.staff[persona].agent), self._context, path)
 
     def _why_not(self, persona: str, row: Seen) -> str | None:
-        """A review never reuses what the gate would discount."""
+        """Return why a step cannot be reused, if it cannot. What the gate would discount never is."""
         state = self._state
         is_hosted = goes_to(state.host, state.staff[persona].agent)
         if row.revoked:
@@ -115,7 +114,7 @@ class Views:
                 if is_back and (seen := lines_of(self._blobs, row.text)) is not None:
                     names.add(row.path)
                     step = Step(path=row.old_path, old_path=row.path, before=row.after, after=row.before, kind="text")
-                    yield ChangedFile(step, seen, split_lines(decode(data or b"") or ""), is_follow_up=True)
+                    yield ChangedFile(step, seen, lines_in(data), is_follow_up=True)
 
     def _discounted(self, persona: str, found: Unseen) -> dict[str, str]:
         """Return why each file is shown that the persona has already seen with this content."""

@@ -122,7 +122,7 @@ class LoopWorker(Worker[LoopState]):
         return False
 
     def _require_no_hosted_fixer(self) -> None:
-        """A host's fixer has no process here that could hold the lock."""
+        """Refuse while a host's fixer is at work here. It has no process that could hold the lock."""
         other = (read_file(self._last_fixer) or b"").decode()
         if other and other != self.run.id:
             state = load(self.run.store, LOOP, other).state
@@ -287,7 +287,8 @@ def _by_another_run(edit: Difference) -> bool:
     from ..issues.log_text import only_relook_wrote
 
     set_aside = ".kept-" in edit.path and edit.before is None
-    return set_aside or not edit.path.endswith(".yaml") or only_relook_wrote(edit.before, edit.after)
+    is_yaml = edit.path.lower().endswith((".yaml", ".yml"))
+    return set_aside or not is_yaml or only_relook_wrote(edit.before, edit.after)
 
 
 def _rebuild_logs(session: Session) -> list[str]:

@@ -295,7 +295,7 @@ class RunState(AggregateState):
             "imported": False,
             "host": self.host,
             "reason": self.reason,
-            "detail": self.detail,
+            "detail": self.detail or self._gap_in_pass(),
             "project": self.started.project,
             "branch": self.branch,
             "started_at": self.started_at,
@@ -329,6 +329,12 @@ class RunState(AggregateState):
             "calls": [call.describe() for call in self.calls.values()],
             **({"trial": self.started.trial} if self.started.trial else {}),
         }
+
+    def _gap_in_pass(self) -> str:
+        """Name the source that a passed run could not show its reviewers. The gate stays closed on it."""
+        evidence = self.evidence() if self.phase == Phase.PASSED else None
+        paths = [file.path for file in evidence.skipped if file.kind == "unshowable"] if evidence else []
+        return f"the pass leaves out what could not be shown: {listed(paths)}" if paths else ""
 
     def _unseen_spending(self) -> list[str]:
         budget, usages = self.started.budget, [call.usage for call in self.calls.values() if call.status == "answered"]
@@ -367,7 +373,7 @@ class RunState(AggregateState):
         return verdicts | dict.fromkeys(earlier, "superseded")
 
     def _escapes(self) -> list[tuple[Any, ...]]:
-        """A pass that the operator marked bad, saying why, is a bug that got through."""
+        """Return a precedent for a pass that the operator marked bad, saying why."""
         mark = self.marked
         if self.phase != Phase.PASSED or not (mark and mark.mark == "bad" and mark.feedback):
             return []
@@ -392,7 +398,7 @@ class RunState(AggregateState):
 
 
 def issue_row(project: str, branch: str | None, review_type: str, issue: Issue) -> tuple[Any, ...]:
-    """Its `marks` let a change find the issues that may lie in it, without loading them all."""
+    """Return an issue's row. Its `marks` let a change find the issues that may lie in it, without loading all."""
     places = issue.trace.places if issue.trace else ()
     marks = " ".join(sorted({mark for place in places for mark in (place.shape, *(place.lines[:1] or place.near))}))
     where = (issue.home, *prefix_and_number(issue.number), issue.path)
@@ -408,7 +414,7 @@ def describe_context(context: Context | None) -> list[Json]:
 
 
 def prefix_and_number(issue_id: str) -> tuple[str, int]:
-    """A chunk's reviewer may give an issue any ID, which then has the number 0."""
+    """Split an ID such as PR-004. One of another form, as a chunk's reviewer may give, has the number 0."""
     found = re.fullmatch(r"([A-Z]{1,8})-(\d{1,9})", issue_id.upper())
     return (found[1], int(found[2])) if found else (issue_id, 0)
 
