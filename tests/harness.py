@@ -1,26 +1,19 @@
-"""A scratch project in which relook's command line runs as a process of its own, with scripted agents."""
+"""A scratch project in which relook's command line runs, with scripted agents."""
 
-import gc
+import ast
 import json
-import os
-import pkgutil
-import re
 import shutil
-import signal
 import sqlite3
 import subprocess
 import sys
-import tempfile
 import time
-import traceback
 from collections import namedtuple
 from contextlib import closing
-from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import pytest
 import yaml
+from command_line import Process, run_here
 
 CHECKOUT = Path(__file__).parent.parent
 CORPUS = CHECKOUT.parent / "shared" / "corpus"
@@ -69,95 +62,6 @@ def wait_for(condition):
 def is_alive(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
     return bool(state) and not state.startswith("Z")
-
-
-@dataclass
-class Result:
-    code: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        return json.loads(self.out)
-
-    @property
-    def text(self):
-        return self.out + self.err
-
-
-@cache
-def _warm_up():
-    import bs4.dammit  # noqa: F401
-    import relook.engine
-    import relook.interfaces.cli
-    import relook.projections
-    from pydantic import BaseModel
-    from relook.engine import matcher, registry
-    from relook.projections.state.phases import Phase
-
-    for package in (relook.engine, relook.interfaces.cli, relook.projections):
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            # These drivers bring large libraries, which would slow every fork.
-            if not module.name.endswith("__main__") and not re.search(r"\.drivers\.(acp|openai)\.", module.name):
-                __import__(module.name)
-    for each in (*map(pkgutil.resolve_name, registry.OTHERS.values()), *map(registry.workflow, registry.WORKFLOWS)):
-        getattr(each, "aggregate", each).machine.allows(Phase.NEW, BaseModel)
-    models = BaseModel.__subclasses__()
-    while models:
-        model = models.pop()
-        models += model.__subclasses__()
-        if model.__module__.startswith("relook."):
-            model.model_rebuild()
-    matcher.group([matcher.Remark("Two findings", ""), matcher.Remark("Compile its patterns", "")])
-    # Or each child's collector would touch, and so copy, every page.
-    gc.freeze()
-
-
-class Process:
-    def __init__(self, arguments, cwd, env, stdin):
-        _warm_up()
-        self._files = [tempfile.TemporaryFile() for _ in range(3)]  # noqa: SIM115
-        self._files[0].write(stdin.encode())
-        self._files[0].seek(0)
-        self.pid = os.fork()
-        if self.pid == 0:
-            self._become_relook(arguments, cwd, env)
-
-    def _become_relook(self, arguments, cwd, env):
-        code = 99
-        try:
-            for number, file in enumerate(self._files):
-                os.dup2(file.fileno(), number)
-            sys.stdin, sys.stdout, sys.stderr = open(0), open(1, "w"), open(2, "w")  # noqa: SIM115
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-            os.chdir(cwd)
-            os.environ.clear()
-            os.environ.update(env)
-            sys.argv = ["relook", *map(str, arguments)]
-            from relook.interfaces.cli import main
-
-            main()
-        except SystemExit as end:
-            code = end.code
-        except BaseException:
-            traceback.print_exc()
-        finally:
-            sys.stdout.flush()
-            sys.stderr.flush()
-            os._exit(code)
-
-    def wait(self, sending=None):
-        if sending:
-            os.kill(self.pid, sending)
-        code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
-        texts = []
-        for file in self._files:
-            with file:
-                file.seek(0)
-                texts.append(file.read().decode(errors="replace"))
-        assert "Traceback" not in texts[2], texts[2]
-        return Result(code, *texts[1:])
 
 
 class Project:
@@ -209,22 +113,22 @@ class Project:
 
     def script(self, **agents):
         """By role: a step, a list of steps by attempt, or a dict of those by iteration. Forgets the calls so far."""
-        (self.folder / "script.json").write_text(json.dumps(agents))
-        (self.folder / "calls.jsonl").write_text("")
+        (self.folder / "script.txt").write_text(ascii(json.loads(json.dumps(agents))))
+        (self.folder / "calls.txt").write_text("")
 
     def release(self, name="released"):
         (self.folder / name).touch()
 
     def calls(self, role="", iteration=None):
-        lines = (self.folder / "calls.jsonl").read_text().split("\n")[:-1]
-        calls = [Call(*json.loads(line)) for line in lines]
+        lines = (self.folder / "calls.txt").read_text().split("\n")[:-1]
+        calls = [Call(*ast.literal_eval(line)) for line in lines]
         return [call for call in calls if call.agent.endswith(role) and iteration in (None, call.iteration)]
 
     def start(self, *arguments, cwd=None, env=None, stdin=""):
         return Process(arguments, cwd or self.root, {**self.env, **(env or {})}, stdin)
 
-    def run(self, *arguments, code=None, **options):
-        result = self.start(*arguments, **options).wait()
+    def run(self, *arguments, code=None, cwd=None, env=None, stdin=""):
+        result = run_here(arguments, cwd or self.root, {**self.env, **(env or {})}, stdin)
         assert code in (None, result.code), result.text
         return result
 

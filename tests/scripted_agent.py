@@ -1,6 +1,8 @@
-"""Stands in for a model: does what the script beside it says for this agent and iteration, and logs the call."""
+"""Stands in for a model: does what the script beside it says for this agent and iteration, and logs the call.
 
-import json
+Both files hold Python literals, since importing json would double the time that this takes.
+"""
+
 import os
 import sys
 import time
@@ -8,13 +10,13 @@ import time
 folder = sys.argv[1]
 agent, iteration = os.environ["RELOOK_AGENT"], os.environ["RELOOK_ITERATION"]
 prompt = sys.stdin.buffer.read().decode()
-with open(f"{folder}/script.json") as file:
-    script = json.load(file)
-with open(f"{folder}/calls.jsonl", "a+") as file:
+with open(f"{folder}/script.txt") as file:
+    script = eval(file.read())
+with open(f"{folder}/calls.txt", "a+") as file:
     file.seek(0)
-    attempt = sum(line.startswith(json.dumps([agent, int(iteration)])[:-1] + ",") for line in file)
-record = json.dumps([agent, int(iteration), os.environ.get("RELOOK_MODEL"), prompt, os.getpid()]) + "\n"
-os.write(os.open(f"{folder}/calls.jsonl", os.O_WRONLY | os.O_APPEND), record.encode())
+    attempt = sum(line.startswith(f"[{agent!a}, {iteration},") for line in file)
+record = ascii([agent, int(iteration), os.environ.get("RELOOK_MODEL"), prompt, os.getpid()]) + "\n"
+os.write(os.open(f"{folder}/calls.txt", os.O_WRONLY | os.O_APPEND), record.encode())
 
 fallback = "fixed: []\n" if agent == "review-fixer" else script.get("others", "verdict: GO\nissues: []\n")
 step = script.get(agent, script.get(agent.partition("-")[2], fallback))

@@ -23,7 +23,7 @@ from relook.events import run as ev
 from relook.events.base import Closing, Observation
 from relook.events.files import Content
 from relook.events.policy import Budget, Policy
-from relook.interfaces import cli
+from relook.interfaces.cli import app
 from relook.projections.reports.progress import line
 from relook.projections.state.phases import Phase
 from relook.projections.state.run import RunState
@@ -135,15 +135,15 @@ def sign_off(session, path):
 @pytest.fixture
 def signing(monkeypatch):
     """Registers the workflow, and gives it the command `relook signoff PATH`. It comes first, so that it goes last."""
-    main = cli.main
+    run = app.run
 
     def with_signoff():
         if sys.argv[1] != "signoff":
-            return main()
+            return run()
         with Services(on_progress=lambda note: print(note["text"])) as relook:
             sys.exit(sign_off(relook._session, sys.argv[2])["outcome"] != "passed")
 
-    monkeypatch.setattr(cli, "main", with_signoff)
+    monkeypatch.setattr(app, "run", with_signoff)
     monkeypatch.setitem(registry.WORKFLOWS, "signoff", "signoff:WORKFLOW")
     monkeypatch.setitem(sys.modules, "signoff", sys.modules[__name__])
 
@@ -176,5 +176,5 @@ def test_a_killed_run_resumes_without_asking_again(signing, project, monkeypatch
     project.script(signer=GO)
     with monkeypatch.context() as patch:
         patch.setattr(SignOffWorker, "closing", lambda _: os.kill(os.getpid(), signal.SIGKILL))
-        project.run("signoff", "plan.md", code=-signal.SIGKILL)
+        assert project.start("signoff", "plan.md").wait().code == -signal.SIGKILL
     assert (project.json("resume", "last")["outcome"], len(project.calls())) == ("passed", 1)

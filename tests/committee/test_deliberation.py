@@ -141,7 +141,7 @@ def test_each_row_of_the_checkpoint_table(project, monkeypatch, options, killed_
         patch.setattr(CommitteeWorker, "perform", or_die)
         if killed_at == "close":
             patch.setattr(CommitteeWorker, "closing", lambda worker: or_die(worker, CLOSE_ROUND))
-        project.run("committee", "review", *options, code=-signal.SIGKILL if killed_at else 0)
+        assert project.start("committee", "review", *options).wait().code == (-signal.SIGKILL if killed_at else 0)
     assert sorted(path.stem for path in (project.root / FOLDER).glob("*.md")) == present.split()
     assert project.json("analyze", "review_manage", "checkpoint")["resume_from"] == phase
     assert project.json("committee", "review", *options)["verdict"] == "APPROVED"

@@ -5,7 +5,7 @@ import resource
 import select
 import signal
 
-from harness import Process
+from command_line import Process
 
 FULL = os.environ.get("FAULTS") == "full"
 SEED = int(os.environ.get("FAULTS_SEED", "1"))
@@ -24,14 +24,10 @@ class Faulty(Process):
         super().__init__([*arguments, "--json"], project.root, project.env, stdin)
         os.close(held)
 
-    def _become_relook(self, arguments, cwd, env):
-        try:
-            for fault in self._faults:
-                fault()
-            super()._become_relook(arguments, cwd, env)
-        finally:
-            # Whatever the fault broke, the fork must not go on as a second pytest.
-            os._exit(98)
+    def _run(self, arguments, cwd, env):
+        for fault in self._faults:
+            fault()
+        return super()._run(arguments, cwd, env)
 
     def wait(self, sending=None):
         try:

@@ -66,9 +66,9 @@ def test_kills_at_random_moments(tmp_path, story, new_store):
 
 def test_a_kill_between_two_edits_of_a_fix(tmp_path, new_store):
     trial = Trial(tmp_path, loop, new_store)
-    script = (tmp_path / "script.json").read_text()
+    script = (tmp_path / "script.txt").read_text()
     once = f"[ -e {tmp_path}/pid ] && {{ pid=$(cat {tmp_path}/pid); rm {tmp_path}/pid; kill -9 $pid; sleep 60; }}"
-    (tmp_path / "script.json").write_text(script.replace("sleep 0.03", once))
+    (tmp_path / "script.txt").write_text(script.replace("sleep 0.03", once))
     faults = iter([lambda: (tmp_path / "pid").write_text(str(os.getpid()))])
 
     def attempt(command):

@@ -9,8 +9,9 @@ import sys
 
 import pytest
 import yaml
+from command_line import Result
 from gates import BUG, HIGH, LONG, MENDED, SAFE, branch_from, closed, follow, with_remote
-from harness import CHECKOUT, Result
+from harness import CHECKOUT
 
 RELOOK = shlex.join([sys.executable, "-m", "relook.interfaces.cli"])
 

@@ -147,7 +147,7 @@ def test_fixes_that_undo_each_other_go_to_the_operator(project):
 
 def test_the_second_no_go_cancels_those_still_running(project):
     slow = {"1": {"until": "never", "reply": GO}}
-    after_them = {"sh": f"while [ $(cat {project.folder}/calls.jsonl | /usr/bin/wc -l) -lt 4 ]; do sleep 0.02; done"}
+    after_them = {"sh": f"while [ $(cat {project.folder}/calls.txt | /usr/bin/wc -l) -lt 4 ]; do sleep 0.02; done"}
     second = {"1": {**after_them, "reply": found(("C", TOPICS[0]))}}
     project.script(pm={"1": HIGH}, risk=second, value=slow, critical=slow, fixer=fixes("PR-001", "PR-002"))
     assert project.review("plan.md", "--depth", "standard")["iterations"] == 2
