@@ -14,13 +14,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from relook.engine.services import Services
+from relook.engine.console import ConsoleServices
 
 SECONDS, MEGABYTES = 1, 300
 
 
 def pages(folder: Path) -> list[str]:
-    with Services(folder) as relook:
+    with ConsoleServices(folder) as relook:
         runs = [relook.browse(kind=kind, limit=1)[0]["run"] for kind in ("loop", "chunk", "committee")]
         reviewer = max(relook.inbox_summary({})["reviewers"], key=lambda each: sum(each["decisions"].values()))["name"]
         topics = [topic for topic in relook.stats_topics() if topic != "advice"]

@@ -125,19 +125,17 @@ class Relook:
         request = request_for(
             self._session,
             _many(targets),
-            type,
-            depth,
-            base,
-            fix,
-            gates,
-            budget,
-            None,
-            staged,
-            rev,
-            fresh,
-            False,
-            intent,
-            _many(context),
+            type=type,
+            depth=depth,
+            base=base,
+            fix=fix,
+            gates=gates,
+            budget=budget,
+            staged=staged,
+            rev=rev,
+            fresh=fresh,
+            intent=intent,
+            context=_many(context),
         )
         return _typed((commands.dry_run if dry_run else commands.review)(self._session, request))
 
@@ -164,23 +162,22 @@ class Relook:
         from .loop.planning import request_for
         from .runner.agent_access import host_for
 
-        host = host_for(runtime)
         request = request_for(
             self._session,
             _many(targets),
-            type,
-            depth,
-            base,
-            fix,
-            gates,
-            budget,
-            host,
-            staged,
-            rev,
-            fresh,
-            reuse,
-            intent,
-            _many(context),
+            type=type,
+            depth=depth,
+            base=base,
+            fix=fix,
+            gates=gates,
+            budget=budget,
+            staged=staged,
+            rev=rev,
+            fresh=fresh,
+            intent=intent,
+            context=_many(context),
+            host=host_for(runtime),
+            reuse=reuse,
         )
         return _typed(review(self._session, request))
 

@@ -61,3 +61,20 @@ def test_a_failed_quality_gate_says_how_it_fails_now_and_where_its_output_is(pro
     assert "first_fault" in project.run(*re.search(r"`relook (show --blob \w+)`", text)[1].split(), code=0).out
     project.write({"a.py": "last_fault = 1\n"})
     assert re.search("now fails so: .*last_fault", project.run("review", "--no-fix", code=1).out)
+
+
+def test_on_the_default_branch_it_explains_its_base(project):
+    project.commit({"a.py": "a = 1\n"})
+    assert "includes the last commit" in project.run(code=0).out
+    project.git("switch", "-qc", "work")
+    project.commit({"b.py": "b = 1\n"})
+    assert "last commit" not in project.run(code=0).out
+
+
+def test_a_reply_to_a_tool_is_told_that_no_tool_reads_it(project):
+    project.configure(quality_gates={"lint": ["false"]})
+    project.write({"a.py": "a = 1\n"})
+    project.script(qa=found(("H", ROLLBACK, "a.py:1")))
+    issues = project.review("--no-fix", code=1)["issues"]
+    told = {each["description"] == ROLLBACK: project.run("reply", each["id"], "No", code=0).text for each in issues}
+    assert ("tools read no replies" in told[False], "tools read no" in told[True]) == (True, False)

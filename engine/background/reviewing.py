@@ -35,7 +35,7 @@ def _take_turn(queue: Queue, session: Session, name: str, job: Job) -> None:
     try:
         if present := _as_it_is_now(session, job):
             job = present
-            request = request_for(session, (), None, None, None, fix=False, gates=True, budget=None, rev=job.commit)
+            request = request_for(session, (), rev=job.commit)
             # By now another branch may be checked out.
             tree = Tree(kind="commit", commit=job.commit, branch=job.branch)
             queue.finish(name, job, at, run=review(session, replace(request, tree=tree))["run"])

@@ -4,7 +4,7 @@ from ...events.chunk import ChunkSubmitted
 from ...events.files import Part
 from ...projections.state.chunk import ChunkState, is_document
 from ...projections.state.run import path_in
-from ..runner.prompt_content import split
+from ..runner.prompt_content import in_one_part
 from ..runner.unseen import sections_for, seen_in, unseen, with_all_edits
 from ..store.blobs import Blobs
 from ..workspace.content import FileContents
@@ -20,7 +20,7 @@ def news_for(blobs: Blobs, state: ChunkState, now: ChunkSubmitted, reading: File
     files = [file for file in reading.files if file.step.before or not is_document(state.policy.chunk, file.step.path)]
     found = unseen(blobs, files, seen_in(state.id, last.steps), dict.fromkeys(paths, "an issue is open on it"))
     with_all_edits([found])
-    return split(blobs, sections_for(found), 10**9)[0] if found.relied else None
+    return in_one_part(blobs, sections_for(found)) if found.relied else None
 
 
 def _has_seen_the_rest(state: ChunkState, now: ChunkSubmitted) -> bool:

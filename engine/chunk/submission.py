@@ -22,7 +22,7 @@ from ..reviewers.files import EXAMPLES, METADATA, PROMPT, stock_prompt
 from ..reviewers.metadata import read_metadata
 from ..reviewers.repository import ReviewerRepository
 from ..runner import agent_access
-from ..runner.prompt_content import prompt_capacity, split
+from ..runner.prompt_content import in_one_part, prompt_capacity
 from ..runner.sections import sections_of
 from ..support.errors import RelookError
 from ..support.secrets import mask
@@ -124,7 +124,7 @@ def _shown(session: Session, request: ChunkRequest, reading: FileContents, goal:
     """Return the change as one part, or refuse it. The criteria are about the whole, so it cannot be split."""
     blobs, chunk, room = session.store.blobs, request.policy.chunk, prompt_capacity([staffing])
     documents = [path for path in reading.content if is_document(chunk, path)]
-    (part,) = split(blobs, sections_of(blobs, reading, documents), 10**9)
+    part = in_one_part(blobs, sections_of(blobs, reading, documents))
     size = len(blobs.text(part.text)) + len(blobs.text(goal.documents))
     if room and size > room:
         raise RelookError(

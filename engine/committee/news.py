@@ -2,7 +2,7 @@
 
 from ...projections.state.committee import CommitteeState
 from ..core.tasks import Task
-from ..runner.prompt_content import reviewed_before, split
+from ..runner.prompt_content import in_one_part, reviewed_before
 from ..runner.unseen import sections_for, seen_in, unseen, with_all_edits
 from ..store.blobs import Blobs
 from ..workspace.change import with_edits
@@ -20,7 +20,7 @@ def news_for(workspace: Workspace, blobs: Blobs, state: CommitteeState, task: Ta
     files = with_edits(recorded_files(workspace, blobs, captured.steps))
     found = unseen(blobs, files, seen_in(state.id, state.reviewed.steps), dict.fromkeys(disputed, "it is in dispute"))
     with_all_edits([found])
-    (part,) = split(blobs, sections_for(found), 10**9)
+    part = in_one_part(blobs, sections_for(found))
     note = reviewed_before(dict.fromkeys(step.path for step in captured.steps))
     return f"{note}\n\n{blobs.text(part.text)}" if found.relied else None
 

@@ -5,7 +5,7 @@ from typing import get_args
 from ...events import committee as ev
 from ...events.base import Event
 from ...events.issues import Issue
-from ...events.replies import SEVERITIES, FixItem, Grade
+from ...events.replies import SEVERITIES, FixItem, Grade, Position
 from ...projections.state.committee import CommitteeState
 from ...projections.state.debt import allows, bias_of
 from ...projections.state.run import path_in
@@ -76,13 +76,19 @@ def _requests(state: CommitteeState, from_members: bool) -> list[ev.FixRequest]:
             item = FixItem(title=veto.reason or f"Answer the veto of {member}", severity="HIGH", rule="veto")
             requests.append(_asked(item, (member,)))
     for item in state.carried.values():
+        grade, path = get_args(Grade)[SEVERITIES.index(item.severity)], path_in(item.location)
         twin = next((at for at, each in enumerate(requests) if _stands_for(each, item)), None)
         if twin is not None:
-            place = {} if requests[twin].path else {"title": item.description, "path": path_in(item.location)}
+            # A refused claim comes back as an item with no place, and must not make the earlier one milder.
+            as_it_was = {
+                "title": item.description,
+                "path": path,
+                "severity": min(grade, requests[twin].severity, key=_rank),
+            }
+            place = {} if requests[twin].path else as_it_was
             by = tuple(dict.fromkeys([*requests[twin].raised_by, *_still_asking(state, item)]))
             requests[twin] = requests[twin].model_copy(update={"carries": item.identity, "raised_by": by, **place})
         elif _still_asking(state, item):
-            grade, path = get_args(Grade)[SEVERITIES.index(item.severity)], path_in(item.location)
             again = FixItem(title=item.description, severity=grade, path=path, action=item.note)
             requests.append(_asked(again, item.raised_by).model_copy(update={"carries": item.identity}))
     return _numbered(requests, 1)
@@ -165,7 +171,7 @@ def revalidate(state: CommitteeState, asked: ev.RevalidationAsked) -> list[Event
         _asked(item, (member,))
         for member, said in state.positions(state.round).items()
         for item in said.fix_items
-        if item.severity == "CRITICAL" and _is_new(state, item)
+        if _objects(said, item) and _is_new(state, item)
     ]
     raised = _numbered([*(_computed(each, "Revalidation") for each in new), *objections], len(state.requests) + 1)
     resolved = [each.id for each in state.requests.values() if _is_resolved(state, each, asked.analysis)]
@@ -173,7 +179,7 @@ def revalidate(state: CommitteeState, asked: ev.RevalidationAsked) -> list[Event
     bias = bias_of(sum(debt.weight for debt in asked.debts if debt.id not in own))
     by_word = {debt.id for debt in state.debts if not debt.checkable} & set(state.verdict.repaid)
     repaid = [debt.id for debt in asked.debts if debt.repaid or debt.id in by_word]
-    problems = [f"{each.id} is new and CRITICAL" for each in raised]
+    problems = [f"{each.id} is new and {each.severity}" for each in raised]
     for name in (name for name in state.requests if name not in resolved):
         if not state.is_deferred(name):
             problems.append(f"{name} is not resolved")
@@ -185,6 +191,12 @@ def revalidate(state: CommitteeState, asked: ev.RevalidationAsked) -> list[Event
     )
     revalidated = ev.Revalidated(resolved=tuple(resolved), problems=tuple(problems), repaid=tuple(repaid))
     return [*(ev.RequestRaised(request=each) for each in raised), revalidated]
+
+
+def _objects(said: Position, item: FixItem) -> bool:
+    """A new item keeps its member's requests open. If the member confirms those, the item has to block by itself."""
+    is_serious = said.position == "VETO" or item.severity == "HIGH"
+    return item.severity == "CRITICAL" or (bool(said.checked) and is_serious)
 
 
 def _is_new(state: CommitteeState, item: FixItem) -> bool:
@@ -219,7 +231,7 @@ def _confirms(state: CommitteeState, member: str, request: ev.FixRequest) -> boo
     unplaced = [item for item in said.fix_items if item.id not in known]
     if not any(each.id == request.id and each.holds for each in said.checked):
         return not unplaced
-    # A CRITICAL item that is not new becomes no request, so nothing else would keep the revalidation from passing.
+    # An objection that is not new becomes no request, so nothing else would keep the revalidation from passing.
     return not any(
-        item.title == request.title or (item.severity == "CRITICAL" and not _is_new(state, item)) for item in unplaced
+        item.title == request.title or (_objects(said, item) and not _is_new(state, item)) for item in unplaced
     )

@@ -67,7 +67,8 @@ class Session:
 
     def use_config(self, name: str | None, policy_from: str | None = None) -> None:
         self.config_name, self.policy_from = name, policy_from
-        self.__dict__.pop("config", None)
+        for cached in ("config", "_unchecked_settings"):
+            self.__dict__.pop(cached, None)
 
     def trust(self, base: "Base | None" = None) -> Trust:
         """With no base, it is that of a plain review. The answers are kept, so ask again for each decision."""
@@ -124,14 +125,17 @@ class Session:
         return self._at_a_glance("project") or self._detected_project
 
     def _at_a_glance(self, name: str) -> str | None:
+        value = self._unchecked_settings.get(name)
+        return value if isinstance(value, str) else None
+
+    @cached_property
+    def _unchecked_settings(self) -> Json:
         """Checking the whole config would import pydantic, which doubles the time of a command that only reads."""
         path = self.workspace.config_file(self.config_name)
         with suppress(OSError, ValueError, AttributeError, RecursionError), path.open("rb") as file:
             settings = json.loads(without_comments(decode(file.read(LARGEST_CONFIG)) or ""))
-            value = settings.get(name) or {key.lower(): each for key, each in settings.items()}.get(name)
-            if isinstance(value, str):
-                return value
-        return None
+            return {key.lower(): each for key, each in settings.items()} | settings
+        return {}
 
     def actor(self) -> "Actor":
         from ...events.run import Actor

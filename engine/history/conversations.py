@@ -115,6 +115,8 @@ def reply(session: Session, issue_id: str, text: str, folder: str | None, seen: 
     Folder(session, session.project, found.issue.home).record(
         OperatorReplied(by=by, issue=found.issue.identity, text=text)
     )
+    if found.issue.key:
+        session.warn(f"a tool raised {issue_id}, and tools read no replies. If it is wrong, `relook dismiss` it")
     return with_thread(session, found)
 
 

@@ -54,8 +54,8 @@ def gate(session: Session, ref: str | None, strict: bool, staged: bool, rev: str
             with open_tree(workspace, _STAGED) as index:
                 report.judge_index(index, base, ref is not None, opened.staged_apart)
         if opened.uncommitted:
-            differs = f"HEAD differs from what was judged in {counted(len(opened.uncommitted), 'file')}"
-            report.notes.append(f"{differs}; `relook gate --rev HEAD` judges what a push would ship")
+            includes = f"this includes uncommitted edits to {counted(len(opened.uncommitted), 'file')}"
+            report.notes.append(f"{includes}; `relook gate --rev HEAD` judges only what a push would ship")
         if not (report.files or in_hook or opened.has_records(base.commit)):
             message = (
                 f"the change against {base.name} is empty, so there is nothing to judge. Name another with --base."

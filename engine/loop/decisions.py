@@ -202,7 +202,8 @@ def _after_fix(state: LoopState) -> list[Event]:
     events = [*judge_fix(state, summary), ev.FixEnded()]
     has_claim = state.issues.claims or any(isinstance(event, ev.ClaimMade) for event in events)
     if not state.iteration.changes and not has_claim and (blocking := _blocking(state)):
-        detail = f"the fixer edited nothing and claimed nothing; still open: {listed([issue.id for issue in blocking])}"
+        still_open = listed([issue.id for issue in blocking])
+        detail = f"the fixer changed no file and left no claim to check; still open: {still_open}"
         return [*events, run_ev.ChangesNeeded(reason="stalled", detail=detail)]
     if state.iteration.changes and state.drift in state.visited:
         detail = "the last fix brought the files back to an earlier state of this run"

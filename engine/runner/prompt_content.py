@@ -1,5 +1,6 @@
 """The content as reviewers see it: numbered lines, split into parts that fit a prompt. Nothing is left out."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -64,6 +65,10 @@ def split(blobs: Blobs, sections: Iterable[Section], room: int) -> tuple[Part, .
             "Name a smaller target or a nearer --base, or raise the agent's context_tokens.",
         )
     return tuple(_part(blobs, part) for part in parts)
+
+
+def in_one_part(blobs: Blobs, sections: Iterable[Section]) -> Part:
+    return split(blobs, sections, sys.maxsize)[0]
 
 
 def shown(blobs: Blobs, parts: Sequence[Part], task: Task) -> str:

@@ -45,9 +45,10 @@ def show_command(
     if html:
         if context.as_json or timeline or blob or reporting.format or reporting.comment:
             raise click.UsageError("--html prints a whole page. Of the other options, give only --at.")
+        from ...engine.console import ConsoleServices
         from ..web import page_for
 
-        sys.stdout.buffer.write(page_for(context.engine, run, at=at).encode())
+        sys.stdout.buffer.write(page_for(context.open(ConsoleServices), run, at=at).encode())
     elif timeline:
         context.print(context.engine.timeline(run), _print_timeline)
     elif blob is None:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
+E = TypeVar("E", bound="Services")
 
 
 @dataclass
@@ -34,8 +35,11 @@ class Context:
     def engine(self) -> "Services":
         from ...engine.services import Services
 
+        return self.open(Services)
+
+    def open(self, kind: "type[E]") -> "E":
         policy_from = click.get_current_context().meta.get("policy_from")
-        engine = Services(
+        engine = kind(
             store=self.store,
             config=self.config,
             policy_from=policy_from,

@@ -21,7 +21,9 @@ def print_status(context: Context) -> bool:
     if issues:
         say()
     try:
-        print_gate(engine.gate())
+        print_gate(gate := engine.gate())
+        if gate["base"]["name"].startswith("HEAD~"):
+            say(("  base: ", "dim"), "you are on no branch of your own, so the change includes the last commit")
     except RelookError as error:
         if error.code != "nothing_to_review":
             raise

@@ -67,7 +67,9 @@ def caveats(run: Json) -> list[str]:
     if run.get("models") == [] and has_verdict(run):
         notes.append("only the built-in checks reviewed: no model took part")
     notes += gate_notes(run)
-    notes += [f"not reviewed: {file['path']} ({file['reason']})" for file in run.get("skipped", ())]
+    for file in run.get("skipped", ()):
+        label = "listed to reviewers, not shown" if file["unreviewable"] else "not reviewed"
+        notes.append(f"{label}: {file['path']} ({file['reason']})")
     return notes + [resolution_note(each) for each in run.get("resolutions", ())]
 
 

@@ -1,9 +1,9 @@
 """The web console, and one run as a page of its own."""
 
-from ...engine.services import Services
+from ...engine.console import ConsoleServices
 
 
-def page_for(relook: Services, run: str, *, at: int | str | None = None) -> str:
+def page_for(relook: ConsoleServices, run: str, *, at: int | str | None = None) -> str:
     """Return a run as one HTML file that needs no server and no network."""
     for module in ("jinja2", "pygments"):
         relook.require_extra("web", module)

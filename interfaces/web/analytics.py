@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...engine import RelookError
-from ...engine.services import Services
+from ...engine.console import ConsoleServices
 from ..cli.figures import has_interval
 from ..cli.output import Json
 from ..cli.run_view import money
@@ -26,7 +26,7 @@ _WRITERS: dict[str, charts.Labeller] = {
 }
 
 
-def topic_values(relook: Services, topic: str, query: Mapping[str, str]) -> Json:
+def topic_values(relook: ConsoleServices, topic: str, query: Mapping[str, str]) -> Json:
     filters = {name: query[name] for name in _FILTERS if query.get(name)}
     try:
         result = relook.stats(topic, **filters)

@@ -7,7 +7,7 @@ import time
 from dataclasses import asdict, dataclass, replace
 
 from ...engine import RelookError
-from ...engine.services import Services
+from ...engine.console import ConsoleServices
 from .wording import page_message
 
 _START_SECONDS = 10
@@ -18,8 +18,8 @@ class Location:
     store: str | None
     config: str | None
 
-    def open(self, warnings: list[str]) -> Services:
-        return Services(
+    def open(self, warnings: list[str]) -> ConsoleServices:
+        return ConsoleServices(
             store=self.store,
             config=self.config,
             on_progress=lambda note: warnings.append(note["text"]) if note["kind"] == "warning" else None,
@@ -43,7 +43,7 @@ class Continuations:
         self._started: list[tuple[str, subprocess.Popen[str]]] = []
         self._problems: dict[str, str] = {}
 
-    def start(self, relook: Services, asked: ContinueRequest) -> None:
+    def start(self, relook: ConsoleServices, asked: ContinueRequest) -> None:
         """Continue a run in a new process. Return once the operator's word is on record, or raise if it is refused."""
         before = relook.show(asked.run)
         run = before["run"]

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from markupsafe import Markup
 
-from ...engine.services import Services
+from ...engine.console import ConsoleServices
 from ..cli.output import Json
 from ..cli.reuse_view import reuse_notes
 from ..formats.reading import operator_actions, with_defaults
@@ -15,7 +15,7 @@ from .diagram import lay_out
 from .rendering import SCRIPTS, STATIC, render
 
 
-def as_they_stand(relook: Services, runs: Sequence[Json]) -> list[Json]:
+def as_they_stand(relook: ConsoleServices, runs: Sequence[Json]) -> list[Json]:
     """Add to each run what its events do not say: what it is doing, and whether a file revokes it."""
     revoked = relook.revoked_among(run["run"] for run in runs)
     return [
@@ -24,7 +24,7 @@ def as_they_stand(relook: Services, runs: Sequence[Json]) -> list[Json]:
     ]
 
 
-def run_values(relook: Services, name: str, at: int | None, prompts: bool = False) -> Json:
+def run_values(relook: ConsoleServices, name: str, at: int | None, prompts: bool = False) -> Json:
     """Return the values of a run's page. The events are read first, so that a live run is shown as of one of them."""
     name = next(relook.events(name))["run"]
     timeline = relook.timeline(name)
@@ -53,7 +53,7 @@ def run_values(relook: Services, name: str, at: int | None, prompts: bool = Fals
     }
 
 
-def standalone(relook: Services, name: str, at: int | str | None) -> str:
+def standalone(relook: ConsoleServices, name: str, at: int | str | None) -> str:
     version = None if at is None else relook.show(name, at=at)["version"]
     style = (STATIC / "console.css").read_text(encoding="utf-8")
     script = "\n".join((STATIC / file).read_text(encoding="utf-8") for file in SCRIPTS)

@@ -10,7 +10,7 @@ from flask import Flask
 from waitress.server import create_server
 
 from ...engine import RelookError
-from ...engine.services import Services
+from ...engine.console import ConsoleServices
 from . import actions, pages
 from .continuing import Continuations, Location
 from .guard import protect
@@ -25,7 +25,7 @@ def serve(location: Location, port: int | None, announce: Callable[[str], None])
     token = secrets.token_urlsafe(24)
     port = listener.getsockname()[1]
     assert port
-    Services.preload()
+    ConsoleServices.preload()
     app = Flask(__name__)
     continuations = Continuations(location)
     protect(app, token, port)

@@ -9,7 +9,7 @@ from flask import Flask, current_app, g, get_flashed_messages, request, session,
 from werkzeug.exceptions import HTTPException
 
 from ...engine import RelookError
-from ...engine.services import Services
+from ...engine.console import ConsoleServices
 from .continuing import Continuations, Location
 from .rendering import render
 from .wording import page_message
@@ -33,7 +33,7 @@ def console() -> Console:
     return current_app.extensions["relook"]
 
 
-def engine() -> Services:
+def engine() -> ConsoleServices:
     if "engine" not in g:
         g.warnings = list[str]()
         g.engine = console().location.open(g.warnings)

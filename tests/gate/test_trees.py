@@ -66,7 +66,7 @@ def test_the_index_and_a_commit_are_reviewed_in_a_checkout_of_their_own_and_git_
     assert not (project.folder / "ran").exists()
     assert list(closed(project)) == ["app.py", "new.py"]
     follow(project)
-    assert "HEAD differs" in gate(project)["notes"][0]
+    assert "includes uncommitted edits" in gate(project)["notes"][0]
     assert git_state(project) == before
 
 

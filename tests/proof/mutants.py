@@ -14,7 +14,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[2]
 COPY = CHECKOUT / "build" / "mutation"
-FLOOR = 0.9
+FLOOR = 0.97
 DECISION_CODE = [
     "*/decisions.py",
     "loop/judging.py",

@@ -141,3 +141,10 @@ def test_an_item_that_one_author_lists_again_goes_back_to_each_who_has_not_let_i
 def test_an_item_whose_author_is_excluded_stays_open():
     run = committee(earlier_item(raised_by=(BUSINESS,)), excluded=(BUSINESS,)).round(ASKS, YES)
     assert run.revalidate(YES).problems == ("FIX-002 is not resolved",)
+
+
+@pytest.mark.parametrize(("was", "now"), [("C", "CRITICAL"), ("L", "HIGH")])
+def test_a_refused_claim_does_not_make_an_item_milder(was, now):
+    refusal = says("SYNTHESIS", FixItem(id=IDENTITY.upper(), title="still so", severity="HIGH"))
+    run = committee(OLD.model_copy(update={"severity": was})).round(refusal, YES)
+    assert [(each.title, each.severity) for each in run.state.requests.values()] == [(OLD.description, now)]

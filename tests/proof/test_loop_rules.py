@@ -212,7 +212,7 @@ def test_a_fixer_that_edits_and_claims_nothing_ends_the_run(status):
     """Field fault 64."""
     run = Loop("a").review(A).fix(status=status)
     assert (run.phase, run.state.reason, len(run.state.iterations)) == ("changes_needed", "stalled", 1)
-    assert run.state.detail.endswith("claimed nothing; still open: PR-001")
+    assert run.state.detail.endswith("no claim to check; still open: PR-001")
 
 
 @pytest.mark.parametrize(("lines", "oversized"), [(15, False), (16, True)])

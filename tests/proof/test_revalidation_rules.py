@@ -119,6 +119,20 @@ def test_no_critical_item_gets_by_beside_a_confirmation(item, problem):
     assert Committee().round(ASKS, says("SYNTHESIS", "B")).revalidate(said, YES).problems == (problem,)
 
 
+@pytest.mark.parametrize(
+    ("position", "severity", "problems"),
+    [
+        ("VETO", "HIGH", ("FIX-002 is new and HIGH",)),
+        ("VETO", "LOW", ("FIX-002 is new and LOW",)),
+        ("SYNTHESIS", "HIGH", ("FIX-002 is new and HIGH",)),
+        ("SYNTHESIS", "MEDIUM", ()),
+    ],
+)
+def test_nor_does_a_veto_or_a_high_item(position, severity, problems):
+    said = confirms("FIX-001", FixItem(title="New", severity=severity), position=position)
+    assert Committee().round(ASKS, YES).revalidate(said).problems == problems
+
+
 @pytest.mark.parametrize(("second", "phase"), [(YES, "passed"), (ABSTAIN, "changes_needed")])
 def test_a_merged_request_needs_the_word_of_each_who_raised_it(second, phase):
     assert Committee().round(ASKS, ASKS).revalidate(YES, second).phase == phase

@@ -7,7 +7,7 @@ import pytest
 from chunks import LOG
 from consoles import Client, chunk_decisions, escalated_run, serving
 from harness import ROLLBACK, found
-from relook.engine.services import Services
+from relook.engine.console import ConsoleServices
 
 
 def test_nothing_is_read_or_changed_without_the_token_or_from_elsewhere(project):
@@ -82,7 +82,7 @@ def test_a_second_glance_sees_a_ticked_box(project, monkeypatch):
     escalated_run(project)
     chunk_decisions(project)
     monkeypatch.setattr("os.environ", project.env)
-    with Services(project.root) as relook:
+    with ConsoleServices(project.root) as relook:
         seen = {}
         for items in (["escalation", "promotion", "decision", "decision"], ["escalation", "promotion", "decision"]):
             inbox_summary = relook.inbox_summary(seen)
