@@ -5,13 +5,16 @@ BENCHMARKS ?= peers startup growth gate team pull parallel committee analytics c
 
 QUICK := tests/proof/test_*_rules.py tests/agents/test_replies.py tests/test_matcher.py tests/test_text.py tests/test_tutorial.py
 
-.PHONY: demo quick test lint reference test-agents test-model faults histories histories-planted explore mutants bench
+.PHONY: demo quick test test-slow lint reference test-agents test-model faults histories histories-planted explore mutants bench
 
 demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
 test: $(READY)
-	$(BIN)/pytest -q -n auto --dist worksteal -rs
+	$(BIN)/pytest -q -n auto --dist worksteal -rs -m "not slow"
+
+test-slow: $(READY)
+	$(BIN)/pytest -q -n auto --dist worksteal -rs -m slow
 
 quick: $(READY)
 	$(BIN)/pytest -q $(QUICK)

@@ -7,9 +7,18 @@ pytest.register_assert_rewrite("harness")
 from harness import PLAN, Project  # noqa: E402
 from postgres import postgres  # noqa: E402, F401
 
+# For `make test-slow`: those in which another program starts relook, and those that try many random cases.
+SLOW = ("test_action", "test_hooks", "test_mcp", "gate/test_hooks", "faults/", "histories/", "history/test_properties")
+
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="Give each scratch project a PostgreSQL store.")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(SLOW) or {"browser", "postgres"} & {*item.fixturenames}:
+            item.add_marker("slow")
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -19,6 +19,7 @@ from frozen import record
 from harness import GO, PLAN, TOPICS, Project, found
 from relook.engine import Relook, results
 from relook.engine.agents import drivers
+from relook.engine.console import ConsoleServices
 from relook.engine.services import Services
 from relook.interfaces.cli.run_view import print_run
 from relook.interfaces.web import page_for
@@ -213,8 +214,8 @@ def test_a_run_of_an_unknown_kind_is_shown(project, monkeypatch, capsys):
     }
     print_run(run)
     monkeypatch.setattr("os.environ", project.env)
-    monkeypatch.setattr(Services, "show", lambda *_, **__: run)
-    with Services(project.root) as relook:
+    monkeypatch.setattr(ConsoleServices, "show", lambda *_, **__: run)
+    with ConsoleServices(project.root) as relook:
         page = page_for(relook, "last")
     for text in (capsys.readouterr().out, page):
         assert all(word in text for word in ("survey", "asking", "Too slow"))

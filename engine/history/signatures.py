@@ -1,5 +1,6 @@
 """Signing runs, and checking a signature, with `ssh-keygen -Y`."""
 
+import re
 import subprocess
 import tempfile
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ from ..support.text import one_line, with_unix_line_ends
 
 # A signature that the same key made for git or for a file is then worth nothing here.
 _NAMESPACE = ("-n", "relook")
+_KEY_WITH_NO_NAME = re.compile(r"^\s*(ssh|ecdsa|sk)-\S+\s+AAAA", re.M)
 
 
 def sign(key: Path, project: str, heads: Mapping[str, str]) -> RunsSigned:
@@ -40,7 +42,9 @@ def flaw_in(signed: RunsSigned, allowed_signers: str, where: str) -> str | None:
         checked = _ssh_keygen("check-novalidate", *_NAMESPACE, "-s", signature, stdin=statement)
     if checked.returncode:
         return "its signature is bad"
-    return f"its signer's key {checked.stdout.decode(errors='replace').split()[-1]} is not allowed by {where}"
+    key = checked.stdout.decode(errors="replace").split()[-1]
+    hint = ", where a key has no name before it" if _KEY_WITH_NO_NAME.search(allowed_signers) else ""
+    return f"its signer's key {key} is not allowed by {where}{hint}"
 
 
 def _statement(project: str, heads: Mapping[str, str]) -> bytes:

@@ -20,7 +20,8 @@ def write_dismissal(workspace: Workspace, entry: Json) -> list[str]:
 def dismissals_at(session: Session, commit: str | None) -> Iterator[tuple[str, Issue]]:
     """Yield each dismissed issue with its review type: those at a commit, or with no commit those on disk."""
     workspace = session.workspace
-    for path in (f"{DISMISSALS}/{name}" for name in names_in(workspace, commit, DISMISSALS) if name.endswith(".yaml")):
+    names = (name for name in names_in(workspace, commit, DISMISSALS) if name.lower().endswith((".yaml", ".yml")))
+    for path in (f"{DISMISSALS}/{name}" for name in names):
         from ..support.safe_yaml import load_yaml
         from .log_text import mappings
         from .logged import issue_from

@@ -23,7 +23,7 @@ def issue_from(fields: Json, any_id: bool = False) -> Issue | None:
         return None
     given = {key: fields[key] for key in ("id", "raised_by", "regression_of") if key in fields}
     given |= {"severity": str(fields.get("severity"))[:1].upper(), "status": str(fields.get("status", "open")).lower()}
-    given |= {key: one_line(mask(str(fields.get(key, "")))) for key in ("description", "location", "note")}
+    given |= {key: one_line(mask(str(fields.get(key) or ""))) for key in ("description", "location", "note")}
     given |= {key: tracked.get(key) for key in ("origin", "home", "path", "digest", "revision", "key")}
     try:
         given["trace"] = Trace.model_validate_json(str(tracked["trace"])) if "trace" in tracked else None

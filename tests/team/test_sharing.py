@@ -249,3 +249,18 @@ def test_an_issue_stays_off_a_branch_that_never_had_its_content(tmp_path):
     assert (ann.root / "review-log.yaml").exists() and ann.json("issues") == []
     ann.git("merge", "-q", "--no-edit", "faulty")
     assert descriptions(ann) == {ROLLBACK}
+
+
+@pytest.mark.parametrize("suffix", [".YAML", ".yml"])
+def test_a_dismissal_counts_under_another_spelling_and_with_an_empty_reason(tmp_path, suffix):
+    team = Team(tmp_path)
+    ann = team.clone("ann", "work")
+    ann.script(qa=found(("H", ROLLBACK, "plan.md:7")))
+    share(ann, {"plan.md": PLAN + "Drop it all.\n"})
+    ann.review("--no-fix", code=1)
+    ann.json("push")
+    (path,) = ann.json("dismiss", "QR-001", "--reason", "A cache")["written"]
+    bob = team.clone("bob", "work")
+    bob.json("pull")
+    bob.write({path.replace(".yaml", suffix): ann.read(path).replace("note: A cache", "note:")})
+    assert [(each["status"], each["note"]) for each in bob.json("issues", "--all")] == [("dismissed", "")]

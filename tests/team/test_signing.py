@@ -169,3 +169,13 @@ def test_a_teammates_fix_closes_an_issue_only_once_it_is_signed(team, ann):
         bob.json("pull")
         assert [issue["id"] for issue in bob.json("issues")] == still_open
         assert bob.json("gate", code=None)["open"] == (not still_open)
+
+
+def test_a_public_key_that_was_pasted_with_no_name_is_named_as_the_cause(team, ann):
+    ann.review("--no-fix")
+    ann.json("push", "--sign", team.key)
+    owner = team.clone("owner")
+    share(owner, {SIGNERS: team.signer.partition(" ")[2]})
+    bob = team.clone("bob", "work")
+    bob.json("pull")
+    assert "a key has no name before it" in refusal(bob, "--policy-from", "origin/main")
