@@ -7,8 +7,17 @@ pytest.register_assert_rewrite("harness")
 from harness import PLAN, Project  # noqa: E402
 from postgres import postgres  # noqa: E402, F401
 
-# For `make test-slow`: those in which another program starts relook, and those that try many random cases.
-SLOW = ("test_action", "test_hooks", "test_mcp", "gate/test_hooks", "faults/", "histories/", "history/test_properties")
+# For `make test-slow`: those in which another program starts relook, and those that try very many cases.
+SLOW = (
+    "test_action",
+    "test_hooks",
+    "test_mcp",
+    "gate/test_hooks",
+    "faults/",
+    "histories/",
+    "history/test_properties",
+    "test_results.py::test_every_method",
+)
 
 
 def pytest_addoption(parser):

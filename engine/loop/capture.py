@@ -70,9 +70,8 @@ def require_content(blobs: Blobs, targets: tuple[str, ...], base: Base | None, r
         return
     subject = ", ".join(targets) or f"the change against {base.name if base else 'nothing'}"
     if len(reading.skipped) == 1 and reading.skipped[0].path in targets:
-        raise RelookError(
-            "bad_target", f"{subject} cannot be reviewed ({reading.skipped[0].reason}). Name a text file."
-        )
+        cause = reading.skipped[0].reason
+        raise RelookError("bad_target", f"{subject} cannot be reviewed ({cause}). Name a text file of up to 5 MB.")
     if reading.skipped and not reading.content:
         raise RelookError("nothing_to_review", f"{subject} holds no text file that can be reviewed. Name one.")
     way_out = "Name a file with content." if targets else "Name a target, or another base with --base."

@@ -11,11 +11,11 @@ from ..store.blobs import Blobs
 from ..support.errors import RelookError
 from ..workspace.bases import find_base, last_commit
 from ..workspace.change import ChangedFile, read_files, with_edits
-from ..workspace.content import FileContents, read_target
+from ..workspace.content import FileContents, is_too_large, read_content, read_target
 from ..workspace.files import is_under
 from ..workspace.patches import lines_of
 from ..workspace.trees import OpenTree, open_tree
-from .capture import files_in, read_subject
+from .capture import files_in, read_subject, require_content
 from .review_types import QUALITY
 
 
@@ -42,6 +42,9 @@ def first_reading(
     with suppress(RelookError):
         gate_base = gate_base or find_base(session.config, None)
     paths = files_in(workspace, targets)
+    if paths and all(is_too_large(workspace.root / path) for path in paths):
+        # It is refused before git spends seconds on compressing it.
+        require_content(blobs, targets, base, read_content(workspace, blobs, paths))
     with open_tree(workspace, tree, paths) as opened:
         if base and not ref and review_type != QUALITY and _is_new_work(opened, targets):
             base = Base(name="HEAD", commit=workspace.head())

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TypedDict
 
 from ...events.files import Content, Skipped, Step
@@ -54,7 +55,7 @@ def read_content(workspace: Workspace, blobs: Blobs, paths: Iterable[str]) -> Fi
             reading.skipped.append(Skipped(path=storable(path), reason=BAD_NAME, kind="unshowable"))
         elif not os.path.lexists(file):
             reading.content[path] = None
-        elif file.is_file() and file.lstat().st_size > LARGEST_FILE:
+        elif is_too_large(file):
             with file.open("rb") as opened:
                 reading.skipped.append(_unread(workspace, path, BINARY if b"\0" in opened.read(8000) else TOO_LARGE))
         elif (data := workspace.read(path)) is None:
@@ -67,6 +68,10 @@ def read_content(workspace: Workspace, blobs: Blobs, paths: Iterable[str]) -> Fi
             reading.lines += len(split_lines(text)) if text.strip() else 0
             require_room(total := total + len(data))
     return reading
+
+
+def is_too_large(file: Path) -> bool:
+    return file.is_file() and file.lstat().st_size > LARGEST_FILE
 
 
 def _unread(workspace: Workspace, path: str, reason: str) -> Skipped:

@@ -1,6 +1,7 @@
 """What the workflows' reply models are built from, and the JSON Schema of such a model."""
 
 import re
+from functools import cache
 from typing import Annotated, Any, ClassVar, TypeVar, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, WithJsonSchema, model_validator
@@ -142,6 +143,7 @@ def validated(model: type[P], fields: object) -> P:
         raise Unreadable(f"{excerpt('.'.join(map(str, first['loc'])))} cannot be read: {first['msg']}") from None
 
 
+@cache
 def schema_of(model: type[Part]) -> dict[str, object]:
     """Return a model's JSON Schema as OpenAI's strict mode wants it: every key required, no other, and no default."""
     whole = model.model_json_schema()
