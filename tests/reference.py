@@ -1,6 +1,5 @@
 """The pages that are written from the code: `make reference`."""
 
-import inspect
 import re
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from relook.engine.loop.machine import LOOP
 from relook.engine.reviewers.machine import REVIEWER
 from relook.events.base import Event, Observation
 from relook.events.catalog import MODULES
-from relook.interfaces.cli.app import relook
+from relook.interfaces.cli.app import SECTIONS, relook
 
 DOCS = Path(__file__).parent.parent / "docs"
 COMMON = ("--store", "--config", "--json", "--help")
@@ -31,59 +30,64 @@ def examples(command):
     return re.findall(r"^ +(relook .*)", command.help, re.M)
 
 
-def cell(text):
-    return " ".join(text.split()).replace("|", "\\|")
-
-
 COMMANDS = """# Commands
 
-Every command takes `--json`, `--store PATH|URL` and `--config FILE`. `RUN` is an ID, a unique prefix of one, or
-`last`. With `--json`, stdout holds only JSON, and an error is `{error: {code, message}}`.
+`relook COMMAND --help` explains each option, with examples. Every command takes `--json`, `--store` and `--config`.
+With `--json`, stdout holds only JSON, and an error is `{error: {code, message}}`. `RUN` is an ID, a unique prefix of
+one, or `last`.
 
 | Exit | Meaning |
 |---|---|
-| 0 | Passed or accepted, or a query that succeeded |
+| 0 | Passed, accepted or answered |
 | 1 | Changes are needed, a gate is closed, or an audit or a replay failed |
-| 2 | Wrong usage or bad input |
-| 3 | The run waits for the operator |
+| 2 | Bad input |
+| 3 | The run waits for you |
 | 4 | The review could not be done |
 | 130 | Interrupted |
 
-To complete commands and the IDs of runs and issues, add
-`eval "$(_RELOOK_COMPLETE=bash_source relook)"` to `~/.bashrc`; there are also `zsh_source` and
-`fish_source`. `NO_COLOR` turns colour off."""
+To complete commands and IDs, add `eval "$(_RELOOK_COMPLETE=bash_source relook)"` to `~/.bashrc`. There are also
+`zsh_source` and `fish_source`. `NO_COLOR` turns colour off."""
 
 EVENTS = """# Events
 
-`relook events --json` prints one a line: `{position, run, version, type, at, data, hash}`. These are the types, and
-the keys of `data`, beside `format`: the store format in which the event was written, absent for format 1.
-An observation came from outside. A conclusion follows from the observations, and `replay` derives
-it again. `IssueRaised` is the loop's: a chunk has `ConcernFlagged`, and a committee `RequestRaised`."""
+`relook events --json` prints one event a line, as `{position, run, version, type, at, data, hash}`. This page gives
+each type with the keys of its `data`. That also has the store's `format`, from format 2 on.
+[Observations](history.md#what-replay-proves) come from outside, and conclusions follow from them."""
+
+
+def entry(name, command, context):
+    usage = " ".join([name.removeprefix("relook "), *filter(None, command.collect_usage_pieces(context)[1:])])
+    options = [each for each in command.params if isinstance(each, click.Option) and each.opts[0] not in COMMON]
+    flags = " ".join(flag for each in options for flag in (each.opts[-1], *each.secondary_opts))
+    return f"- **`{usage}`** {command.help.partition(chr(10))[0]}" + (f" `{flags}`" if flags else "")
 
 
 def commands_page():
-    sections = [COMMANDS]
+    titles = {name: title for title, modules in SECTIONS.items() for name in " ".join(modules.values()).split()}
+    titles["analyze"] = "Analysis tools"
+    sections = {}
     for name, command, context in commands():
         if not isinstance(command, click.Group):
-            usage = " ".join([name, *filter(None, command.collect_usage_pieces(context)[1:])])
-            records = [each.get_help_record(context) for each in command.params if each.opts[0] not in COMMON]
-            rows = [f"| `{cell(option)}` | {cell(text)} |" for option, text in filter(None, records)]
-            sections += [f"## {name.removeprefix('relook ')}", f"`{usage}`", command.help.partition("\n\n\b")[0]]
-            sections += ["\n".join(["| Option | |", "|---|---|", *rows])] if rows else []
-    return "\n\n".join(sections) + "\n"
+            sections.setdefault(titles[name.split()[1]], []).append(entry(name, command, context))
+    lists = ("\n".join([f"## {title}", "", *lines]) for title, lines in sections.items())
+    return "\n\n".join([COMMANDS, *lists]) + "\n"
+
+
+def event_entry(name, event):
+    fields = f" `{' '.join(event.model_fields)}`" if event.model_fields else ""
+    return f"- **`{name}`** {' '.join((event.__doc__ or '').split())}{fields}"
 
 
 def events_page():
     sections = [EVENTS]
     for module in MODULES:
-        rows = [
-            f"| `{name}` | {'observation' if issubclass(event, Observation) else 'conclusion'} "
-            f"| {', '.join(event.model_fields)} | {cell(inspect.cleandoc(event.__doc__ or ''))} |"
-            for name, event in Event.by_name.items()
-            if event.__module__ == module.__name__
-        ]
-        title = module.__name__.rpartition(".")[2].title()
-        sections += [f"## {title}", "\n".join(["| Type | Kind | Data | |", "|---|---|---|---|", *rows])]
+        for kind, is_observed in (("observations", True), ("conclusions", False)):
+            if lines := [
+                event_entry(name, event)
+                for name, event in Event.by_name.items()
+                if event.__module__ == module.__name__ and issubclass(event, Observation) == is_observed
+            ]:
+                sections += [f"## {module.__name__.rpartition('.')[2].title()} {kind}", "\n".join(lines)]
     return "\n\n".join(sections) + "\n"
 
 
