@@ -143,8 +143,10 @@ def test_an_item_whose_author_is_excluded_stays_open():
     assert run.revalidate(YES).problems == ("FIX-002 is not resolved",)
 
 
-@pytest.mark.parametrize(("was", "now"), [("C", "CRITICAL"), ("L", "HIGH")])
-def test_a_refused_claim_does_not_make_an_item_milder(was, now):
-    refusal = says("SYNTHESIS", FixItem(id=IDENTITY.upper(), title="still so", severity="HIGH"))
+@pytest.mark.parametrize(
+    ("was", "said", "now"), [("C", "HIGH", "CRITICAL"), ("L", "HIGH", "HIGH"), ("M", "LOW", "MEDIUM")]
+)
+def test_a_refused_claim_does_not_make_an_item_milder(was, said, now):
+    refusal = says("SYNTHESIS", FixItem(id=IDENTITY.upper(), title="still so", severity=said))
     run = committee(OLD.model_copy(update={"severity": was})).round(refusal, YES)
     assert [(each.title, each.severity) for each in run.state.requests.values()] == [(OLD.description, now)]
