@@ -4,9 +4,12 @@ Both files hold Python literals, since importing json would double the time that
 """
 
 import os
+import resource
 import sys
 import time
 
+# A disk that a test has filled for relook must not cut this log short.
+resource.setrlimit(resource.RLIMIT_FSIZE, resource.getrlimit(resource.RLIMIT_FSIZE)[1:] * 2)
 folder = sys.argv[1]
 agent, iteration = os.environ["RELOOK_AGENT"], os.environ["RELOOK_ITERATION"]
 prompt = sys.stdin.buffer.read().decode()

@@ -26,7 +26,7 @@ def full_after(commits, room):
         announce, left = Worker.announce, iter(range(commits - 1, -1, -1))
 
         def fill():
-            resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
 
         def counting(worker):
             announce(worker)
