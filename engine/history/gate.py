@@ -111,7 +111,9 @@ class _Report:
             if not any(file["path"] == verdict.path and not file["open"] for file in self.files):
                 self.files = [*(file for file in self.files if file["path"] != verdict.path), described]
         if closed:
-            self.commands.insert(0, command_to_stage(self.session.workspace, [each.path for each in closed]))
+            # Of a staged rename, it may be the old name that differs on disk.
+            names = [path for path in names_of(each.file.step for each in closed) if path in paths]
+            self.commands.insert(0, command_to_stage(self.session.workspace, names))
 
 
 def _is_stock_prompt(file: ChangedFile) -> bool:

@@ -140,3 +140,10 @@ def test_nothing_is_reverted_if_head_moved_under_the_fixer(project):
     project.script(qa={"1": HIGH}, fixer={"sh": "git merge -q main", **fixes("QR-001", path="app.py")})
     assert "HEAD" in project.run("review", code=4).text
     assert project.read("keep/old.txt") == "merged\n"
+
+
+def test_the_gate_says_to_stage_the_old_name_of_a_rename_if_that_is_what_differs(project):
+    branch_from(project, {"old.py": LONG})
+    project.git("mv", "old.py", "new.py")
+    project.write({"old.py": "other = 1\n"})
+    assert project.json("gate", code=1)["next"][0] == "git add -- old.py"
