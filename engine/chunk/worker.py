@@ -107,10 +107,10 @@ class ChunkWorker(Worker[ChunkState]):
     def project_files(self) -> list[str]:
         repository = ReviewerRepository(self.session, self.state.review.reviewer)
         repository.read()
-        return [*repository.write(), *self._write_feedback()]
+        return [*repository.write(), *self.own_files()]
 
-    def _write_feedback(self) -> list[str]:
-        """Return its path if it changed. An approval at the first try needs no such file."""
+    def own_files(self) -> list[str]:
+        """Write the feedback, and return its path if it changed. An approval at the first try needs no such file."""
         state, path = self.state, normpath(f"{self.state.policy.chunk}/{FEEDBACK}")
         runs = self.run.store.runs.find(state.started.project, subject=state.subject)
         at_once = not state.issues and all((run["state"], run["iterations"]) == ("passed", 1) for run in runs)

@@ -52,5 +52,5 @@ def _latest_files(session: Session, workflow: Workflow[Any]) -> list[str]:
         for its_branch, subject in runs.subjects(session.project, workflow.kind)
         if its_branch == branch
         for run in runs.find(session.project, kind=workflow.kind, subject=subject, branch=branch, limit=1)
-        for path in workflow.load(session, run["run"]).project_files()
+        for path in workflow.load(session, run["run"]).own_files()
     ]

@@ -178,6 +178,10 @@ class Worker(ABC, Generic[S]):
         steps = evidence.steps if evidence and evidence.steps and self.base else None
         return inspector(self.workspace, self.root(), self.state.content, steps)
 
+    def own_files(self) -> list[str]:
+        """As `project_files`, without those that many runs share and that `rebuild` writes once for all."""
+        return self.project_files()
+
     def needed(self) -> list[str]:
         """Return the agents that the run may call."""
         return list(self.state.staff)

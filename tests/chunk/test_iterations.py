@@ -5,6 +5,7 @@ import signal
 import pytest
 from chunks import BASELINE, CHUNK, CRITERIA, GOAL, LOG, approve, escalate, feedback, is_open, review
 from harness import TOPICS, statuses, wait_for
+from relook.engine.reviewers.repository import ReviewerRepository
 
 ADVICE = f"{CHUNK}/REVIEW_FEEDBACK.md"
 
@@ -325,3 +326,13 @@ def test_ordinary_ways_of_saying_it(project):
     project.run("resolve", "last", "--continue", "1", code=0)
     mended = approve(["1 - expiry", "2"], issues=[{"concern": TOPICS[0], "status": "resolved"}])
     review(project, f"The previous decision (FEEDBACK) has been addressed.\n\n{mended}")
+
+
+def test_rebuild_reads_a_reviewers_log_once_however_many_chunks_it_has(project, monkeypatch):
+    review(project, approve())
+    project.write({"docs/chunks/second/GOAL.md": GOAL})
+    project.run("chunk", "review", "second", code=0)
+    reads, read = [], ReviewerRepository.read
+    monkeypatch.setattr(ReviewerRepository, "read", lambda self: (reads.append(self), read(self))[1])
+    project.json("rebuild")
+    assert len(reads) == 1
