@@ -16,7 +16,10 @@ SLOW = (
     "faults/",
     "histories/",
     "history/test_properties",
-    "test_results.py::test_every_method",
+    "test_results",
+    "test_docs.py::test_the_commands",
+    "loop/test_broken_log.py::test_no_damage",
+    "web/test_server",
 )
 
 
