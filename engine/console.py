@@ -11,10 +11,9 @@ from .services import Services
 class ConsoleServices(Services):
     def revoked_among(self, runs: Iterable[str]) -> set[str]:
         """Return the runs that a revocation file in this checkout names, and those that rest on such a run."""
-        from .workspace.records import revoked_at
+        from .history.revocations import revoked_among
 
-        named = revoked_at(self._session.workspace, None)
-        return {run for run in runs if named and named.intersection(self._session.store.runs.resting_on(run))}
+        return revoked_among(self._session, runs)
 
     def inbox_summary(self, seen: dict[str, object], keep: Collection[str] = ()) -> Json:
         """Return `{inbox, reviewers}`. Keep `seen` between calls: it notes which reviewers' files have been read."""

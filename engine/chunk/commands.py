@@ -21,7 +21,7 @@ from ..support.errors import RelookError
 from ..support.text import storable
 from ..workspace.bases import find_base, is_last_commit, trunk_if_known
 from ..workspace.config import Config
-from .gate import changes_since, known_paths, open_ids, standing_of
+from .gate import changes_since, known_paths, open_ids
 from .goal import find_chunk, goal_digest, goal_page
 from .machine import CHUNK
 from .submission import ChunkRequest, files_of, submission
@@ -71,7 +71,7 @@ def review(
 def _stands(last: Worker[ChunkState], reviewer: str | None, base: str | None) -> bool:
     """Return whether the last run still answers. Asking again, or asking someone else, gets no second opinion."""
     state, workspace, config = last.state, last.workspace, last.session.config
-    standing = standing_of(last.session, state)
+    standing = starting.standing_of(last.session, state)
     unchanged = not changes_since(config, state) and not (standing in APPROVING and open_ids(last.session, state))
     if base and unchanged:
         wider = {*map(storable, files_of(workspace, find_base(config, base)))}

@@ -32,7 +32,7 @@ def gate(session: Session, name: str | Path) -> Json:
     is_open, step = False, review_it
     if state is None:
         reason = "it has had no final review"
-    elif (standing := standing_of(session, state)) not in APPROVING:
+    elif (standing := starting.standing_of(session, state)) not in APPROVING:
         reason = f"its last review is {standing}"
         is_own = not session.store.runs.is_imported(state.id)
         if is_own and state.phase == Phase.NEEDS_OPERATOR:
@@ -69,11 +69,6 @@ def _deciding_run(session: Session, chunk: str) -> ChunkState | None:
         return own
     counted = (WORKFLOW.load(session, run).state for run in signed if not trust.doubt(run))
     return next((state for state in counted if not changes_since(session.config, state)), own)
-
-
-def standing_of(session: Session, state: ChunkState) -> str:
-    """Return a run's state, or "revoked" if it was revoked in this store or by a committed file."""
-    return "revoked" if session.trust().is_revoked(state.id) else state.standing
 
 
 def changes_since(config: Config, state: ChunkState, seen: ChunkSubmitted | None = None) -> list[str]:

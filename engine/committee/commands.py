@@ -117,7 +117,8 @@ def _stands(last: Worker[CommitteeState], policy: CommitteePolicy) -> bool:
     same_terms = state.policy.model_dump(include=terms) == policy.model_dump(include=terms)
     same_staff = all(each.builtin == state.staff[name].builtin for name, each in last.agents().items())
     same_policy = state.started.policy_from == last.session.config.commit
-    if not (same_terms and same_staff and same_policy) or state.phase == Phase.ABORTED or _is_revoked(last):
+    is_same = same_terms and same_staff and same_policy
+    if not is_same or starting.standing_of(last.session, state) in ("aborted", "revoked"):
         return False
     if what := listed(last.changed()) or ("the base" if state.policy.base.commit != policy.base.commit else ""):
         last.session.warn(f"the checkpoint of run {state.id} is stale ({what} changed), so the review starts again")
@@ -128,11 +129,6 @@ def _stands(last: Worker[CommitteeState], policy: CommitteePolicy) -> bool:
         if any(item.is_grave for item in open_items(last.session, files, policy.base)):
             return False
     return not (state.revalidation and state.verdict and not state.verdict.decided)
-
-
-def _is_revoked(worker: Worker[CommitteeState]) -> bool:
-    """Return whether a run was revoked, in this store or by a committed file."""
-    return bool(worker.state.revoked) or worker.session.trust().is_revoked(worker.state.id)
 
 
 def _awaiting_fixes(session: Session, states: Sequence[str]) -> Worker[CommitteeState]:
@@ -209,7 +205,7 @@ def _check(state: CommitteeState, name: str, why: str | None, accepted: bool, we
 
 
 def revalidate(session: Session, host: str | None) -> Json:
-    if (last := latest(session)) and last.state.phase == Phase.PASSED and not (last.changed() or _is_revoked(last)):
+    if (last := latest(session)) and starting.standing_of(session, last.state) == "passed" and not last.changed():
         last.write_files()
         return last.state.describe()
     worker = _awaiting_fixes(session, [Phase.CHANGES_NEEDED, CommitteePhase.REVALIDATING, Phase.FAILED])

@@ -41,6 +41,7 @@ def recall(
     reason = one_line(mask(reason or f"recall of {terms}"))
     # An old bundle can be served again, so others learn of a revocation from a committed file.
     is_shared = session.has_local_records or (session.workspace.root / SIGNERS).exists()
+    already = revoked_at(session.workspace, None)
     for name, agents in _with_dependants(store, faulty).items():
         run = load_run(store, name)
         imported = store.runs.is_imported(name)
@@ -54,7 +55,7 @@ def recall(
                 {
                     **run.state.summary(),
                     "imported": imported,
-                    "revoked": bool(by or run.state.revoked or name in revoked_at(session.workspace, None)),
+                    "revoked": bool(by or run.state.revoked or name in already),
                     "agents": sorted(agents),
                     "files": list(run.state.content),
                 }

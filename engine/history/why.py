@@ -16,9 +16,9 @@ from ..support.errors import RelookError
 from ..support.text import digest_of, storable
 from ..workspace.diffs import lines_in
 from ..workspace.patches import lines_of
-from ..workspace.records import revoked_at
 from .evidence import account
 from .issue_view import with_thread
+from .revocations import revoked_among
 
 _MOST_RUNS = 10
 _LARGEST = 10_000_000
@@ -227,12 +227,14 @@ class _Tracer:
         if not found and any(text.strip() for text in self._lines):
             found = set(find(digest=self._digest))
         ordered = sorted(found, key=lambda it: (-it.position, it.verdict == "superseded", it.path != self._path, it))
-        revoked = revoked_at(self._session.workspace, None)
-        for at, each in enumerate(ordered[:_MOST_VERSIONS]):
+        latest = ordered[:_MOST_VERSIONS]
+        for each in latest:
             self._look_in_git(each)
-            if revoked and each.verdict in APPROVING and revoked.intersection(self._store.runs.resting_on(each.run)):
-                ordered[at] = each._replace(verdict="revoked")
-        return ordered[:_MOST_VERSIONS]
+        revoked = revoked_among(self._session, {each.run for each in latest if each.verdict in APPROVING})
+        return [
+            each._replace(verdict="revoked") if each.verdict in APPROVING and each.run in revoked else each
+            for each in latest
+        ]
 
     def _names(self, line: int | None) -> Iterator[str]:
         """Yield the file's earlier names in git, and the file from which blame says that the line came."""

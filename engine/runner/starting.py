@@ -12,7 +12,7 @@ from ...events.policy import WORKING, Budget, Policy, Tree
 from ...events.run import RunStarted
 from ...projections.reports.progress import line
 from ...projections.state.phases import FINAL, Phase
-from ...projections.state.run import Json
+from ...projections.state.run import Json, RunState
 from ..core.session import Session
 from ..support.errors import RelookError
 from ..workspace.bases import branch_of
@@ -137,3 +137,8 @@ def _discard_old_snapshots(worker: Worker[Any]) -> None:
         summary = worker.run.store.runs.get(run)
         if summary and summary["state"] in FINAL:
             Snapshot(worker.workspace, run).discard()
+
+
+def standing_of(session: Session, state: RunState) -> str:
+    """Return a run's state, or "revoked" if it was revoked in this store or by a committed file."""
+    return "revoked" if session.trust().is_revoked(state.id) else state.standing
